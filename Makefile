@@ -18,8 +18,8 @@ race:
 	CGO_ENABLED=1 GOFLAGS=-race go test -timeout 60m ./...
 
 faults:
-	go test -timeout 0 ./internal/faults -seeds 1000 -every-fault
-	go test -timeout 0 ./internal/e2e -run Seeded -seeds 300
+	go test -timeout 0 ./test/faults -seeds 1000 -every-fault
+	go test -timeout 0 ./test/e2e -run Seeded -seeds 300
 
 fuzz:
 	@for package in $$(go list ./...); do \
@@ -33,7 +33,7 @@ lint:
 	golangci-lint run
 
 bench:
-	go test -tags integration -run '^$$' -bench . -benchtime 1x -timeout 60m ./internal/bench
+	go test -tags integration -run '^$$' -bench . -benchtime 1x -timeout 60m ./test/bench
 
 docs:
 	go test ./cmd/fleetaudit -run TestChecksPage -update

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/fleetaudit/fleetaudit/gcp"
-	"github.com/fleetaudit/fleetaudit/internal/double"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/test/double"
 )
 
 func write(t *testing.T, name string, text []byte) string {

@@ -13,9 +13,9 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/fleetaudit/fleetaudit/gcp"
-	"github.com/fleetaudit/fleetaudit/internal/double"
 	"github.com/fleetaudit/fleetaudit/internal/fleet"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/test/double"
 )
 
 func wantInputError(t *testing.T, err error, words string) {

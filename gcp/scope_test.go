@@ -10,8 +10,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/fleetaudit/fleetaudit/gcp"
-	"github.com/fleetaudit/fleetaudit/internal/double"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/test/double"
 )
 
 func TestScope(t *testing.T) {

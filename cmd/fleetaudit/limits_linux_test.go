@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fleetaudit/fleetaudit/internal/testenv"
+	"github.com/fleetaudit/fleetaudit/test/testenv"
 )
 
 // memoryCapKiB is the smallest Cloud Run task. It caps data, since Go reserves far more address space than it uses.

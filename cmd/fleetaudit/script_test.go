@@ -14,10 +14,10 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/fleetaudit/fleetaudit/audit"
-	"github.com/fleetaudit/fleetaudit/internal/double"
 	"github.com/fleetaudit/fleetaudit/internal/fleet"
 	"github.com/fleetaudit/fleetaudit/internal/result"
-	"github.com/fleetaudit/fleetaudit/internal/testenv"
+	"github.com/fleetaudit/fleetaudit/test/double"
+	"github.com/fleetaudit/fleetaudit/test/testenv"
 )
 
 // TestScripts runs the built binary through testdata/script. Each script starts with a copy of

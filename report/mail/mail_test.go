@@ -14,8 +14,8 @@ import (
 	gomail "github.com/wneessen/go-mail"
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
-	"github.com/fleetaudit/fleetaudit/internal/testenv/mailtest"
 	"github.com/fleetaudit/fleetaudit/report/internal/sample"
+	"github.com/fleetaudit/fleetaudit/test/testenv/mailtest"
 )
 
 const (

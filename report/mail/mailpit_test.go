@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fleetaudit/fleetaudit/internal/testenv/mailtest"
 	"github.com/fleetaudit/fleetaudit/report"
 	"github.com/fleetaudit/fleetaudit/report/internal/sample"
+	"github.com/fleetaudit/fleetaudit/test/testenv/mailtest"
 )
 
 func TestMailpit(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
-	"github.com/fleetaudit/fleetaudit/internal/testenv/mailtest"
 	"github.com/fleetaudit/fleetaudit/report/internal/sample"
+	"github.com/fleetaudit/fleetaudit/test/testenv/mailtest"
 )
 
 const unread = "Some clusters went unread"

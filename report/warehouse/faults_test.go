@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fleetaudit/fleetaudit/internal/double/bqdouble"
+	"github.com/fleetaudit/fleetaudit/test/double/bqdouble"
 )
 
 // retryMends checks that a runs row stands for a whole run, and that the next attempt leaves each row once.

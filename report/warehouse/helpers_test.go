@@ -12,8 +12,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"golang.org/x/oauth2"
 
-	"github.com/fleetaudit/fleetaudit/internal/double/bqdouble"
 	"github.com/fleetaudit/fleetaudit/internal/result"
+	"github.com/fleetaudit/fleetaudit/test/double/bqdouble"
 )
 
 var shop = result.Place{Project: "shop-prod", Location: "us-central1", Cluster: "main"}

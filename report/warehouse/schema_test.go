@@ -9,7 +9,7 @@ import (
 
 	"cloud.google.com/go/bigquery"
 
-	"github.com/fleetaudit/fleetaudit/internal/double/bqdouble"
+	"github.com/fleetaudit/fleetaudit/test/double/bqdouble"
 )
 
 // Users' queries rely on every line of the file: add to it, and never change or remove one.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fleetaudit/fleetaudit/internal/double/bqdouble"
 	"github.com/fleetaudit/fleetaudit/internal/result"
+	"github.com/fleetaudit/fleetaudit/test/double/bqdouble"
 )
 
 // answers checks queries that each give one column, named got.

@@ -20,7 +20,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/fleetaudit/fleetaudit/internal/fleet"
-	"github.com/fleetaudit/fleetaudit/internal/testenv"
+	"github.com/fleetaudit/fleetaudit/test/testenv"
 )
 
 // gkeContext is the name that gcloud gives the cluster in a kubeconfig.

@@ -7,10 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fleetaudit/fleetaudit/internal/double"
-	"github.com/fleetaudit/fleetaudit/internal/double/bqdouble"
 	"github.com/fleetaudit/fleetaudit/internal/fleet"
-	"github.com/fleetaudit/fleetaudit/internal/testenv/mailtest"
+	"github.com/fleetaudit/fleetaudit/test/double"
+	"github.com/fleetaudit/fleetaudit/test/double/bqdouble"
+	"github.com/fleetaudit/fleetaudit/test/testenv/mailtest"
 )
 
 const (

@@ -21,7 +21,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/gcp"
 	"github.com/fleetaudit/fleetaudit/internal/fleet"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
-	"github.com/fleetaudit/fleetaudit/internal/testenv"
+	"github.com/fleetaudit/fleetaudit/test/testenv"
 )
 
 // BenchmarkLargeCluster sets a whole audit beside kubectl and beside a bare download, all on one real API server.

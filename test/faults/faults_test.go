@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fleetaudit/fleetaudit/internal/double"
+	"github.com/fleetaudit/fleetaudit/test/double"
 )
 
 var (

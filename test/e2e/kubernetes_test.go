@@ -8,9 +8,9 @@ import (
 
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/fleetaudit/fleetaudit/internal/double"
 	"github.com/fleetaudit/fleetaudit/internal/result"
-	"github.com/fleetaudit/fleetaudit/internal/testenv"
+	"github.com/fleetaudit/fleetaudit/test/double"
+	"github.com/fleetaudit/fleetaudit/test/testenv"
 )
 
 func TestRealAPIServer(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fleetaudit/fleetaudit/internal/double/bqdouble"
-	"github.com/fleetaudit/fleetaudit/internal/testenv/mailtest"
+	"github.com/fleetaudit/fleetaudit/test/double/bqdouble"
+	"github.com/fleetaudit/fleetaudit/test/testenv/mailtest"
 )
 
 var seeds = flag.Int("seeds", 10, "how many runs to publish through seeded faults")

@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
 
-	"github.com/fleetaudit/fleetaudit/internal/double"
+	"github.com/fleetaudit/fleetaudit/test/double"
 )
 
 // User signs in with UserToken, and may do only what a test grants it through RBAC.

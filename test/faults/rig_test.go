@@ -15,11 +15,11 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/fleetaudit/fleetaudit/config"
-	"github.com/fleetaudit/fleetaudit/internal/double"
-	"github.com/fleetaudit/fleetaudit/internal/double/bqdouble"
 	"github.com/fleetaudit/fleetaudit/internal/fleet"
 	"github.com/fleetaudit/fleetaudit/internal/job"
 	"github.com/fleetaudit/fleetaudit/internal/result"
+	"github.com/fleetaudit/fleetaudit/test/double"
+	"github.com/fleetaudit/fleetaudit/test/double/bqdouble"
 )
 
 // rig holds a fleet and its clean run, which is the baseline of every run with faults.

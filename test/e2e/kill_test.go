@@ -8,9 +8,9 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/fleetaudit/fleetaudit/internal/double/bqdouble"
 	"github.com/fleetaudit/fleetaudit/internal/result"
-	"github.com/fleetaudit/fleetaudit/internal/testenv/mailtest"
+	"github.com/fleetaudit/fleetaudit/test/double/bqdouble"
+	"github.com/fleetaudit/fleetaudit/test/testenv/mailtest"
 )
 
 // watchSteps tells see of each request to a destination, before it takes effect. Destinations are

@@ -15,7 +15,7 @@ import (
 
 	"github.com/fsouza/fake-gcs-server/fakestorage"
 
-	"github.com/fleetaudit/fleetaudit/internal/double"
+	"github.com/fleetaudit/fleetaudit/test/double"
 )
 
 const (

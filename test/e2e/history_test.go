@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/fleetaudit/fleetaudit/audit"
-	"github.com/fleetaudit/fleetaudit/internal/double"
 	"github.com/fleetaudit/fleetaudit/internal/result"
+	"github.com/fleetaudit/fleetaudit/test/double"
 )
 
 func TestMailOnlyOnChange(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fleetaudit/fleetaudit/internal/double"
-	"github.com/fleetaudit/fleetaudit/internal/testenv/mailtest"
+	"github.com/fleetaudit/fleetaudit/test/double"
+	"github.com/fleetaudit/fleetaudit/test/testenv/mailtest"
 )
 
 // Each query gives one column, named got.

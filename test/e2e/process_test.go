@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
-	"github.com/fleetaudit/fleetaudit/internal/testenv"
+	"github.com/fleetaudit/fleetaudit/test/testenv"
 )
 
 // patience only keeps a broken test from hanging.

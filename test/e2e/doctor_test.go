@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fleetaudit/fleetaudit/internal/double"
-	"github.com/fleetaudit/fleetaudit/internal/testenv/mailtest"
+	"github.com/fleetaudit/fleetaudit/test/double"
+	"github.com/fleetaudit/fleetaudit/test/testenv/mailtest"
 )
 
 // advice is the problems that doctor lists together, and what mends them.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fleetaudit/fleetaudit/internal/double/bqdouble"
-	"github.com/fleetaudit/fleetaudit/internal/testenv/mailtest"
+	"github.com/fleetaudit/fleetaudit/test/double/bqdouble"
+	"github.com/fleetaudit/fleetaudit/test/testenv/mailtest"
 )
 
 func (w *world) mendDestinations() {

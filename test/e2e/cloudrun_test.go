@@ -6,8 +6,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/fleetaudit/fleetaudit/internal/double"
-	"github.com/fleetaudit/fleetaudit/internal/double/bqdouble"
+	"github.com/fleetaudit/fleetaudit/test/double"
+	"github.com/fleetaudit/fleetaudit/test/double/bqdouble"
 )
 
 // interrupt sends a task SIGTERM once it has read a cluster, while it waits for the named one.
