@@ -9,6 +9,7 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/judge"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
+	"github.com/fleetaudit/fleetaudit/audit/internal/operator"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -158,7 +159,7 @@ func (f *Fixer) addPool(volume *record.Volume, waits []record.Wait) result.Fix {
 // edit opens the resource that decides the workload's scheduling, where that can be changed in place.
 func (s Shell) edit(w *record.Workload) string {
 	if w.Owner.Controlled() {
-		resource, name := ownerResource(w.Owner)
+		resource, name := operator.Resource(w.Owner)
 		return s.Kubectl(w.Namespace, "edit", resource, name)
 	}
 	if templatePaths[w.Kind] == "" {

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fleetaudit/fleetaudit/audit/internal/operator"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
@@ -30,19 +31,19 @@ func (f *Fixer) move(volume *record.Volume, waits []record.Wait) []result.Fix {
 		pins = f.repin(&fix, volume, c, users)
 	}
 	var first *record.Workload
-	var op operator
+	var op *operator.Operator
 	if len(users) > 0 {
 		first = f.cluster.Workloads[users[0]]
-		op, _ = operatorOf(first)
+		op = operator.Of(first.Owner)
 	}
 	switch {
 	case volume.Future:
 		f.reclass(&fix, volume, c, first)
 		addStep(&fix, "Only once its claims get the new class, keep it off the pools that cannot attach that", pins...)
-	case op.move != "":
+	case op != nil && op.Move != "":
 		class, create := f.class(c.disk)
 		fix.Title += ", the operator's way"
-		fix.Notes = append(fix.Notes, fmt.Sprintf("Take a backup first. In %s, set %s to %s.", ownerName(first.Owner), op.classPath, class), op.move)
+		fix.Notes = append(fix.Notes, fmt.Sprintf("Take a backup first. In %s, set %s to %s.", operator.Name(first.Owner), op.ClassPath, class), op.Move)
 		fix.Notes = append(fix.Notes, ownerNotes(first)...)
 		fix.Commands = append(create, f.edit(first))
 		if volume.PV != "" {
@@ -115,8 +116,8 @@ func (f *Fixer) repin(fix *result.Fix, volume *record.Volume, c choice, users []
 		if len(w.Volumes) > 1 {
 			fix.Notes = append(fix.Notes, fmt.Sprintf("The pin holds for all of %s: move its other %s volumes too before you start it again.", w, volume.Disk))
 		}
-		if op, _ := operatorOf(w); op.move != "" {
-			fix.Notes = append(fix.Notes, fmt.Sprintf("New pods must run on %s and old ones must not, until all have moved. Set %s.affinity.nodeAffinity to match, or use a class with use-allowed-disk-topology.", p, op.podPath))
+		if op := operator.Of(w.Owner); op != nil && op.Move != "" {
+			fix.Notes = append(fix.Notes, fmt.Sprintf("New pods must run on %s and old ones must not, until all have moved. Set %s.affinity.nodeAffinity to match, or use a class with use-allowed-disk-topology.", p, op.PodPath))
 			continue
 		}
 		if p.fix == nil {
@@ -152,9 +153,9 @@ func (f *Fixer) movedPin(user int, volume *record.Volume, c choice) *pin {
 func (f *Fixer) reclass(fix *result.Fix, volume *record.Volume, c choice, w *record.Workload) {
 	class, create := f.class(c.disk)
 	fix.Commands = create
-	switch op, known := operatorOf(cmp.Or(w, &record.Workload{})); {
-	case known:
-		fix.Notes = append(fix.Notes, fmt.Sprintf("In %s, set %s to %s.", ownerName(w.Owner), op.classPath, class))
+	switch op := operator.Of(cmp.Or(w, &record.Workload{}).Owner); {
+	case op != nil:
+		fix.Notes = append(fix.Notes, fmt.Sprintf("In %s, set %s to %s.", operator.Name(w.Owner), op.ClassPath, class))
 		fix.Commands = append(fix.Commands, f.edit(w))
 	case volume.Template == "":
 		fix.Notes = append(fix.Notes, "The claim holds no data yet. Its class cannot be changed, so it is made again with class "+class+".")
