@@ -78,7 +78,7 @@ func (c *conclusion) concludeCluster(cluster *record.Cluster, project *record.Pr
 	fixer := fix.New(judged)
 	c.cover(place, cluster.Own)
 	seen := c.seeCluster(cluster)
-	drafts, doubts := cluster.Drafts, cluster.Doubts
+	drafts, unknowns := cluster.Drafts, cluster.Unknowns
 	for _, check := range c.checks {
 		if check.Project != nil {
 			continue
@@ -87,13 +87,13 @@ func (c *conclusion) concludeCluster(cluster *record.Cluster, project *record.Pr
 		if check.Disks != nil && missing == nil && crash == "" {
 			pass := &checks.DiskPass{Output: checks.Output{Check: check, Place: place, Now: c.view.Now}, Cluster: judged, Fixer: fixer, Runs: c.runs}
 			if crash = guarded(func() { check.Disks(pass) }); crash == "" {
-				drafts, doubts = append(drafts, pass.Drafts...), append(doubts, pass.Doubts...)
-				c.unsure.Insert(pass.Unsure...)
+				drafts, unknowns = append(drafts, pass.Drafts...), append(unknowns, pass.Unknowns...)
+				c.keepOpen.Insert(pass.KeptOpen...)
 			}
 		}
 		seen.ran[check.ID] = c.coverCheck(place, check, needs(missing), crash)
 	}
-	seen.undecided = c.coverDoubts(place, doubts, drafts)
+	seen.undecided = c.coverUnknowns(place, unknowns, drafts)
 	before := len(c.Result.Findings)
 	crash := guarded(func() {
 		for _, draft := range c.withoutYielding(drafts, judged) {
@@ -148,7 +148,7 @@ func (c *conclusion) concludeProject(project *record.Project) {
 		c.listMadeDisks(project)
 	}
 	var held []inventory.Source
-	if len(project.Made)+len(project.Surprises) > 0 {
+	if len(project.Made)+len(project.Contradictions) > 0 {
 		held = append(held, inventory.Disks)
 	}
 	for _, check := range c.checks {

@@ -81,7 +81,7 @@ func TestAttachmentsAndDisks(t *testing.T) {
 		}), nil},
 		{"changed on the second read", both(oneSided, func(w *world) {
 			w.edit = func(c *inventory.Cluster) {
-				c.Unsettled = map[inventory.Subject]bool{{Kind: "PersistentVolume", Name: c.Volumes[0].Name}: true}
+				c.Unconfirmed = map[inventory.Subject]bool{{Kind: "PersistentVolume", Name: c.Volumes[0].Name}: true}
 			}
 		}), nil},
 		{"attached only for Compute Engine", idle(func(w *world, v *fleet.Volume) { w.Remove(v.AttachTo(w.Nodes()[0])) }), stale},

@@ -53,10 +53,10 @@ func (c *conclusion) coverCheck(place result.Place, check *checks.Check, skipped
 	return skipped == "" && crash == ""
 }
 
-// coverDoubts gives each undecided subject a gap, and returns the checks that had any.
+// coverUnknowns gives each undecided subject a gap, and returns the checks that had any.
 // No read failed, so the rows are skipped ones and the run stays complete.
-func (c *conclusion) coverDoubts(place result.Place, doubts []record.Doubt, raised []record.Draft) map[string]bool {
-	decided, told, doubtful := sets.New[string](), sets.New[[2]string](), map[string]bool{}
+func (c *conclusion) coverUnknowns(place result.Place, doubts []record.Unknown, raised []record.Draft) map[string]bool {
+	decided, told, unknown := sets.New[string](), sets.New[[2]string](), map[string]bool{}
 	for _, draft := range raised {
 		decided.Insert(draft.ID)
 	}
@@ -66,13 +66,13 @@ func (c *conclusion) coverDoubts(place result.Place, doubts []record.Doubt, rais
 			continue
 		}
 		told.Insert(key)
-		doubtful[doubt.Check] = true
+		unknown[doubt.Check] = true
 		c.Result.Coverage = append(c.Result.Coverage, result.Coverage{
 			Place: place, Source: "check/" + doubt.Check, Subject: doubt.Subject, Status: result.Skipped, Gap: true,
 			Reason: doubt.Check + " could not decide: " + doubt.Reason, Remedy: doubt.Remedy,
 		})
 	}
-	return doubtful
+	return unknown
 }
 
 func crashed(place result.Place, source, crash string) result.Coverage {

@@ -125,7 +125,7 @@ func steps(plan result.ClusterPlan, s situation) []string {
 			steps = append(steps, fmt.Sprintf(format, args...))
 		}
 	}
-	step(s.blind, "Mend the gaps in what was read, and plan again.")
+	step(s.blind, "Fix the gaps in what was read, and plan again.")
 	if len(plan.Moves) == 0 {
 		return steps
 	}

@@ -39,11 +39,11 @@ func (a *Auditor) reduceProject(project *inventory.Project) *record.Project {
 			attached := record.Attached{Ref: disk.Ref, Disk: storage.DiskOf(disk, a.table), Machine: storage.MachineOf(vm)}
 			attached.Machine.SEV = false // A VM's listing does not say which kind of Confidential VM it is.
 			if a.table.Attach(attached.Disk, attached.Machine).Answer == table.No {
-				reduced.Surprises = append(reduced.Surprises, attached)
+				reduced.Contradictions = append(reduced.Contradictions, attached)
 			}
 		}
 	}
-	slices.SortFunc(reduced.Surprises, func(a, b record.Attached) int {
+	slices.SortFunc(reduced.Contradictions, func(a, b record.Attached) int {
 		return cmp.Or(cmp.Compare(a.Ref.Path("disks"), b.Ref.Path("disks")), cmp.Compare(a.Machine.Type, b.Machine.Type))
 	})
 	return reduced
@@ -128,8 +128,8 @@ func (a *Auditor) fill(reduced *record.Cluster, cluster *inventory.Cluster, view
 			reduced.Crashes[check.ID] = crash
 			continue
 		}
-		reduced.Drafts, reduced.Unsure = append(reduced.Drafts, pass.Drafts...), append(reduced.Unsure, pass.Unsure...)
-		reduced.Doubts, reduced.Identities = append(reduced.Doubts, pass.Doubts...), append(reduced.Identities, pass.Identities...)
+		reduced.Drafts, reduced.KeptOpen = append(reduced.Drafts, pass.Drafts...), append(reduced.KeptOpen, pass.KeptOpen...)
+		reduced.Unknowns, reduced.Identities = append(reduced.Unknowns, pass.Unknowns...), append(reduced.Identities, pass.Identities...)
 	}
 	noteLabelsAndMarks(reduced, cluster)
 }

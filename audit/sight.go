@@ -19,7 +19,7 @@ type Sight struct {
 	scope    inventory.Scope
 	projects map[string]*seen
 	clusters map[result.Place]*seen
-	unsure   sets.Set[string]
+	keepOpen sets.Set[string]
 }
 
 // seen is what was read and checked in one project or cluster.
@@ -35,14 +35,14 @@ type seen struct {
 }
 
 func newSight(a *Auditor, view View, scope inventory.Scope) *Sight {
-	return &Sight{auditor: a, covered: view, scope: scope, projects: map[string]*seen{}, clusters: map[result.Place]*seen{}, unsure: sets.New[string]()}
+	return &Sight{auditor: a, covered: view, scope: scope, projects: map[string]*seen{}, clusters: map[result.Place]*seen{}, keepOpen: sets.New[string]()}
 }
 
 func (s *Sight) seeCluster(cluster *record.Cluster) *seen {
 	noted := &seen{reads: cluster.Reads, held: cluster.Held, ran: map[string]bool{}}
 	noted.volumesWhole = cluster.Reads.Whole(inventory.Volumes) && !cluster.Reads.Failed(inventory.Pods) && cluster.Crashes[wholeCluster] == ""
 	s.clusters[cluster.Place()] = noted
-	s.unsure.Insert(cluster.Unsure...)
+	s.keepOpen.Insert(cluster.KeptOpen...)
 	return noted
 }
 
@@ -78,7 +78,7 @@ func (s *Sight) Vanished(project string) bool {
 // Saw reports whether the audit would have raised the finding if it still held.
 func (s *Sight) Saw(f *result.Finding) bool {
 	check, project := s.check(f.Check), s.projects[f.Project]
-	if check == nil || s.unsure.Has(f.ID) {
+	if check == nil || s.keepOpen.Has(f.ID) {
 		return false
 	}
 	if check.Project != nil {

@@ -73,7 +73,7 @@ type Visitor struct {
 	Scope func(inventory.Scope)
 	// Project is called once for each owned project, before its clusters.
 	Project func(p *inventory.Project, clustersInScope int)
-	// Suspects names what to read again, which fills Unsettled. It is not called for a snapshot.
+	// Suspects names what to read again, which fills Unconfirmed. It is not called for a snapshot.
 	Suspects func(*inventory.Cluster) []inventory.Suspect
 	// Cluster is called once for each cluster in scope, reachable or not.
 	Cluster func(*inventory.Cluster)

@@ -77,15 +77,15 @@ func (o Options) recheck(ctx context.Context, c *inventory.Cluster, server *kube
 	}
 	for _, suspect := range suspects {
 		if slices.ContainsFunc(thingsOf(suspect), func(t thing) bool { return changed[t] }) {
-			if c.Unsettled == nil {
-				c.Unsettled = map[inventory.Subject]bool{}
+			if c.Unconfirmed == nil {
+				c.Unconfirmed = map[inventory.Subject]bool{}
 			}
-			c.Unsettled[suspect.Subject] = true
+			c.Unconfirmed[suspect.Subject] = true
 		}
 	}
 	read := outcome(inventory.Recheck, failure)
-	if failure == nil && len(c.Unsettled) > 0 {
-		read.Reason = fmt.Sprintf("suspects that changed between two reads, and so do not count: %d", len(c.Unsettled))
+	if failure == nil && len(c.Unconfirmed) > 0 {
+		read.Reason = fmt.Sprintf("suspects that changed between two reads, and so do not count: %d", len(c.Unconfirmed))
 	}
 	c.Reads = append(c.Reads, read)
 }

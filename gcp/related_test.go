@@ -54,8 +54,8 @@ func TestASuspectCountsOnlyIfASecondReadAgrees(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newShop(t)
 			mend := breakIt(s)
-			if w := s.read(t, gcp.Options{}); len(w.Clusters["main"].Unsettled) != 0 || w.failures() != nil {
-				t.Errorf("while it lasts: unsettled %v, failures %q", w.Clusters["main"].Unsettled, w.failures())
+			if w := s.read(t, gcp.Options{}); len(w.Clusters["main"].Unconfirmed) != 0 || w.failures() != nil {
+				t.Errorf("while it lasts: unsettled %v, failures %q", w.Clusters["main"].Unconfirmed, w.failures())
 			}
 			// The account is the last of the first reads.
 			once := sync.OnceFunc(func() { s.google.Change(mend) })
@@ -65,8 +65,8 @@ func TestASuspectCountsOnlyIfASecondReadAgrees(t *testing.T) {
 				}
 				return double.None
 			})
-			if w := s.read(t, gcp.Options{}); len(w.Clusters["main"].Unsettled) != 1 || w.failures() != nil {
-				t.Errorf("once it has passed: unsettled %v, failures %q", w.Clusters["main"].Unsettled, w.failures())
+			if w := s.read(t, gcp.Options{}); len(w.Clusters["main"].Unconfirmed) != 1 || w.failures() != nil {
+				t.Errorf("once it has passed: unsettled %v, failures %q", w.Clusters["main"].Unconfirmed, w.failures())
 			}
 		})
 	}
@@ -77,8 +77,8 @@ func TestASuspectThatCannotBeReadAgainIsAGap(t *testing.T) {
 	s.pg.Volumes[0].DetachDisk(s.Nodes()[0])
 	s.google.Deny("", "compute.disks.get")
 	w := s.read(t, gcp.Options{})
-	if diff := cmp.Diff([]string{"recheck: a permission is missing: compute.disks.get"}, w.failures()); diff != "" || len(w.Clusters["main"].Unsettled) != 1 {
-		t.Errorf("unsettled %v, failures:\n%s", w.Clusters["main"].Unsettled, diff)
+	if diff := cmp.Diff([]string{"recheck: a permission is missing: compute.disks.get"}, w.failures()); diff != "" || len(w.Clusters["main"].Unconfirmed) != 1 {
+		t.Errorf("unsettled %v, failures:\n%s", w.Clusters["main"].Unconfirmed, diff)
 	}
 }
 

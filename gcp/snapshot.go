@@ -134,7 +134,7 @@ func (r *replay) cluster(ctx context.Context, c *inventory.Cluster, t target, _ 
 		return inputErrorf("snapshot: %w", err)
 	}
 	if saved != nil {
-		c.Context, c.Reads, c.Unsettled = saved.Context, r.wanted(saved.Reads), saved.Unsettled
+		c.Context, c.Reads, c.Unconfirmed = saved.Context, r.wanted(saved.Reads), saved.Unconfirmed
 		c.Elsewhere, c.Groups, c.GroupsListed, c.Accounts = saved.Elsewhere, saved.Groups, saved.GroupsListed, saved.Accounts
 	}
 	c.Objects = objects.Objects

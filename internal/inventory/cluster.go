@@ -38,8 +38,8 @@ type Cluster struct {
 	GroupsListed Listed
 	// Accounts holds the Google service accounts that its ServiceAccounts name, by lower-case email.
 	Accounts map[string]*Account
-	// Unsettled holds the suspects that a second read did not confirm, because they changed or it failed.
-	Unsettled map[Subject]bool
+	// Unconfirmed holds the suspects that a second read did not confirm, because they changed or it failed.
+	Unconfirmed map[Subject]bool
 	// Reads holds the Kubernetes sources, InstanceGroups, Accounts, Recheck, and Disks of other projects.
 	Reads Reads
 }

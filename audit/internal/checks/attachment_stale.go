@@ -39,9 +39,9 @@ func findStale(p *ObjectPass) {
 		}
 		switch {
 		case pv.Disk != nil && !storage.Located(pv.Ref) && len(pv.Attachments) > 0:
-			p.undecided(aboutPV(pv), "the volume names a disk in each of several zones, so its attachments were not compared with Compute Engine's", "")
+			p.unknown(aboutPV(pv), "the volume names a disk in each of several zones, so its attachments were not compared with Compute Engine's", "")
 		case pv.Disk == nil || !p.Reads.Whole(inventory.VolumeAttachments):
-			p.unsure(aboutPV(pv))
+			p.keepOpen(aboutPV(pv))
 		}
 		involved := inventory.Suspect{Volumes: []string{pv.Name}}
 		var faults []fault
@@ -57,7 +57,7 @@ func findStale(p *ObjectPass) {
 		}
 		// Without the claims, nothing can tell whether the attach hangs because it is rejected.
 		if faults[0].waiting && p.Reads.Failed(inventory.Claims) {
-			p.unsure(aboutPV(pv))
+			p.keepOpen(aboutPV(pv))
 			continue
 		}
 		if pv.Disk != nil && storage.Located(pv.Ref) {
@@ -105,13 +105,13 @@ func attachmentFault(p *ObjectPass, pv *storage.PV, attachment *storagev1.Volume
 		if p.fresh(attachment.DeletionTimestamp.Time) {
 			return nil
 		}
-		mend := look("Mend the cause of the error; the driver then tries again. Do not remove the finalizer while the disk is attached")
-		return []fault{{cause: "is stuck detaching from node " + node, detail: detail(stamp(attachment.DeletionTimestamp.Time), status.DetachError), fix: mend}}
+		remedy := look("Fix the cause of the error; the driver then tries again. Do not remove the finalizer while the disk is attached")
+		return []fault{{cause: "is stuck detaching from node " + node, detail: detail(stamp(attachment.DeletionTimestamp.Time), status.DetachError), fix: remedy}}
 	case p.fresh(attachment.CreationTimestamp.Time, disk.LastAttach, disk.LastDetach):
 		return nil
 	case !status.Attached:
-		mend := look("Mend the cause of the error; the driver then tries again")
-		stuck := fault{cause: "is stuck attaching to node " + node, detail: detail(stamp(attachment.CreationTimestamp.Time), status.AttachError), fix: mend, waiting: true}
+		remedy := look("Fix the cause of the error; the driver then tries again")
+		stuck := fault{cause: "is stuck attaching to node " + node, detail: detail(stamp(attachment.CreationTimestamp.Time), status.AttachError), fix: remedy, waiting: true}
 		if held := holderFaults(p, pv); len(held) > 0 {
 			stuck.cause, stuck.fix = stuck.cause+", and "+held[0].cause, held[0].fix
 		}

@@ -26,7 +26,7 @@ func findBootDisks(p *DiskPass) {
 		f := result.Finding{Kind: boot.Kind, Name: boot.Name, Severity: result.High, DiskType: boot.DiskType}
 		verdict := p.Judge.Boot(p.Key.Project, boot.DiskType, boot.Machine)
 		if verdict.Answer == table.Unknown {
-			p.undecided(f, "the table does not say whether the machine boots from the configured disk type", addRow)
+			p.unknown(f, "the table does not say whether the machine boots from the configured disk type", addRow)
 		}
 		if verdict.Answer != table.No {
 			continue

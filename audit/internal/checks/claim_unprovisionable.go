@@ -31,10 +31,10 @@ func findUnprovisionable(p *DiskPass) {
 		facts, known := p.Judge.Table.DiskTypes[volume.Disk.Type]
 		switch {
 		case volume.Disk.Type == "":
-			p.unsure(aboutVolume(volume, nil))
+			p.keepOpen(aboutVolume(volume, nil))
 			continue
 		case !known:
-			p.undecided(aboutVolume(volume, nil), "the table lacks the disk type that the claim's class names", "Check the spelling of the class's type parameter.")
+			p.unknown(aboutVolume(volume, nil), "the table lacks the disk type that the claim's class names", "Check the spelling of the class's type parameter.")
 			continue
 		}
 		fault, fixes := unprovisionable(p.Fixer.Shell, volume, facts)

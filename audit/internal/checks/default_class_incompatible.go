@@ -31,7 +31,7 @@ func findDefaultClass(p *DiskPass) {
 		case table.No:
 			refusing, f = append(refusing, target), withGrounds(f, verdict)
 		case table.Unknown:
-			p.undecided(f, "it is not known whether an untainted pool attaches the default class's disks", addRow)
+			p.unknown(f, "it is not known whether an untainted pool attaches the default class's disks", addRow)
 		}
 	}
 	if len(refusing) == 0 {

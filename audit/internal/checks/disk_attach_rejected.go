@@ -26,7 +26,7 @@ func findRejected(p *DiskPass) {
 			if slices.ContainsFunc(volume.Waits, func(wait record.Wait) bool {
 				return p.Judge.Volume(p.Key.Project, volume, wait.On.Machine).Answer == table.Unknown
 			}) {
-				p.undecided(aboutVolume(volume, nil), "a pod waits for the disk, and it is not known whether its node can attach it", "Look at the pod's events.")
+				p.unknown(aboutVolume(volume, nil), "a pod waits for the disk, and it is not known whether its node can attach it", "Look at the pod's events.")
 			}
 			continue
 		}

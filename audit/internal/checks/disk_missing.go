@@ -23,7 +23,7 @@ func findMissing(p *ObjectPass) {
 		f := aboutPV(pv)
 		if !p.Missing(pv) {
 			if pv.Disk == nil {
-				p.undecidedDespite(inventory.Disks, f, "the volume's handle does not lead to one disk", "Check its volumeHandle or pdName.")
+				p.unknownUnlessGap(inventory.Disks, f, "the volume's handle does not lead to one disk", "Check its volumeHandle or pdName.")
 			}
 			continue
 		}

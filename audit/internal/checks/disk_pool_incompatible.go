@@ -46,15 +46,15 @@ func findIncompatible(p *DiskPass) {
 		}
 		var refusing []placement.Target
 		var worst *record.Workload
-		hopeless, doubtful := false, false
+		noneAttaches, unknown := false, false
 		for _, use := range volume.Uses {
 			outlook := p.Outlook(volume, use)
-			doubtful = doubtful || outlook.Doubtful && !p.Stranded(volume, use)
+			unknown = unknown || outlook.Unknown && !p.Stranded(volume, use)
 			if len(outlook.Refusing) == 0 {
 				continue
 			}
-			if worst == nil || outlook.Hopeless && !hopeless {
-				worst, hopeless = p.Workloads[use.Workload], outlook.Hopeless
+			if worst == nil || outlook.NoneAttaches && !noneAttaches {
+				worst, noneAttaches = p.Workloads[use.Workload], outlook.NoneAttaches
 			}
 			refusing = append(refusing, outlook.Refusing...)
 		}
@@ -62,11 +62,11 @@ func findIncompatible(p *DiskPass) {
 		mayBeStuck := !p.Planning && !volume.Future && len(volume.AttachedTo) == 0 && p.Reads.Failed(inventory.Pods)
 		if worst == nil || mayBeStuck {
 			switch {
-			case doubtful && !volume.Exists() && volume.Disk.Type != "": // A template is not in the list of volumes.
-				p.undecided(aboutVolume(volume, nil), "it is not known whether every machine that the workload can land on attaches the disks that it will get",
+			case unknown && !volume.Exists() && volume.Disk.Type != "": // A template is not in the list of volumes.
+				p.unknown(aboutVolume(volume, nil), "it is not known whether every machine that the workload can land on attaches the disks that it will get",
 					"Pin the workload to a machine family that attaches them.")
-			case doubtful || mayBeStuck:
-				p.unsure(aboutVolume(volume, nil))
+			case unknown || mayBeStuck:
+				p.keepOpen(aboutVolume(volume, nil))
 			}
 			continue
 		}
@@ -74,12 +74,12 @@ func findIncompatible(p *DiskPass) {
 		f := at(aboutVolume(volume, worst), refusing...)
 		f.Severity, f.Evidence = result.High, typeEvidence(volume)
 		f.Summary = fmt.Sprintf("%s can land on %s, which cannot attach its %s.", called(worst), names(refusing), described(volume))
-		if hopeless {
+		if noneAttaches {
 			f.Severity = result.Critical
 			f.Summary = fmt.Sprintf("%s can land only on %s, which cannot attach its %s.", called(worst), names(refusing), described(volume))
 		}
 		for _, target := range refusing {
-			if verdict := p.Judge.Volume(p.Key.Project, volume, target.Machine); len(f.Evidence) < mostReasons || verdict.Teacher != nil {
+			if verdict := p.Judge.Volume(p.Key.Project, volume, target.Machine); len(f.Evidence) < mostReasons || verdict.LearnedFrom != nil {
 				f = withGrounds(f, verdict)
 			}
 		}

@@ -53,9 +53,9 @@ func findBypassed(p *ObjectPass) {
 		for _, target := range p.Model.Targets(w) {
 			switch {
 			case !lacks(target):
-				served = served || target.Pool != "" && !target.Maybe
-			case target.Maybe:
-				p.undecided(f, "the workload may or may not fit a pool without GKE's metadata server", "Have it select iam.gke.io/gke-metadata-server-enabled=true.")
+				served = served || target.Pool != "" && !target.Unknown
+			case target.Unknown:
+				p.unknown(f, "the workload may or may not fit a pool without GKE's metadata server", "Have it select iam.gke.io/gke-metadata-server-enabled=true.")
 			default:
 				exposed = append(exposed, target)
 			}

@@ -54,7 +54,7 @@ func findUnbound(p *ObjectPass) {
 		case answer == table.No:
 			p.report(f)
 		case answer == table.Unknown:
-			doubtAccount(p, f, account)
+			grantUnknown(p, f, account)
 		}
 		if p.WantIdentities && answer != table.No {
 			noteReach(reach, pods, email, answer)
@@ -69,16 +69,16 @@ func findUnbound(p *ObjectPass) {
 	}
 }
 
-// doubtAccount says why a grant was neither found nor ruled out.
-func doubtAccount(p *ObjectPass, f result.Finding, account *inventory.Account) {
+// grantUnknown says why a grant was neither found nor ruled out.
+func grantUnknown(p *ObjectPass, f result.Finding, account *inventory.Account) {
 	const try = "Ask the metadata server for a token from one of its pods."
 	switch {
 	case !account.Found || account.Policy == nil || account.ProjectPolicy == nil || inheritedFailed(p.Reads):
-		p.undecidedDespite(inventory.Accounts, f, "the Google service account, or a policy on or above it, was not read", try)
+		p.unknownUnlessGap(inventory.Accounts, f, "the Google service account, or a policy on or above it, was not read", try)
 	case p.GKE == nil || p.GKE.WorkloadPool == "":
-		p.undecided(f, "no workload pool is known for the cluster, so there is no grant to look for", "Turn on Workload Identity, or remove the annotation.")
+		p.unknown(f, "no workload pool is known for the cluster, so there is no grant to look for", "Turn on Workload Identity, or remove the annotation.")
 	default:
-		p.undecided(f, "the only grants that may let it act as its Google service account are conditional, to a group, or through a role that could not be resolved", try)
+		p.unknown(f, "the only grants that may let it act as its Google service account are conditional, to a group, or through a role that could not be resolved", try)
 	}
 }
 

@@ -34,7 +34,7 @@ func findBackendLimit(p *ObjectPass) {
 	key := p.Cluster.Key
 	for _, service := range groupBacked(p) {
 		if backends <= mostBackends {
-			p.undecided(aboutService(service), "the cluster passes the limit only with nodes that may not be backends, such as those that are new or not ready", "")
+			p.unknown(aboutService(service), "the cluster passes the limit only with nodes that may not be backends, such as those that are new or not ready", "")
 			continue
 		}
 		f := result.Finding{

@@ -35,9 +35,9 @@ func findGroupDrift(p *ObjectPass) {
 	for _, service := range services {
 		switch f := aboutService(service); {
 		case hidden(p, nil):
-			p.undecided(f, "Compute Engine may hide the members of an Autopilot cluster's groups", "")
+			p.unknown(f, "Compute Engine may hide the members of an Autopilot cluster's groups", "")
 		case name == "":
-			p.undecided(f, "the ConfigMap kube-system/ingress-uid, which names the Service's groups, was not found", "")
+			p.unknown(f, "the ConfigMap kube-system/ingress-uid, which names the Service's groups, was not found", "")
 		}
 	}
 	if len(services) == 0 || name == "" || hidden(p, nil) {
@@ -59,7 +59,7 @@ func findGroupDrift(p *ObjectPass) {
 }
 
 // membership returns the VMs that must be in a zone's group, and those that may be.
-// Nodes in doubt shift the cut at 1,000 names, so it is tried both with and without them.
+// Nodes that may not be backends shift the cut at 1,000 names, so it is tried both with and without them.
 func membership(p *ObjectPass, nodes []*storage.Node) (must, may sets.Set[string]) {
 	must, may = sets.New[string](), sets.New[string]()
 	sure, possible := 0, 0
@@ -86,7 +86,7 @@ func membership(p *ObjectPass, nodes []*storage.Node) (must, may sets.Set[string
 func compareGroup(p *ObjectPass, ref inventory.Ref, groups []inventory.InstanceGroup, nodes, unplaced []*storage.Node) {
 	f := result.Finding{Kind: "InstanceGroup", Name: ref.Name, Zone: ref.Location, Severity: result.High}
 	if slices.ContainsFunc(groups, func(g inventory.InstanceGroup) bool { return !g.MembersRead }) || len(groups) == 0 && !p.GroupsListed.Covers(ref.Location) {
-		p.undecidedDespite(inventory.InstanceGroups, f, "the group's members were not read", "")
+		p.unknownUnlessGap(inventory.InstanceGroups, f, "the group's members were not read", "")
 		return
 	}
 	must, may := membership(p, nodes)
@@ -113,10 +113,10 @@ func compareGroup(p *ObjectPass, ref inventory.Ref, groups []inventory.InstanceG
 	if len(groups) > 0 && !slices.ContainsFunc(groups, func(g inventory.InstanceGroup) bool { return g.Name == ref.Name }) {
 		ref = groups[0].Ref
 	}
-	mend := result.Fix{Title: "Bring the group in line with the nodes", Notes: []string{"A VM can be in only one load-balanced group. If adding one fails for that reason, that is the cause."}}
+	remedy := result.Fix{Title: "Bring the group in line with the nodes", Notes: []string{"A VM can be in only one load-balanced group. If adding one fails for that reason, that is the cause."}}
 	if len(groups) == 0 {
-		mend.Commands = append(mend.Commands, fix.Compute("instance-groups unmanaged create", ref))
-		mend.Notes = append(mend.Notes, "The load balancer uses a new group only once the service controller has synced the Service. Look at the Service's events.")
+		remedy.Commands = append(remedy.Commands, fix.Compute("instance-groups unmanaged create", ref))
+		remedy.Notes = append(remedy.Notes, "The load balancer uses a new group only once the service controller has synced the Service. Look at the Service's events.")
 	}
 	var faults []string
 	for _, change := range []struct {
@@ -126,10 +126,10 @@ func compareGroup(p *ObjectPass, ref inventory.Ref, groups []inventory.InstanceG
 		if len(change.vms) > 0 {
 			faults = append(faults, change.fault+" "+fix.List(change.vms))
 			f.Evidence = append(f.Evidence, fmt.Sprintf("To %s: %s.", change.verb, strings.Join(change.vms, ", ")))
-			mend.Commands = append(mend.Commands, fix.Compute("instance-groups unmanaged "+change.verb+"-instances", ref, "--instances="+strings.Join(change.vms, ",")))
+			remedy.Commands = append(remedy.Commands, fix.Compute("instance-groups unmanaged "+change.verb+"-instances", ref, "--instances="+strings.Join(change.vms, ",")))
 		}
 	}
-	f.Summary, f.Fixes = fmt.Sprintf("Group %s in %s %s.", ref.Name, ref.Location, strings.Join(faults, ", and ")), []result.Fix{mend}
+	f.Summary, f.Fixes = fmt.Sprintf("Group %s in %s %s.", ref.Name, ref.Location, strings.Join(faults, ", and ")), []result.Fix{remedy}
 	if len(groups) == 0 {
 		f.Summary = fmt.Sprintf("Group %s is missing in %s, so internal load balancers send nothing to %s.", ref.Name, ref.Location, fix.List(add))
 	}

@@ -47,9 +47,9 @@ func settledNodes(p *ObjectPass) iter.Seq[*storage.Node] {
 			switch {
 			case node.Ref.Name == "" || hidden(p, node):
 			case leaving(object) || p.fresh(node.CreationTimestamp.Time) || node.VM != nil && p.fresh(node.VM.Created):
-				p.unsure(aboutNode(node))
+				p.keepOpen(aboutNode(node))
 			case node.VM == nil && !p.Compute(node.Ref.Project).InstancesListed.Covers(node.Ref.Location):
-				p.undecidedDespite(inventory.Instances, aboutNode(node), "the VMs are in a project or zone that was not listed", "")
+				p.unknownUnlessGap(inventory.Instances, aboutNode(node), "the VMs are in a project or zone that was not listed", "")
 			case !yield(node):
 				return
 			}
@@ -82,10 +82,10 @@ func configured(node *storage.Node) inventory.Pool {
 	return node.Pool.Pool
 }
 
-// doubtUnlessConfigured is for a node that lacks a user's label or taint. Only its pool's config tells whether that was meant.
-func (p *ObjectPass) doubtUnlessConfigured(node *storage.Node) {
+// unknownUnlessConfigured is for a node that lacks a user's label or taint. Only its pool's config tells whether that was meant.
+func (p *ObjectPass) unknownUnlessConfigured(node *storage.Node) {
 	if node.Pool != nil && node.Pool.FromNodes {
-		p.undecided(aboutNode(node), "a node lacks what its VM declares, and its pool's config was not read", "")
+		p.unknown(aboutNode(node), "a node lacks what its VM declares, and its pool's config was not read", "")
 	}
 }
 

@@ -26,7 +26,7 @@ func findLabelDrift(p *ObjectPass) {
 		}
 		f := aboutNode(node)
 		if node.VM.KubeLabels == nil {
-			p.undecided(f, "the VM has no kube-labels metadata that can be read", "")
+			p.unknown(f, "the VM has no kube-labels metadata that can be read", "")
 		}
 		var lost []string
 		for _, key := range slices.Sorted(maps.Keys(node.VM.KubeLabels)) {
@@ -37,7 +37,7 @@ func findLabelDrift(p *ObjectPass) {
 				continue
 			}
 			if !declared && !setByGKE(key, usersLabels) {
-				p.doubtUnlessConfigured(node)
+				p.unknownUnlessConfigured(node)
 				continue
 			}
 			lost = append(lost, key+"="+want)

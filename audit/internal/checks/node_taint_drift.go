@@ -36,7 +36,7 @@ func findTaintDrift(p *ObjectPass) {
 				continue
 			}
 			if !byGKE && !slices.ContainsFunc(pool.Taints, same) {
-				p.doubtUnlessConfigured(node)
+				p.unknownUnlessConfigured(node)
 				continue
 			}
 			lost = append(lost, want.ToString())

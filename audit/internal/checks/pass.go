@@ -25,9 +25,9 @@ type Output struct {
 	Place  result.Place
 	Now    time.Time
 	Drafts []record.Draft
-	// Unsure holds the ids of findings that could be neither raised nor ruled out, and Doubts those of them to tell the reader.
-	Unsure []string
-	Doubts []record.Doubt
+	// KeptOpen holds the ids of findings that could be neither raised nor ruled out, and Unknowns those of them to tell the reader.
+	KeptOpen []string
+	Unknowns []record.Unknown
 }
 
 func (o *Output) identify(f result.Finding) result.Finding {
@@ -64,7 +64,7 @@ type ObjectPass struct {
 	Identities     []result.NodeIdentity
 }
 
-// suspect reports a disagreement between two APIs, unless a second read has put it in doubt.
+// suspect reports a disagreement between two APIs, unless a second read did not confirm it.
 func (p *ObjectPass) suspect(draft record.Draft, involved inventory.Suspect) {
 	draft.Finding = p.identify(draft.Finding)
 	involved.Subject = inventory.Subject{Kind: draft.Kind, Name: draft.Name}
@@ -72,8 +72,8 @@ func (p *ObjectPass) suspect(draft record.Draft, involved inventory.Suspect) {
 		involved.Subject.Name = draft.Zone + "/" + draft.Name
 	}
 	p.Suspects = append(p.Suspects, involved)
-	if p.Unsettled[involved.Subject] {
-		p.Unsure = append(p.Unsure, draft.ID)
+	if p.Unconfirmed[involved.Subject] {
+		p.KeptOpen = append(p.KeptOpen, draft.ID)
 		return
 	}
 	p.Drafts = append(p.Drafts, draft)

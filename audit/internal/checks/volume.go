@@ -71,8 +71,8 @@ func typeEvidence(volume *record.Volume) []string {
 func withGrounds(f result.Finding, verdict judge.Verdict) result.Finding {
 	// A report for one team must not name another's cluster, so only LearnedFrom does.
 	line := verdict.Reason + "."
-	if verdict.Teacher != nil {
-		line, f.LearnedFrom = verdict.Reason+" in this run.", verdict.Teacher
+	if verdict.LearnedFrom != nil {
+		line, f.LearnedFrom = verdict.Reason+" in this run.", verdict.LearnedFrom
 	} else if len(verdict.Sources) > 0 {
 		line = fmt.Sprintf("%s (%s).", verdict.Reason, verdict.Sources[0])
 	}

@@ -27,7 +27,7 @@ func findStranded(p *DiskPass) {
 		i := slices.IndexFunc(volume.Uses, func(use record.Use) bool { return p.Stranded(volume, use) })
 		if i < 0 {
 			if slices.ContainsFunc(volume.Uses, func(use record.Use) bool { return len(p.Reaches[use.Reach].Targets) == 0 }) {
-				p.unsure(aboutVolume(volume, nil))
+				p.keepOpen(aboutVolume(volume, nil))
 			}
 			continue
 		}
@@ -37,7 +37,7 @@ func findStranded(p *DiskPass) {
 		f.Severity, f.Fixes = result.High, p.Fixer.Stranded(volume, w)
 		f.Summary = fmt.Sprintf("No pool matches both %s and its %s, so its next pod has nowhere to run.", called(w), described(volume))
 		f.Evidence = []string{"Its node selector, affinity, tolerations or requests rule out every pool, even without its volumes."}
-		if use.Unbound {
+		if use.FitsWithoutVolumes {
 			f.Evidence = []string{"It matches some pools, but the zones or node affinity of its volumes rule them all out."}
 		}
 		if len(volume.Zones) > 0 {

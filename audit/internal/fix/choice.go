@@ -20,8 +20,8 @@ import (
 // choice is the kind of disk to move to.
 type choice struct {
 	disk table.Disk
-	// partial is set when some place in reach cannot attach it; unproven, when the table does not say for some.
-	partial, unproven bool
+	// partial is set when some place in reach cannot attach it; unknown, when the table does not say for some.
+	partial, unknown bool
 }
 
 type choiceKey struct {
@@ -70,10 +70,10 @@ func (f *Fixer) choose(options []table.Disk, all, refusing []placement.Target) c
 	bestRank := 0
 	for _, disk := range options {
 		disk = f.cluster.Judge.Table.New(disk)
-		c := choice{disk: disk, partial: count(disk, all, table.No) > 0, unproven: count(disk, all, table.Unknown) > 0}
+		c := choice{disk: disk, partial: count(disk, all, table.No) > 0, unknown: count(disk, all, table.Unknown) > 0}
 		rank := 0
 		switch {
-		case !c.partial && !c.unproven:
+		case !c.partial && !c.unknown:
 			rank = 4
 		case !c.partial:
 			rank = 3

@@ -93,7 +93,7 @@ func (f *Fixer) typeNotes(volume *record.Volume, c choice) []string {
 	if shared(volume, corev1.ReadOnlyMany) {
 		notes = append(notes, "A disk that many nodes share read-only cannot become Hyperdisk Balanced.")
 	}
-	if c.unproven {
+	if c.unknown {
 		notes = append(notes, "The table does not say whether every machine in its reach takes "+c.disk.Type+". Check that first.")
 	}
 	return notes

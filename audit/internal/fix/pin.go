@@ -103,7 +103,7 @@ func (f *Fixer) pinFor(user int, after func(*record.Volume) *record.Volume) *pin
 	}
 	for reach := range reaches {
 		if !slices.ContainsFunc(f.cluster.Reaches[reach].Targets, func(target placement.Target) bool {
-			return !target.Maybe && (families[target.Machine.Series()] || types[target.Machine.Type])
+			return !target.Unknown && (families[target.Machine.Series()] || types[target.Machine.Type])
 		}) {
 			return nil
 		}

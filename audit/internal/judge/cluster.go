@@ -32,8 +32,8 @@ type Outlook struct {
 	Verdicts []Verdict
 	// Refusing holds the targets that the pod can surely land on, and that cannot attach the disk.
 	Refusing []placement.Target
-	// Hopeless is set when nowhere that it can land could attach the disk; Doubtful, when some place is undecided.
-	Hopeless, Doubtful bool
+	// NoneAttaches is set when nowhere that it can land could attach the disk; Unknown, when some place is unknown.
+	NoneAttaches, Unknown bool
 	// BySeries gives the worst answer for each series in reach.
 	BySeries map[string]table.Answer
 }
@@ -59,20 +59,20 @@ func (c *Cluster) Outlook(volume *record.Volume, use record.Use) *Outlook {
 }
 
 func (c *Cluster) outlook(volume *record.Volume, reach *placement.Reach) *Outlook {
-	o := &Outlook{Reach: reach, Hopeless: !reach.Open, Doubtful: reach.Open || len(reach.Targets) == 0, BySeries: map[string]table.Answer{}}
+	o := &Outlook{Reach: reach, NoneAttaches: !reach.Open, Unknown: reach.Open || len(reach.Targets) == 0, BySeries: map[string]table.Answer{}}
 	worse := []table.Answer{"", table.Yes, table.Unknown, table.No}
 	for _, target := range reach.Targets {
 		verdict := c.Judge.Volume(c.Key.Project, volume, target.Machine)
 		o.Verdicts = append(o.Verdicts, verdict)
-		o.Hopeless = o.Hopeless && verdict.Answer == table.No
+		o.NoneAttaches = o.NoneAttaches && verdict.Answer == table.No
 		answer := verdict.Answer
-		if answer == table.No && target.Maybe {
+		if answer == table.No && target.Unknown {
 			answer = table.Unknown
 		}
 		if answer == table.No {
 			o.Refusing = append(o.Refusing, target)
 		}
-		o.Doubtful = o.Doubtful || answer == table.Unknown
+		o.Unknown = o.Unknown || answer == table.Unknown
 		if series := target.Machine.Series(); series != "" && slices.Index(worse, answer) > slices.Index(worse, o.BySeries[series]) {
 			o.BySeries[series] = answer
 		}
@@ -99,7 +99,7 @@ func (c *Cluster) Rejected(volume *record.Volume) []record.Wait {
 // A claim that is not provisioned yet strands its pod only if its class rules out every pool.
 func (c *Cluster) Stranded(volume *record.Volume, use record.Use) bool {
 	reach := c.Reaches[use.Reach]
-	return len(reach.Targets) == 0 && !reach.Open && !reach.Parked && c.PoolsFixed && (!volume.Future || use.Unbound)
+	return len(reach.Targets) == 0 && !reach.Open && !reach.Parked && c.PoolsFixed && (!volume.Future || use.FitsWithoutVolumes)
 }
 
 // Standing sums up a volume.
@@ -119,7 +119,7 @@ func (c *Cluster) Standing(volume *record.Volume) result.Verdict {
 		if len(outlook.Refusing) > 0 || c.Stranded(volume, use) {
 			return result.VolumeAtRisk
 		}
-		if outlook.Doubtful {
+		if outlook.Unknown {
 			standing = result.VolumeUnknown
 		}
 	}

@@ -16,11 +16,11 @@ import (
 // Verdict is an answer with its grounds.
 type Verdict struct {
 	table.Verdict
-	// Teacher is the cluster whose rejected attach the answer rests on.
-	Teacher *result.Place
+	// LearnedFrom is the cluster whose rejected attach the answer rests on.
+	LearnedFrom *result.Place
 }
 
-type lesson struct {
+type rejection struct {
 	diskType    string
 	regional    bool
 	machineType string
@@ -32,25 +32,25 @@ type grant struct{ project, diskType, series string }
 type Judge struct {
 	Table       *table.Table
 	allowlisted []string
-	lessons     map[lesson]*result.Place
+	rejections  map[rejection]*result.Place
 	granted     map[grant]bool
 	// withheld holds what a refusal shows that Google has not enabled, whatever the config says.
 	withheld map[grant]bool
 	// unread holds the projects whose attached disks are not all known.
-	unread    map[string]bool
-	surprises map[string][]record.Attached
-	cleared   map[inventory.Ref][]string
+	unread         map[string]bool
+	contradictions map[string][]record.Attached
+	cleared        map[inventory.Ref][]string
 }
 
 // New learns from the records, which must be sorted so that the result does not depend on the order of reading.
 func New(t *table.Table, allowlisted []string, projects []*record.Project, clusters []*record.Cluster) *Judge {
 	j := &Judge{
-		Table: t, allowlisted: allowlisted, lessons: map[lesson]*result.Place{}, granted: map[grant]bool{}, withheld: map[grant]bool{},
-		unread: map[string]bool{}, surprises: map[string][]record.Attached{}, cleared: map[inventory.Ref][]string{},
+		Table: t, allowlisted: allowlisted, rejections: map[rejection]*result.Place{}, granted: map[grant]bool{}, withheld: map[grant]bool{},
+		unread: map[string]bool{}, contradictions: map[string][]record.Attached{}, cleared: map[inventory.Ref][]string{},
 	}
 	for _, project := range projects {
 		j.unread[project.ID] = project.Reads.Failed(inventory.Disks) || project.Reads.Failed(inventory.Instances)
-		for _, attached := range project.Surprises {
+		for _, attached := range project.Contradictions {
 			j.see(project.ID, attached, true)
 		}
 	}
@@ -61,15 +61,15 @@ func New(t *table.Table, allowlisted []string, projects []*record.Project, clust
 			}
 		}
 		place := cluster.Place()
-		for _, rejection := range cluster.Rejections {
-			key := lesson{rejection.Disk.Type, rejection.Disk.Regional, rejection.Machine.Type}
-			verdict := t.Attach(rejection.Disk, rejection.Machine)
+		for _, r := range cluster.Rejections {
+			key := rejection{r.Disk.Type, r.Disk.Regional, r.Machine.Type}
+			verdict := t.Attach(r.Disk, r.Machine)
 			if verdict.Allowlist {
-				j.withheld[grant{cluster.Key.Project, rejection.Disk.Type, rejection.Machine.Series()}] = true
+				j.withheld[grant{cluster.Key.Project, r.Disk.Type, r.Machine.Series()}] = true
 			}
 			// A refusal that the table foresaw may hang on that disk's age or that VM's settings. It teaches nothing more.
-			if j.lessons[key] == nil && verdict.Answer != table.No {
-				j.lessons[key] = &place
+			if j.rejections[key] == nil && verdict.Answer != table.No {
+				j.rejections[key] = &place
 			}
 		}
 	}
@@ -84,18 +84,18 @@ func (j *Judge) see(project string, attached record.Attached, typeCertain bool) 
 		j.granted[grant{project, attached.Disk.Type, attached.Machine.Series()}] = true
 	case typeCertain && !slices.Contains(j.cleared[attached.Ref], attached.Machine.Type):
 		j.cleared[attached.Ref] = append(j.cleared[attached.Ref], attached.Machine.Type)
-		j.surprises[attached.Ref.Project] = append(j.surprises[attached.Ref.Project], attached)
+		j.contradictions[attached.Ref.Project] = append(j.contradictions[attached.Ref.Project], attached)
 	}
 }
 
 // Contradictions returns the project's disks that are attached against the table.
-func (j *Judge) Contradictions(project string) []record.Attached { return j.surprises[project] }
+func (j *Judge) Contradictions(project string) []record.Attached { return j.contradictions[project] }
 
 // Attach says whether a machine in the project can attach a kind of disk.
 func (j *Judge) Attach(project string, disk table.Disk, machine table.Machine) Verdict {
 	verdict := j.lift(project, disk.Type, machine, j.Table.Attach(disk, machine))
-	if teacher := j.lessons[lesson{disk.Type, disk.Regional, machine.Type}]; teacher != nil && verdict.Answer != table.No {
-		verdict.Answer, verdict.Teacher, verdict.Sources = table.No, teacher, nil
+	if place := j.rejections[rejection{disk.Type, disk.Regional, machine.Type}]; place != nil && verdict.Answer != table.No {
+		verdict.Answer, verdict.LearnedFrom, verdict.Sources = table.No, place, nil
 		verdict.Reason = fmt.Sprintf("Compute Engine has refused %s on %s", disk, machine.Type)
 	}
 	return verdict

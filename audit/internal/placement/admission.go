@@ -20,8 +20,8 @@ type ask struct {
 	required    *corev1.NodeSelector
 	tolerations []corev1.Toleration
 	requests    corev1.ResourceList
-	// blind is set when an edit may be missing because its source was not read.
-	blind bool
+	// uncertain is set when an edit may be missing because its source was not read.
+	uncertain bool
 	// refused is set when the API server would not accept the pod.
 	refused bool
 }
@@ -61,7 +61,7 @@ func (a admission) admit(namespace string, spec *corev1.PodSpec, daemon bool) as
 	asked.requests = requestsOf(spec, overhead)
 
 	if !slices.ContainsFunc(asked.wishes(), func(w wish) bool { return w.values(classLabel) != nil }) {
-		asked.blind = asked.blind || a.defaultsUnread
+		asked.uncertain = asked.uncertain || a.defaultsUnread
 		if class := a.defaultClass(namespace, daemon); class != "" {
 			asked.selector[classLabel] = class
 		}
@@ -103,7 +103,7 @@ func (a admission) applyRuntime(asked *ask, name string) *nodev1.RuntimeClass {
 			asked.selector[sandboxLabel] = name
 		}
 	} else if class == nil {
-		asked.blind = true
+		asked.uncertain = true
 	}
 	return class
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
 
-// unborn names a node that does not exist yet. No real node can have this name.
-const unborn = "(next)"
+// nextNode names a node that does not exist yet. No real node can have this name.
+const nextNode = "(next)"
 
 // candidate is a node, present or future, that stands for all that look like it.
 type candidate struct {
@@ -25,7 +25,7 @@ type candidate struct {
 
 func newNode(name string, labels map[string]string, zone string, taints []corev1.Taint) *corev1.Node {
 	labels = inZone(labels, zone)
-	if name == unborn || labels[corev1.LabelHostname] == "" {
+	if name == nextNode || labels[corev1.LabelHostname] == "" {
 		labels[corev1.LabelHostname] = name
 	}
 	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels}, Spec: corev1.NodeSpec{Taints: taints}}
@@ -36,7 +36,7 @@ func (e *Engine) addNextNodes(pool *Pool) {
 	for _, zone := range pool.Zones {
 		e.candidates = append(e.candidates, candidate{
 			target: Target{Pool: pool.Name, Machine: pool.Machine},
-			node:   newNode(unborn, labels, zone, taints), room: room,
+			node:   newNode(nextNode, labels, zone, taints), room: room,
 			parked: pool.Parked, sketched: len(pool.Nodes) == 0,
 		})
 	}
@@ -46,7 +46,7 @@ func (e *Engine) addNextNodes(pool *Pool) {
 func (e *Engine) addNodes(nodes []*corev1.Node, pool *Pool, named sets.Set[string]) {
 	seen := sets.New[string]()
 	for _, node := range nodes {
-		name := unborn
+		name := nextNode
 		if named.Has(node.Name) || named.Has(node.Labels[corev1.LabelHostname]) {
 			name = node.Name
 		}

@@ -24,8 +24,8 @@ type Target struct {
 	// Creator is what would create the machine, such as "ComputeClass cheap".
 	Creator string        `json:"creator,omitempty"`
 	Machine table.Machine `json:"machine"`
-	// Maybe is set when landing here hangs on something unknown.
-	Maybe bool `json:"maybe,omitempty"`
+	// Unknown is set when landing here hangs on something unknown.
+	Unknown bool `json:"maybe,omitempty"`
 }
 
 func (t Target) String() string {
@@ -71,7 +71,7 @@ type Engine struct {
 }
 
 // mask holds a bit for each candidate that may pass a test, and for those that only might.
-type mask struct{ pass, doubt big.Int }
+type mask struct{ pass, unknown big.Int }
 
 // New builds the candidates. Specs holds every pod spec that will be placed: nodes that none
 // of them names, and that look alike, become one candidate.
@@ -112,28 +112,28 @@ func (e *Engine) Reach(pod *Pod, constraints []*corev1.NodeSelector) *Reach {
 }
 
 func (e *Engine) intersect(pod *Pod, rules []*volumeRule) *Reach {
-	var pass, doubt big.Int
+	var pass, unknown big.Int
 	pass.Set(&pod.pass)
 	for _, rule := range rules {
 		pass.And(&pass, &rule.pass)
 	}
-	doubt.And(&pass, &pod.doubt)
+	unknown.And(&pass, &pod.unknown)
 	var created []Target
 	for _, c := range pod.created {
 		if !slices.ContainsFunc(rules, func(rule *volumeRule) bool { return !rule.admits(c.node) }) {
 			created = append(created, c.target)
 		}
 	}
-	key := fmt.Sprintf("%x %x %t %t %#v", pass.Bytes(), doubt.Bytes(), pod.open, pod.blind, created)
+	key := fmt.Sprintf("%x %x %t %t %#v", pass.Bytes(), unknown.Bytes(), pod.open, pod.uncertain, created)
 	return memo(e.shared, key, func() *Reach {
-		reach := &Reach{Open: pod.open || pod.blind, Targets: created}
+		reach := &Reach{Open: pod.open || pod.uncertain, Targets: created}
 		for i, c := range e.candidates {
 			switch {
 			case pass.Bit(i) == 0:
 			case c.parked:
 				reach.Parked = true
 			default:
-				c.target.Maybe = pod.blind || doubt.Bit(i) == 1
+				c.target.Unknown = pod.uncertain || unknown.Bit(i) == 1
 				reach.Targets = append(reach.Targets, c.target)
 			}
 		}
@@ -147,8 +147,8 @@ func Distinct(targets []Target) []Target {
 	identity := func(a, b Target) int {
 		return cmp.Or(cmp.Compare(a.Creator, b.Creator), cmp.Compare(a.Node, b.Node), cmp.Compare(a.Pool, b.Pool), cmp.Compare(a.Machine.Type, b.Machine.Type))
 	}
-	doubt := map[bool]int{true: 1}
-	slices.SortStableFunc(targets, func(a, b Target) int { return cmp.Or(identity(a, b), doubt[a.Maybe]-doubt[b.Maybe]) })
+	unknown := map[bool]int{true: 1}
+	slices.SortStableFunc(targets, func(a, b Target) int { return cmp.Or(identity(a, b), unknown[a.Unknown]-unknown[b.Unknown]) })
 	return slices.Clip(slices.CompactFunc(targets, func(a, b Target) bool { return identity(a, b) == 0 }))
 }
 
@@ -166,7 +166,7 @@ func (e *Engine) mask(key string, test func(*candidate) table.Answer) *mask {
 				m.pass.SetBit(&m.pass, i, 1)
 			}
 			if answer == table.Unknown {
-				m.doubt.SetBit(&m.doubt, i, 1)
+				m.unknown.SetBit(&m.unknown, i, 1)
 			}
 		}
 		return m
@@ -195,13 +195,13 @@ func answer(yes bool) table.Answer {
 	return table.No
 }
 
-// Doubt returns the reach with nothing in it certain, for a pod with a volume whose constraints are not known.
-func (e *Engine) Doubt(reach *Reach) *Reach {
-	return memo(e.shared, fmt.Sprintf("doubt %p", reach), func() *Reach {
-		doubted := &Reach{Targets: slices.Clone(reach.Targets), Open: true, Parked: reach.Parked}
-		for i := range doubted.Targets {
-			doubted.Targets[i].Maybe = true
+// Unknown returns the reach with nothing in it certain, for a pod with a volume whose constraints are not known.
+func (e *Engine) Unknown(reach *Reach) *Reach {
+	return memo(e.shared, fmt.Sprintf("unknown %p", reach), func() *Reach {
+		unknown := &Reach{Targets: slices.Clone(reach.Targets), Open: true, Parked: reach.Parked}
+		for i := range unknown.Targets {
+			unknown.Targets[i].Unknown = true
 		}
-		return doubted
+		return unknown
 	})
 }

@@ -16,8 +16,8 @@ type Pod struct {
 	mask
 	id      int
 	created []candidate
-	// open is set when GKE may create nodes that cannot be named; blind, when even its constraints are in doubt.
-	open, blind bool
+	// open is set when GKE may create nodes that cannot be named; uncertain, when even its constraints are unknown.
+	open, uncertain bool
 }
 
 // Pod matches a spec. Its nodeName must be one that pins: a template's, not a running pod's.
@@ -29,8 +29,8 @@ func (e *Engine) Pod(namespace string, spec *corev1.PodSpec, daemon bool) *Pod {
 	selection := keyOf(&corev1.PodSpec{NodeName: asked.nodeName, NodeSelector: asked.selector, Affinity: affinity(asked.required)})
 	toleration := keyOf(&corev1.PodSpec{Tolerations: asked.tolerations})
 	size := keyOf(&corev1.ResourceRequirements{Requests: asked.requests})
-	return memo(e.pods, fmt.Sprintf("%q %q %q %t %t", selection, toleration, size, asked.blind, daemon), func() *Pod {
-		pod := &Pod{id: len(e.pods), blind: asked.blind}
+	return memo(e.pods, fmt.Sprintf("%q %q %q %t %t", selection, toleration, size, asked.uncertain, daemon), func() *Pod {
+		pod := &Pod{id: len(e.pods), uncertain: asked.uncertain}
 		masks := []*mask{e.mask("size "+size, func(c *candidate) table.Answer { return c.room.fits(asked.requests) })}
 		if asked.nodeName == "" {
 			masks = append(masks, e.mask("taints "+toleration, func(c *candidate) table.Answer {
@@ -40,10 +40,10 @@ func (e *Engine) Pod(namespace string, spec *corev1.PodSpec, daemon bool) *Pod {
 		}
 		selected := e.mask("labels "+selection, selects(asked))
 		pod.pass.Set(&selected.pass)
-		pod.doubt.Set(&selected.doubt)
+		pod.unknown.Set(&selected.unknown)
 		for _, m := range masks {
 			pod.pass.And(&pod.pass, &m.pass)
-			pod.doubt.Or(&pod.doubt, &m.doubt)
+			pod.unknown.Or(&pod.unknown, &m.unknown)
 		}
 		return pod
 	})

@@ -52,7 +52,7 @@ func (e *Engine) provision(pod *Pod, asked ask, daemon bool) {
 			if o.machine.Type == "" {
 				pod.open = true
 				// Autopilot keeps an unpinned pod with a disk off the wrong nodes in ways it does not document.
-				pod.blind = pod.blind || e.admission.autopilot && o.creator == ""
+				pod.uncertain = pod.uncertain || e.admission.autopilot && o.creator == ""
 				continue
 			}
 			room := e.roomOf(o.machine).fits(asked.requests)
@@ -61,9 +61,9 @@ func (e *Engine) provision(pod *Pod, asked ask, daemon bool) {
 			}
 			labels := e.offeredLabels(o, w, asked)
 			for _, zone := range e.zonesOf(o) {
-				node := newNode(unborn, labels, zone, nil)
+				node := newNode(nextNode, labels, zone, nil)
 				if matches, _ := matcher.Match(node); matches {
-					pod.created = append(pod.created, candidate{node: node, target: Target{Creator: o.creator, Machine: o.machine, Maybe: asked.blind}})
+					pod.created = append(pod.created, candidate{node: node, target: Target{Creator: o.creator, Machine: o.machine, Unknown: asked.uncertain}})
 				}
 			}
 		}

@@ -20,8 +20,8 @@ type Project struct {
 	Reads    inventory.Reads        `json:"reads"`
 	// Made holds the disks that Kubernetes made, by name, less those that a cluster has since named.
 	Made map[string][]MadeDisk `json:"made,omitempty"`
-	// Surprises holds the disks seen attached where the table says they cannot be.
-	Surprises []Attached `json:"surprises,omitempty"`
+	// Contradictions holds the disks seen attached where the table says they cannot be.
+	Contradictions []Attached `json:"surprises,omitempty"`
 }
 
 // MadeDisk is a disk that Kubernetes provisioned.
@@ -63,10 +63,10 @@ type Cluster struct {
 	Boots      []Boot `json:"boots,omitempty"`
 	Storage
 
-	// Drafts holds the findings of the checks that need no disk verdict, and Unsure the ids they could not decide.
-	Drafts []Draft  `json:"drafts,omitempty"`
-	Unsure []string `json:"unsure,omitempty"`
-	Doubts []Doubt  `json:"doubts,omitempty"`
+	// Drafts holds the findings of the checks that need no disk verdict, and KeptOpen the ids they could not decide.
+	Drafts   []Draft   `json:"drafts,omitempty"`
+	KeptOpen []string  `json:"unsure,omitempty"`
+	Unknowns []Unknown `json:"doubts,omitempty"`
 	// Crashes gives the panic that ended a check, by check id.
 	Crashes         map[string]string            `json:"crashes,omitempty"`
 	Identities      []result.NodeIdentity        `json:"identities,omitempty"`
@@ -112,8 +112,8 @@ type Draft struct {
 	YieldsTo string `json:"yields_to,omitempty"`
 }
 
-// Doubt is a subject that a check could not decide, although nothing that it needs went unread.
-type Doubt struct {
+// Unknown is a subject that a check could not decide, although nothing that it needs went unread.
+type Unknown struct {
 	// ID is that of the finding that it would be.
 	ID        string `json:"id"`
 	Check     string `json:"check"`

@@ -79,8 +79,8 @@ func (v *Volume) Exists() bool { return !v.Future || v.Template == "" }
 type Use struct {
 	Workload int `json:"workload"`
 	Reach    int `json:"reach"`
-	// Unbound is set when the workload could run, were it not for its volumes.
-	Unbound bool `json:"unbound,omitempty"`
+	// FitsWithoutVolumes is set when the workload could run, were it not for its volumes.
+	FitsWithoutVolumes bool `json:"unbound,omitempty"`
 }
 
 // Wait is a pod on a node that does not have the volume attached.

@@ -37,8 +37,8 @@ type mount struct {
 	constraints []*corev1.NodeSelector
 	volume      *record.Volume
 	number      int
-	// doubtful is set when its constraints are not known.
-	doubtful bool
+	// unknown is set when its constraints are not known.
+	unknown bool
 }
 
 // Place works out where each workload can run among the pools, which are today's or a plan's.
@@ -205,14 +205,14 @@ func subjectOf(w *workload.Workload, template string) record.Volume {
 // use places one pod with all its volumes, and notes the outcome on each disk among them.
 func (m *Model) use(w *workload.Workload, pod *placement.Pod, mounts []*mount) {
 	var constraints []*corev1.NodeSelector
-	doubtful := false
+	unknown := false
 	for _, each := range mounts {
 		constraints = append(constraints, each.constraints...)
-		doubtful = doubtful || each.doubtful
+		unknown = unknown || each.unknown
 	}
 	reach := m.Engine.Reach(pod, constraints)
-	if doubtful {
-		reach = m.Engine.Doubt(reach)
+	if unknown {
+		reach = m.Engine.Unknown(reach)
 	}
 	if !slices.Contains(m.reaches[w], reach) {
 		m.reaches[w] = append(m.reaches[w], reach)
@@ -222,7 +222,7 @@ func (m *Model) use(w *workload.Workload, pod *placement.Pod, mounts []*mount) {
 			continue
 		}
 		use := record.Use{Workload: m.record(w), Reach: m.reachNumber(reach)}
-		use.Unbound = len(reach.Targets) == 0 && len(m.Engine.Reach(pod, nil).Targets) > 0
+		use.FitsWithoutVolumes = len(reach.Targets) == 0 && len(m.Engine.Reach(pod, nil).Targets) > 0
 		if slices.Contains(each.volume.Uses, use) {
 			continue
 		}

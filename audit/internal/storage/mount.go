@@ -48,7 +48,7 @@ func (m *Model) unreadClaim(claim name) *mount {
 	if m.index.Reads.Whole(inventory.Claims) || !m.index.bound[claim] {
 		return nil
 	}
-	return &mount{doubtful: true}
+	return &mount{unknown: true}
 }
 
 // withDisk fills in what Compute Engine says of the disk, and holds the mount to the disk's zones.
@@ -104,10 +104,10 @@ func (m *Model) claimed(claim *corev1.PersistentVolumeClaim) *mount {
 	subject.PV, subject.Class = claim.Spec.VolumeName, m.index.classFor(claim.Annotations, &claim.Spec)
 	subject.SizeGiB = wholeGiB(claim.Spec.Resources.Requests.Storage())
 	if c, ok := m.index.classes[subject.Class]; ok && !makesDisks(c.Provisioner) {
-		return &mount{doubtful: true}
+		return &mount{unknown: true}
 	}
 	unread := m.add(subject, nil)
-	unread.doubtful = true
+	unread.unknown = true
 	return unread
 }
 
@@ -120,7 +120,7 @@ func (m *Model) planned(volume record.Volume, annotations map[string]string, spe
 	// A claim with a selector, or with no class, waits for a volume that someone else makes.
 	if !known || spec.Selector != nil || spec.VolumeName != "" {
 		unknown := m.add(volume, nil)
-		unknown.doubtful = m.index.Reads.Failed(inventory.StorageClasses)
+		unknown.unknown = m.index.Reads.Failed(inventory.StorageClasses)
 		return unknown
 	}
 	constraints := slices.Clone(c.allowed)
@@ -182,7 +182,7 @@ func (m *Model) noteClasses(pools []*placement.Pool) {
 	}
 	for _, target := range m.Engine.Reach(m.Engine.Pod("", &corev1.PodSpec{}, false), c.allowed).Targets {
 		if open[target.Pool] {
-			target.Maybe = false // A plain pod has no constraint to be in doubt about.
+			target.Unknown = false // A plain pod has no constraint that could be unknown.
 			m.Storage.Default.Pools = append(m.Storage.Default.Pools, target)
 		}
 	}

@@ -21,7 +21,7 @@ type related struct {
 	GroupsListed inventory.Listed        `json:"groups_listed,omitzero"`
 	Accounts     []savedAccount          `json:"service_accounts,omitempty"`
 	Policies     map[string]iam.Policy   `json:"policies,omitempty"`
-	Unsettled    []inventory.Subject     `json:"unsettled,omitempty"`
+	Unconfirmed  []inventory.Subject     `json:"unsettled,omitempty"`
 }
 
 type foreignDisks struct {
@@ -75,7 +75,7 @@ func relatedTo(c *inventory.Cluster) related {
 		}
 		r.Accounts = append(r.Accounts, account)
 	}
-	r.Unsettled = slices.SortedFunc(maps.Keys(c.Unsettled), func(a, b inventory.Subject) int {
+	r.Unconfirmed = slices.SortedFunc(maps.Keys(c.Unconfirmed), func(a, b inventory.Subject) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
 	})
 	return r
@@ -88,7 +88,7 @@ func (s *Snapshot) readRelated(saved *savedCluster) (*inventory.Cluster, error) 
 	}
 	c := &inventory.Cluster{
 		Context: saved.Context, Reads: saved.Reads.Reads(), GroupsListed: r.GroupsListed,
-		Elsewhere: map[string]*inventory.Compute{}, Accounts: map[string]*inventory.Account{}, Unsettled: map[inventory.Subject]bool{},
+		Elsewhere: map[string]*inventory.Compute{}, Accounts: map[string]*inventory.Account{}, Unconfirmed: map[inventory.Subject]bool{},
 	}
 	for project, other := range r.Elsewhere {
 		c.Elsewhere[project] = &inventory.Compute{DisksListed: other.Listed, Disks: map[inventory.Ref]*inventory.Disk{}}
@@ -115,8 +115,8 @@ func (s *Snapshot) readRelated(saved *savedCluster) (*inventory.Cluster, error) 
 		}
 		c.Accounts[a.Email] = account
 	}
-	for _, subject := range r.Unsettled {
-		c.Unsettled[subject] = true
+	for _, subject := range r.Unconfirmed {
+		c.Unconfirmed[subject] = true
 	}
 	return c, nil
 }
