@@ -140,6 +140,7 @@ func ExtendTrend(r *result.Result) {
 	r.Trend = append(r.Trend, result.TrendPoint{
 		RunID: r.Run.ID, At: r.Run.AsOf, Complete: r.Run.Complete,
 		Critical: counts[result.Critical], High: counts[result.High], Medium: counts[result.Medium], Low: counts[result.Low],
+		Progress: r.Progress,
 	})
 	r.Trend = r.Trend[max(0, len(r.Trend)-trendLength):]
 }

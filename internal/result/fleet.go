@@ -58,6 +58,8 @@ type Volume struct {
 	Regional       bool    `json:"regional,omitempty"`
 	SizeGiB        int64   `json:"size_gib"`
 	Verdict        Verdict `json:"verdict"`
+	// Stage is set in a run with a target.
+	Stage Stage `json:"stage,omitempty"`
 }
 
 // Readiness says how much of the fleet could move to a series today, going by disk types alone.

@@ -35,6 +35,10 @@ type Result struct {
 	Trend []TrendPoint `json:"trend,omitempty"`
 	Fleet *Fleet       `json:"fleet,omitempty"`
 	Plan  *Plan        `json:"plan,omitempty"`
+	// Migrations and their totals are set in a plan and in a run with a target; Progress, only in the latter.
+	Migrations      []Migration      `json:"migrations,omitempty"`
+	MigrationTotals *MigrationTotals `json:"migration_totals,omitempty"`
+	Progress        *Progress        `json:"progress,omitempty"`
 }
 
 // Run describes the run itself.
@@ -75,6 +79,8 @@ type TrendPoint struct {
 	High     int       `json:"high"`
 	Medium   int       `json:"medium"`
 	Low      int       `json:"low"`
+	// Progress is set when that run had a target.
+	Progress *Progress `json:"progress,omitempty"`
 }
 
 // Fleet remembers the last run that was not narrowed, to tell whether a later one is.

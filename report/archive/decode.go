@@ -38,7 +38,7 @@ func (s selection) wants(key string) bool {
 	if s.header {
 		return key == "schema_version" || key == "run"
 	}
-	return !s.noInventory || !slices.Contains([]string{"volumes", "node_pools", "node_identities"}, key)
+	return !s.noInventory || !slices.Contains([]string{"volumes", "node_pools", "node_identities", "migrations"}, key)
 }
 
 func (s selection) visitor(key string) func(*result.Finding) {
