@@ -41,6 +41,8 @@ type Config struct {
 	History   History  `mapstructure:"history"`
 	BigQuery  BigQuery `mapstructure:"bigquery"`
 	Email     Email    `mapstructure:"email"`
+	Chat      Chat     `mapstructure:"chat"`
+	Links     Links    `mapstructure:"links"`
 	Task      Task     `mapstructure:"task"`
 }
 
@@ -128,6 +130,8 @@ type History struct {
 // BigQuery names the dataset, as PROJECT.DATASET.
 type BigQuery struct {
 	Dataset string `mapstructure:"dataset"`
+	// NamespaceLabels holds the keys of the namespace labels that volumes and findings carry.
+	NamespaceLabels []string `mapstructure:"namespace_labels"`
 }
 
 // Email describes the mailed report.

@@ -36,8 +36,8 @@ var cloudRun = map[string]string{
 	"task.attempt": "CLOUD_RUN_TASK_ATTEMPT",
 }
 
-// secretText matches a URL's password or a Google token that was put under the wrong key.
-var secretText = regexp.MustCompile(`(://).*@|ya29\.[\w.-]+`)
+// secretText matches a URL's password, a webhook or a Google token that was put under the wrong key.
+var secretText = regexp.MustCompile(`(://)(?:.*@|(?:hooks\.slack|chat\.googleapis)\.com/[^\s"]*)|ya29\.[\w.-]+`)
 
 // Load returns the settings from flags over the environment over the file, tidied
 // and validated. Flags that AddFlags did not add are ignored. Every error is the

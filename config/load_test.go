@@ -108,7 +108,9 @@ func fullConfig() *Config {
 		NodeIdentities: true,
 		Format:         "json", LogFormat: "text", Out: "gs://audits/fleet", RunID: "night-1", FailOn: []string{"high", "incomplete"},
 		History:  History{GoneAfterDays: 30},
-		BigQuery: BigQuery{Dataset: "ops.Fleet_Audit"},
+		BigQuery: BigQuery{Dataset: "ops.Fleet_Audit", NamespaceLabels: []string{"team"}},
+		Chat:     Chat{WebhookURL: "https://chat.example.com/hook?key=k", When: "change"},
+		Links:    Links{Report: "https://example.com/report.html", Dashboard: "https://example.com/dashboard"},
 		Email: Email{
 			To: []string{"platform@example.com"}, From: "Fleet audit <audit@example.com>",
 			SMTPURL: "smtp://audit:p%2Fw@mail.example.com:587", When: "change",

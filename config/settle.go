@@ -22,6 +22,7 @@ func (c *Config) settle() error {
 	c.settleChecks(&p)
 	c.settleOutput(&p)
 	c.Email.settle(&p)
+	c.settleDelivery(&p)
 	c.Task.settle(&p)
 	if more := len(p) - maxProblems; more > 0 {
 		p = append(p[:maxProblems], fmt.Errorf("and %d more", more))
@@ -108,10 +109,7 @@ func (c *Config) settleOutput(p *problems) {
 }
 
 func (e *Email) settle(p *problems) {
-	if len(e.To)+len(e.Routes) > 0 {
-		p.require(e.From != "", "email.from", "is needed to send mail")
-		p.require(e.SMTPURL != "", "email.smtp_url", "is needed to send mail")
-	}
+	p.require(!e.Mails() || e.From != "", "email.from", "is needed to send mail")
 	p.list("email.to", &e.To, address)
 	p.optional("email.from", &e.From, address)
 	p.optional("email.smtp_url", &e.SMTPURL, smtpURL)

@@ -29,6 +29,9 @@ func newApp(env job.Env) *app {
 	a.root.SetErr(env.Stderr)
 
 	a.add("run", "Audit the fleet and publish the result", func(ctx context.Context, cfg *config.Config, _ []string) error {
+		if err := cfg.Email.CanSend(); err != nil {
+			return &job.UsageError{Err: err}
+		}
 		return job.Run(ctx, cfg, env)
 	})
 

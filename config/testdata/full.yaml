@@ -66,6 +66,13 @@ history:
   gone_after_days: 30
 bigquery:
   dataset: ops.Fleet_Audit
+  namespace_labels: [team]
+chat:
+  webhook_url: https://chat.example.com/hook?key=k
+  when: change
+links:
+  report: https://example.com/report.html
+  dashboard: https://example.com/dashboard
 email:
   to: [platform@example.com]
   from: Fleet audit <audit@example.com>

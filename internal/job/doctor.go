@@ -14,6 +14,9 @@ import (
 
 // Doctor tries every read and destination, and prints the failures grouped by what mends them.
 func Doctor(ctx context.Context, cfg *config.Config, env Env) error {
+	if err := cfg.Email.CanSend(); err != nil {
+		return &UsageError{err}
+	}
 	j, err := newJob(ctx, alone(cfg), env, nil, nil)
 	if err != nil {
 		return err
