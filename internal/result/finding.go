@@ -51,6 +51,8 @@ type Finding struct {
 	Was Severity `json:"was,omitempty"`
 	// BrokenNow tells an outage under way from one that is waiting to happen.
 	BrokenNow bool `json:"broken_now,omitempty"`
+	// BrokenSince is when a run first saw the outage. FirstSeen is earlier if a warning came before it.
+	BrokenSince time.Time `json:"broken_since,omitzero"`
 	Place
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace"`

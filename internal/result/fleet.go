@@ -27,6 +27,15 @@ type NodePool struct {
 	// Nodes is nil when the cluster's Nodes were not read.
 	Nodes      *int `json:"nodes,omitempty"`
 	Autoscaled bool `json:"autoscaled"`
+	// Stopgap is set on a pool where workloads can land whose disks it cannot attach.
+	Stopgap *Stopgap `json:"stopgap,omitempty"`
+}
+
+// Stopgap is the taint that keeps new pods off a pool until its workloads are fixed. Exactly one field is set.
+type Stopgap struct {
+	Command string `json:"command,omitempty"`
+	// Withheld says why no taint is offered, such as "2 workloads need this pool".
+	Withheld string `json:"withheld,omitempty"`
 }
 
 // Verdict is what the audit concludes about a volume.

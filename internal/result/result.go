@@ -79,6 +79,8 @@ type TrendPoint struct {
 	High     int       `json:"high"`
 	Medium   int       `json:"medium"`
 	Low      int       `json:"low"`
+	// Open is nil for a run of a release that did not count workloads.
+	Open *Open `json:"open,omitempty"`
 	// Progress is set when that run had a target.
 	Progress *Progress `json:"progress,omitempty"`
 }
