@@ -20,7 +20,7 @@ type Outcome struct {
 	Marks  []Mark
 	// NothingRead is set when no part of the scope could be read.
 	NothingRead bool
-	*Sight
+	*Audited
 }
 
 // Mark is an annotation that asks to suppress findings about its object.
@@ -52,8 +52,8 @@ func (r *Records) Conclude() *Outcome {
 	c := &conclusion{Auditor: r.auditor, view: r.view, tallies: newTallies(r.auditor.table)}
 	c.judge = judge.New(c.table, c.options.Allowlisted, projects, r.clusters)
 	c.Outcome = Outcome{
-		Result: &result.Result{SchemaVersion: result.SchemaVersion, Run: result.Run{AsOf: r.view.Now}},
-		Sight:  newSight(r.auditor, r.view, r.scope), NothingRead: nothingRead(r.scope, projects, r.clusters),
+		Result:  &result.Result{SchemaVersion: result.SchemaVersion, Run: result.Run{AsOf: r.view.Now}},
+		Audited: newAudited(r.auditor, r.view, r.scope), NothingRead: nothingRead(r.scope, projects, r.clusters),
 	}
 	c.Result.Volumes = slices.Grow(c.Result.Volumes, volumes) // Grown step by step, it would be held twice at a run's peak.
 	if plan := c.options.Plan; plan != nil {

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -31,6 +32,7 @@ func (c *conclusion) cover(place result.Place, reads inventory.Reads) {
 }
 
 func (c *conclusion) coverScope(scope inventory.Scope, arrived map[string]*record.Project) {
+	c.noteChecksOff()
 	c.cover(result.Place{}, scope.Reads)
 	for _, id := range scope.Projects {
 		if arrived[id] == nil {
@@ -38,6 +40,19 @@ func (c *conclusion) coverScope(scope inventory.Scope, arrived map[string]*recor
 				Source: inventory.Clusters, State: inventory.Failed,
 				Reason: "the task that had this project left no records of it", Remedy: "Look at that task's logs. It may need more memory or time.",
 			}})
+		}
+	}
+}
+
+// attachChecks are the checks without which a run says nothing of whether volumes attach.
+var attachChecks = []string{"disk-attach-rejected", "disk-pool-incompatible"}
+
+func (c *conclusion) noteChecksOff() {
+	run := &c.Result.Run
+	for _, check := range checks.All {
+		if slices.Contains(c.options.Disabled, check.ID) || slices.Contains(c.options.Disabled, check.Group) {
+			run.ChecksOff = append(run.ChecksOff, check.ID)
+			run.DiskChecksOff = run.DiskChecksOff || slices.Contains(attachChecks, check.ID)
 		}
 	}
 }

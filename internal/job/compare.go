@@ -17,12 +17,12 @@ import (
 
 // sight adds the scope's patterns to what the audit knows about where it looked.
 type sight struct {
-	*audit.Sight
+	*audit.Audited
 	scope gcp.Options
 }
 
 func (s sight) Asked(f *result.Finding) bool {
-	return s.Sight.Asked(f) && s.scope.InScope(inventory.ClusterKey{Project: f.Project, Location: f.Location, Name: f.Cluster})
+	return s.Audited.Asked(f) && s.scope.InScope(inventory.ClusterKey{Project: f.Project, Location: f.Location, Name: f.Cluster})
 }
 
 // compare sets the result against the last one, and suppresses. Without the last one, every finding is new.
@@ -46,7 +46,7 @@ func (j *job) compare(ctx context.Context, outcome *audit.Outcome) (err error) {
 		}
 	}
 	history.Comparison{
-		Sight: sight{outcome.Sight, j.readOptions()}, Scope: j.scopeKey(),
+		Sight: sight{outcome.Audited, j.readOptions()}, Scope: j.scopeKey(),
 		Filtered:  len(j.cfg.Clusters) > 0 || outcome.ByNamespace(),
 		GoneAfter: time.Duration(j.cfg.History.GoneAfterDays) * 24 * time.Hour,
 	}.Apply(r, last)

@@ -130,6 +130,7 @@ func (j *job) conclude(records *audit.Records, run attempt) *audit.Outcome {
 	outcome := records.Conclude()
 	info := &outcome.Result.Run
 	info.ID, info.StartedAt, info.FinishedAt, info.Version = run.id, run.started, time.Now().UTC(), j.Version
+	info.Scope.Key = j.scopeKey()
 	return outcome
 }
 

@@ -47,8 +47,12 @@ type Finding struct {
 	LastSeen  time.Time `json:"last_seen"`
 	// NotSeen is set on a finding carried over from the last run, because this one could not look.
 	NotSeen bool `json:"not_seen,omitempty"`
-	// Was is the last run's severity, when the finding has become worse.
+	// Was is the last run's severity, when that has risen or the finding has become an outage.
 	Was Severity `json:"was,omitempty"`
+	// PreviousID is the id that the same problem had in the last run, if another: a warning's, now that it has come true.
+	PreviousID string `json:"previous_id,omitempty"`
+	// RestsOn is what the runs that raised it had read, by source. It is set only where the result's coverage says less.
+	RestsOn map[string]Extent `json:"rests_on,omitempty"`
 	// BrokenNow tells an outage under way from one that is waiting to happen.
 	BrokenNow bool `json:"broken_now,omitempty"`
 	// BrokenSince is when a run first saw the outage. FirstSeen is earlier if a warning came before it.
@@ -82,6 +86,18 @@ type Finding struct {
 	Suppression     *Suppression      `json:"suppression,omitempty"`
 }
 
+// IsNews reports whether this run found the finding to be new, or worse than in the last.
+func (f *Finding) IsNews() bool { return !f.NotSeen && (f.Status == New || f.Was != "") }
+
+// Extent says how much of a source was read.
+type Extent string
+
+// The extents. The empty one means nothing.
+const (
+	ReadPartly Extent = "part"
+	ReadWhole  Extent = "all"
+)
+
 // Fix is one way to end a finding.
 type Fix struct {
 	Title string `json:"title"`
@@ -96,12 +112,18 @@ type Fix struct {
 	Rollback []string `json:"rollback,omitempty"`
 }
 
+// Who can suppress a finding.
+const (
+	ByConfig     = "config"
+	ByAnnotation = "annotation"
+)
+
 // Suppression says why a finding is set aside.
 type Suppression struct {
 	Reason string `json:"reason"`
 	// Until is its last day, as YYYY-MM-DD.
 	Until string `json:"until,omitempty"`
-	// By is "config" or "annotation".
+	// By is ByConfig or ByAnnotation.
 	By string `json:"by"`
 }
 

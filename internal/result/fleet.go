@@ -14,6 +14,8 @@ type Cluster struct {
 	Labels    map[string]string `json:"labels,omitempty"`
 	// Read is set when its volumes were read from its API server.
 	Read bool `json:"read"`
+	// PartlyRead names the sources that gave objects, but no whole list.
+	PartlyRead []string `json:"partly_read,omitempty"`
 }
 
 // NodePool is an audited node pool.

@@ -57,6 +57,12 @@ type Run struct {
 	Narrowed bool `json:"narrowed,omitempty"`
 	// Interrupts is the id of the run that was stopped, when this result is what it had audited by then.
 	Interrupts string `json:"interrupts,omitempty"`
+	// ChecksOff holds the ids of the checks that the settings switch off.
+	ChecksOff []string `json:"checks_off,omitempty"`
+	// DiskChecksOff is set when a check that tells whether volumes attach is among them, so that the run cannot be all clear.
+	DiskChecksOff bool `json:"disk_checks_off,omitempty"`
+	// Scope is set by the run command. The results of the first release lack it.
+	Scope Scope `json:"scope,omitzero"`
 }
 
 // Summary counts what was audited.

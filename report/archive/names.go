@@ -12,6 +12,7 @@ const (
 	storedFile = "result.json.gz"
 	runsDir    = "runs/"
 	tasksDir   = "tasks/"
+	scopesDir  = "scopes/"
 
 	finalSuffix   = ".final.gz"
 	partialSuffix = ".partial.gz"
@@ -39,6 +40,9 @@ func claimFile(runID string) string     { return runDir(runID) + "claim.json" }
 func partsDir(runID string) string      { return runDir(runID) + "parts/" }
 func sentFile(runID, key string) string { return runDir(runID) + "sent/" + safeName(key) }
 func markerFile(runID string) string    { return tasksDir + safeName(runID) + ".json" }
+
+func scopeDir(scope string) string       { return scopesDir + safeName(scope) + "/" }
+func stateFile(scope, key string) string { return scopeDir(scope) + "state/" + safeName(key) + ".gz" }
 
 func partFile(runID string, index int, suffix string) string {
 	return fmt.Sprintf("%s%d%s", partsDir(runID), index, suffix)

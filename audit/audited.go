@@ -12,8 +12,8 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
-// Sight knows where an audit looked, so that a finding that it did not raise is not taken for mended in vain.
-type Sight struct {
+// Audited knows where an audit looked, so that a finding that it did not raise is not taken for mended in vain.
+type Audited struct {
 	auditor  *Auditor
 	covered  View
 	scope    inventory.Scope
@@ -34,11 +34,11 @@ type seen struct {
 	undecided map[string]bool
 }
 
-func newSight(a *Auditor, view View, scope inventory.Scope) *Sight {
-	return &Sight{auditor: a, covered: view, scope: scope, projects: map[string]*seen{}, clusters: map[result.Place]*seen{}, keepOpen: sets.New[string]()}
+func newAudited(a *Auditor, view View, scope inventory.Scope) *Audited {
+	return &Audited{auditor: a, covered: view, scope: scope, projects: map[string]*seen{}, clusters: map[result.Place]*seen{}, keepOpen: sets.New[string]()}
 }
 
-func (s *Sight) seeCluster(cluster *record.Cluster) *seen {
+func (s *Audited) seeCluster(cluster *record.Cluster) *seen {
 	noted := &seen{reads: cluster.Reads, held: cluster.Held, ran: map[string]bool{}}
 	noted.volumesWhole = cluster.Reads.Whole(inventory.Volumes) && !cluster.Reads.Failed(inventory.Pods) && cluster.Crashes[wholeCluster] == ""
 	s.clusters[cluster.Place()] = noted
@@ -46,7 +46,7 @@ func (s *Sight) seeCluster(cluster *record.Cluster) *seen {
 	return noted
 }
 
-func (s *Sight) seeProject(project *record.Project) *seen {
+func (s *Audited) seeProject(project *record.Project) *seen {
 	s.projects[project.ID] = &seen{reads: project.Reads, listed: project.Clusters, ran: map[string]bool{}}
 	return s.projects[project.ID]
 }
@@ -58,7 +58,7 @@ var subjectSources = map[string]inventory.Source{
 	"InstanceGroup": inventory.Services, "ComputeClass": inventory.ComputeClasses,
 }
 
-func (s *Sight) check(id string) *checks.Check {
+func (s *Audited) check(id string) *checks.Check {
 	if i := slices.IndexFunc(s.auditor.checks, func(check *checks.Check) bool { return check.ID == id }); i >= 0 {
 		return s.auditor.checks[i]
 	}
@@ -66,17 +66,17 @@ func (s *Sight) check(id string) *checks.Check {
 }
 
 // Asked reports whether the finding's check is switched on, and its namespace is among those audited.
-func (s *Sight) Asked(f *result.Finding) bool {
+func (s *Audited) Asked(f *result.Finding) bool {
 	return s.check(f.Check) != nil && s.covered.covers(f.Namespace)
 }
 
 // Vanished reports whether a project is no longer in the scope, which was listed without fault.
-func (s *Sight) Vanished(project string) bool {
+func (s *Audited) Vanished(project string) bool {
 	return s.projects[project] == nil && !slices.Contains(s.scope.Projects, project) && !s.scope.Reads.Failed(inventory.Projects)
 }
 
 // Saw reports whether the audit would have raised the finding if it still held.
-func (s *Sight) Saw(f *result.Finding) bool {
+func (s *Audited) Saw(f *result.Finding) bool {
 	check, project := s.check(f.Check), s.projects[f.Project]
 	if check == nil || s.keepOpen.Has(f.ID) {
 		return false
@@ -103,7 +103,7 @@ func (s *Sight) Saw(f *result.Finding) bool {
 }
 
 // heardFrom reports whether the cluster that taught a rejection was read in full, or no longer exists.
-func (s *Sight) heardFrom(teacher result.Place, check *checks.Check) bool {
+func (s *Audited) heardFrom(teacher result.Place, check *checks.Check) bool {
 	if cluster := s.clusters[teacher]; cluster != nil {
 		return cluster.sawAllOf(check)
 	}
@@ -115,4 +115,4 @@ func (n *seen) sawAllOf(check *checks.Check) bool {
 }
 
 // ByNamespace reports whether the audit kept to some namespaces.
-func (s *Sight) ByNamespace() bool { return len(s.covered.Namespaces) > 0 }
+func (s *Audited) ByNamespace() bool { return len(s.covered.Namespaces) > 0 }

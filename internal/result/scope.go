@@ -1,0 +1,32 @@
+package result
+
+import "time"
+
+// Input is what a run reads the fleet from.
+type Input string
+
+// The inputs.
+const (
+	Live       Input = "live"
+	Snapshot   Input = "snapshot"
+	Kubeconfig Input = "kubeconfig"
+	Demo       Input = "demo"
+)
+
+// Scope says what a run was asked to look at. Each scope has a history of its own.
+type Scope struct {
+	// Key is the same for runs with the same settings and input.
+	Key string `json:"key"`
+	// Settings is the same for runs with the same scope settings, whatever their input.
+	Settings   string   `json:"settings"`
+	Input      Input    `json:"input"`
+	Namespaces []string `json:"namespaces,omitempty"`
+	// BranchedFrom is the key of the scope whose history this one began with.
+	BranchedFrom string `json:"branched_from,omitempty"`
+	// Secondary is set when the reports at the top of --out are another scope's.
+	Secondary bool `json:"secondary,omitempty"`
+	// Since is a secondary scope's first run after the last run of that other scope.
+	Since time.Time `json:"since,omitzero"`
+	// Outdated is set on a snapshot that is older than what --out holds. It is stored and printed, and goes nowhere else.
+	Outdated bool `json:"outdated,omitempty"`
+}
