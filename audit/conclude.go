@@ -91,7 +91,7 @@ func (c *conclusion) concludeCluster(cluster *record.Cluster, project *record.Pr
 				c.keepOpen.Insert(pass.KeptOpen...)
 			}
 		}
-		seen.ran[check.ID] = c.coverCheck(place, check, needs(missing), crash)
+		seen.ran[check.ID] = c.coverCheck(place, check, cmp.Or(check.Outdated(cluster.Reads), needs(missing)), crash)
 	}
 	seen.undecided = c.coverUnknowns(place, unknowns, drafts)
 	before := len(c.Result.Findings)
@@ -156,7 +156,7 @@ func (c *conclusion) concludeProject(project *record.Project) {
 			continue
 		}
 		pass := &checks.ProjectPass{Output: checks.Output{Check: check, Place: place, Now: c.view.Now}, Project: project, Judge: c.judge, Unread: unread}
-		pass.Skipped = needs(check.Missing(project.Reads, held))
+		pass.Skipped = cmp.Or(check.Outdated(project.Reads), needs(check.Missing(project.Reads, held)))
 		var crash string
 		if pass.Skipped == "" {
 			crash = guarded(func() { check.Project(pass) })

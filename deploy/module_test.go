@@ -181,8 +181,8 @@ func (s state) checkRoles(t *testing.T) {
 	var wantPermissions, wantRules, gotRules []string
 	for _, source := range sourcesWithout(t, "attachments", "identity", "nodes") {
 		wantPermissions = append(wantPermissions, gcp.Permissions(source)...)
-		if group, resource, verb, ok := gcp.RBAC(source); ok {
-			wantRules = append(wantRules, group+" "+resource+" "+verb)
+		if rule := ruleFor(source); rule != nil {
+			wantRules = append(wantRules, strings.Join(slices.Concat(rule.APIGroups, rule.Resources, rule.Verbs), " "))
 		}
 	}
 	slices.Sort(wantPermissions)

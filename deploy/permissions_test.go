@@ -14,6 +14,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit"
 	"github.com/fleetaudit/fleetaudit/gcp"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/internal/kinds"
 )
 
 type access struct {
@@ -63,17 +64,26 @@ func TestGroupsListWhatTheirChecksRead(t *testing.T) {
 	}
 }
 
+// ruleFor returns the rule that allows a Kubernetes source in place of its permission, and nil for any other.
+func ruleFor(source inventory.Source) *rbacv1.PolicyRule {
+	kind := kinds.Of(source)
+	if kind == nil {
+		return nil
+	}
+	rule := &rbacv1.PolicyRule{APIGroups: []string{kind.Group}, Resources: []string{kind.Resource}, Verbs: []string{"list"}}
+	if kind == kinds.IngressUID {
+		rule.ResourceNames, rule.Verbs = []string{kinds.IngressUIDName}, []string{"get"}
+	}
+	return rule
+}
+
 func TestSourcesListWhatTheirReadsNeed(t *testing.T) {
-	want := map[inventory.Source]needs{}
-	for _, source := range sourcesWithout(t) {
-		n := needs{Permissions: gcp.Permissions(source)}
-		if group, resource, verb, ok := gcp.RBAC(source); ok {
-			n.Rule = &rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, Verbs: []string{verb}}
-			if source == inventory.IngressUID {
-				n.Rule.ResourceNames = []string{"ingress-uid"}
-			}
-		}
-		want[source] = n
+	sources, want := sourcesWithout(t), map[inventory.Source]needs{}
+	for _, kind := range kinds.All {
+		sources = append(sources, kind.Source)
+	}
+	for _, source := range sources {
+		want[source] = needs{Permissions: gcp.Permissions(source), Rule: ruleFor(source)}
 	}
 	if diff := cmp.Diff(want, readAccess(t).Sources, anyOrder); diff != "" {
 		t.Errorf("(-code +permissions.yaml):\n%s", diff)

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/fleetaudit/fleetaudit/gcp/internal/call"
-	"github.com/fleetaudit/fleetaudit/gcp/internal/kinds"
 	"github.com/fleetaudit/fleetaudit/gcp/internal/kube"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/internal/kinds"
 )
 
 // readObjects reads the wanted kinds from the cluster's API server.

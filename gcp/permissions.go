@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fleetaudit/fleetaudit/gcp/internal/kinds"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/internal/kinds"
 )
 
 // googlePermissions has no entry for Recheck, which reads only what another source may.
@@ -27,15 +27,6 @@ func Permissions(source inventory.Source) []string {
 		return []string{kind.Permission}
 	}
 	return slices.Clone(googlePermissions[source])
-}
-
-// RBAC returns the rule that allows a Kubernetes source in place of its permission.
-func RBAC(source inventory.Source) (group, resource, verb string, ok bool) {
-	kind := kinds.Of(source)
-	if kind == nil {
-		return "", "", "", false
-	}
-	return kind.Group, kind.Resource, kind.Permission[strings.LastIndexByte(kind.Permission, '.')+1:], true
 }
 
 // roleWith returns a predefined role that holds the permission.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fleetaudit/fleetaudit/gcp/internal/kinds"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/internal/kinds"
 )
 
 func complete(source inventory.Source) inventory.Read {

@@ -15,9 +15,9 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/gcp/internal/call"
 	"github.com/fleetaudit/fleetaudit/gcp/internal/convert"
-	"github.com/fleetaudit/fleetaudit/gcp/internal/kinds"
 	"github.com/fleetaudit/fleetaudit/gcp/internal/kube"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/internal/kinds"
 )
 
 // thing is one resource or object that a suspect names. An object has only a Name.

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fleetaudit/fleetaudit/gcp/internal/kinds"
 	"github.com/fleetaudit/fleetaudit/gcp/internal/snapshot"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/internal/kinds"
 )
 
 // FromSnapshot returns a reader of files in place of the APIs.

@@ -1,6 +1,8 @@
 // Package inventory is the plain data that a read produces, live or from a snapshot.
 package inventory
 
+import "slices"
+
 // Source names one kind of read. The names appear in the result's coverage.
 type Source string
 
@@ -42,6 +44,15 @@ const (
 	IngressUID Source = "kubernetes/configmaps"
 )
 
+// Revisions gives a number to each of some sources.
+type Revisions map[Source]int
+
+// revisions holds the sources that are past their first revision. Raise one when more of its fields or objects are kept.
+var revisions = Revisions{}
+
+// Revision returns the revision at which the source is read today.
+func (s Source) Revision() int { return max(revisions[s], 1) }
+
 // State says how far a read can be trusted.
 type State string
 
@@ -65,6 +76,8 @@ type Read struct {
 	Subject string `json:"subject,omitempty"`
 	Reason  string `json:"reason,omitempty"`
 	Remedy  string `json:"remedy,omitempty"`
+	// Revision is set only for a snapshot that an older release saved, whose objects lack the fields that were added since.
+	Revision int `json:"revision,omitempty"`
 	// Command carries out the remedy, if one can. Only doctor shows it.
 	Command string `json:"-"`
 }
@@ -95,4 +108,9 @@ func (reads Reads) Whole(source Source) bool {
 		whole = true
 	}
 	return whole
+}
+
+// Holds reports whether what was read of the source has the fields of this revision.
+func (reads Reads) Holds(source Source, revision int) bool {
+	return !slices.ContainsFunc(reads, func(read Read) bool { return read.Source == source && read.Revision != 0 && read.Revision < revision })
 }

@@ -18,9 +18,9 @@ import (
 	"k8s.io/client-go/rest"
 
 	auditor "github.com/fleetaudit/fleetaudit/audit"
-	"github.com/fleetaudit/fleetaudit/gcp"
 	"github.com/fleetaudit/fleetaudit/internal/fleet"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/internal/kinds"
 	"github.com/fleetaudit/fleetaudit/test/testenv"
 )
 
@@ -55,7 +55,8 @@ func listedKinds(b *testing.B) (resources, paths []string) {
 		b.Fatal(err)
 	}
 	for _, source := range sources {
-		if group, resource, verb, _ := gcp.RBAC(source); verb == "list" && source != inventory.ComputeClasses {
+		if kind := kinds.Of(source); kind != nil && kind != kinds.IngressUID && source != inventory.ComputeClasses {
+			group, resource := kind.Group, kind.Resource
 			root := path.Join("/apis", group)
 			if group == "" {
 				root = "/api"

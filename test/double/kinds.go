@@ -7,6 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	read "github.com/fleetaudit/fleetaudit/internal/kinds"
 )
 
 // kind is a Kubernetes resource that the double serves.
@@ -21,28 +23,15 @@ type kind struct {
 
 const customGroup = "cloud.google.com"
 
-var kinds = map[string]kind{
-	"namespaces":             {"", "Namespace", "namespaces", false, "status.phase"},
-	"nodes":                  {"", "Node", "nodes", false, ""},
-	"persistentvolumes":      {"", "PersistentVolume", "persistentVolumes", false, ""},
-	"persistentvolumeclaims": {"", "PersistentVolumeClaim", "persistentVolumeClaims", true, ""},
-	"pods":                   {"", "Pod", "pods", true, "status.phase"},
-	"events":                 {"", "Event", "events", true, "reason"},
-	"serviceaccounts":        {"", "ServiceAccount", "serviceAccounts", true, ""},
-	"services":               {"", "Service", "services", true, "spec.type"},
-	"configmaps":             {"", "ConfigMap", "configMaps", true, ""},
-	"statefulsets":           {"apps", "StatefulSet", "statefulSets", true, ""},
-	"deployments":            {"apps", "Deployment", "deployments", true, ""},
-	"replicasets":            {"apps", "ReplicaSet", "replicaSets", true, ""},
-	"daemonsets":             {"apps", "DaemonSet", "daemonSets", true, ""},
-	"jobs":                   {"batch", "Job", "jobs", true, ""},
-	"cronjobs":               {"batch", "CronJob", "cronJobs", true, ""},
-	"csinodes":               {"storage.k8s.io", "CSINode", "csiNodes", false, ""},
-	"storageclasses":         {"storage.k8s.io", "StorageClass", "storageClasses", false, ""},
-	"volumeattachments":      {"storage.k8s.io", "VolumeAttachment", "volumeAttachments", false, ""},
-	"runtimeclasses":         {"node.k8s.io", "RuntimeClass", "runtimeClasses", false, ""},
-	"computeclasses":         {customGroup, "ComputeClass", "thirdPartyObjects", false, ""},
-}
+// kinds holds what fleetaudit reads, by resource. The tests on a real API server show that the list itself is right.
+var kinds = func() map[string]kind {
+	fields := map[string]string{"namespaces": "status.phase", "pods": "status.phase", "events": "reason", "services": "spec.type"}
+	all := map[string]kind{}
+	for _, k := range read.All {
+		all[k.Resource] = kind{k.Group, k.Kind, strings.Split(k.Permission, ".")[1], k.Namespaced, fields[k.Resource]}
+	}
+	return all
+}()
 
 func (k kind) gvk() schema.GroupVersionKind {
 	return schema.GroupVersionKind{Group: k.group, Version: "v1", Kind: k.name}

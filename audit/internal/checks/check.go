@@ -2,7 +2,9 @@
 package checks
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
@@ -51,6 +53,8 @@ type Check struct {
 	Proof []inventory.Source
 	// Uses holds the sources that it can do without.
 	Uses []inventory.Source
+	// Revisions holds the sources of which it reads fields that older saved snapshots lack. On those it is skipped.
+	Revisions inventory.Revisions
 	// Plans is set when it also judges a planned move.
 	Plans bool
 
@@ -79,6 +83,7 @@ func (c *Check) Missing(reads inventory.Reads, held []inventory.Source) []invent
 			missing = append(missing, source)
 		}
 	}
+	missing = append(missing, c.outdated(reads)...)
 	anyRead := slices.ContainsFunc(c.Requires, func(source inventory.Source) bool { return reads.Whole(source) || slices.Contains(held, source) })
 	if missing == nil && !anyRead {
 		return c.Requires
@@ -86,7 +91,29 @@ func (c *Check) Missing(reads inventory.Reads, held []inventory.Source) []invent
 	return missing
 }
 
-type sources = []inventory.Source
+// Outdated says why the check cannot run on a snapshot that an older release saved. It is empty for any other input.
+func (c *Check) Outdated(reads inventory.Reads) string {
+	if sources := c.outdated(reads); sources != nil {
+		return fmt.Sprintf("needs fields of %s that this snapshot is too old to hold: take it again", strings.Trim(fmt.Sprint(sources), "[]"))
+	}
+	return ""
+}
+
+func (c *Check) outdated(reads inventory.Reads) []inventory.Source {
+	var outdated []inventory.Source
+	for source, revision := range c.Revisions {
+		if !reads.Holds(source, revision) {
+			outdated = append(outdated, source)
+		}
+	}
+	slices.Sort(outdated)
+	return outdated
+}
+
+type (
+	sources   = []inventory.Source
+	revisions = inventory.Revisions
+)
 
 // placementNeeds and placementUses are the sources of "where can this workload land".
 var (

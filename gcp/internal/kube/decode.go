@@ -3,7 +3,6 @@ package kube
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -11,43 +10,15 @@ import (
 	"sync"
 
 	"google.golang.org/protobuf/encoding/protowire"
-	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
-	nodev1 "k8s.io/api/node/v1"
-	storagev1 "k8s.io/api/storage/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
 	"github.com/fleetaudit/fleetaudit/gcp/internal/call"
-	"github.com/fleetaudit/fleetaudit/gcp/internal/kinds"
-	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/internal/kinds"
 )
 
 // errNotKubernetes stands in for a decoder's own error, which may quote environment values.
 var errNotKubernetes = errors.New("the reply is not what a Kubernetes API server sends")
-
-var decoder = func() runtime.Decoder {
-	types := runtime.NewScheme()
-	groups := runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme, batchv1.AddToScheme, storagev1.AddToScheme, nodev1.AddToScheme)
-	utilruntime.Must(groups.AddToScheme(types))
-	return serializer.NewCodecFactory(types).UniversalDeserializer()
-}()
-
-func decodeWhole(body io.Reader) (object runtime.Object, kind string, err error) {
-	data, err := io.ReadAll(body)
-	if err != nil {
-		return nil, "", err
-	}
-	object, declared, err := decoder.Decode(data, nil, nil)
-	if err != nil {
-		return nil, "", errNotKubernetes
-	}
-	return object, declared.Kind, nil
-}
 
 const protobufMagic = "k8s\x00"
 
@@ -56,9 +27,6 @@ var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 128<<1
 
 // decodeList passes each item of a page to add, and returns the token of the next page.
 func decodeList(kind *kinds.Unpacker, body io.Reader, add func(any) error) (next string, err error) {
-	if kind.Source == inventory.ComputeClasses {
-		return decodeComputeClasses(body, add)
-	}
 	buffered := readers.Get().(*bufio.Reader)
 	defer readers.Put(buffered)
 	defer buffered.Reset(nil)
@@ -67,30 +35,22 @@ func decodeList(kind *kinds.Unpacker, body io.Reader, add func(any) error) (next
 		_, _ = buffered.Discard(len(magic))
 		return streamList(kind, buffered, add)
 	}
-	// Proxies in front of an API server may answer in JSON.
-	list, declared, err := decodeWhole(buffered)
-	if err != nil || declared != kind.ListKind() {
+	// Custom resources come in JSON, and so may any reply of a proxy in front of an API server.
+	var list struct {
+		Kind     string
+		Metadata metav1.ListMeta
+		Items    []json.RawMessage
+	}
+	if json.NewDecoder(buffered).Decode(&list) != nil || list.Kind != kind.ListKind() {
 		return "", errNotKubernetes
 	}
-	listMeta, err := meta.ListAccessor(list)
-	if err != nil {
-		return "", err
+	for _, item := range list.Items {
+		object := kind.New()
+		if json.Unmarshal(item, object) != nil || add(object) != nil {
+			return "", errNotKubernetes
+		}
 	}
-	return listMeta.GetContinue(), meta.EachListItem(list, func(item runtime.Object) error { return add(item) })
-}
-
-func decodeComputeClasses(body io.Reader, add func(any) error) (next string, err error) {
-	var list struct {
-		Metadata *metav1.ListMeta
-		Items    []inventory.ComputeClass
-	}
-	if err := json.NewDecoder(body).Decode(&list); err != nil || list.Metadata == nil {
-		return "", cmp.Or(err, errNotKubernetes)
-	}
-	for i := range list.Items {
-		err = errors.Join(err, add(&list.Items[i]))
-	}
-	return list.Metadata.Continue, err
+	return list.Metadata.Continue, nil
 }
 
 // The field numbers in runtime.Unknown, which wraps every reply, and in every list.

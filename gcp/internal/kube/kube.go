@@ -4,6 +4,7 @@ package kube
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -15,8 +16,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/fleetaudit/fleetaudit/gcp/internal/call"
-	"github.com/fleetaudit/fleetaudit/gcp/internal/kinds"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/internal/kinds"
 )
 
 const pageSize = 500
@@ -48,10 +49,13 @@ func (c *Client) Reach(ctx context.Context) error {
 
 // Get adds one object.
 func (c *Client) Get(ctx context.Context, kind *kinds.Kind, namespace, name string, into *inventory.Objects) error {
-	var object runtime.Object
-	if err := send(ctx, c.request(kind, namespace).Name(name), func(body io.Reader) (err error) {
-		object, _, err = decodeWhole(body)
-		return err
+	object := kind.New()
+	request := c.request(kind, namespace).Name(name).SetHeader("Accept", runtime.ContentTypeJSON)
+	if err := send(ctx, request, func(body io.Reader) error {
+		if json.NewDecoder(body).Decode(object) != nil || object.GetObjectKind().GroupVersionKind() != kind.GroupVersionKind {
+			return errNotKubernetes
+		}
+		return nil
 	}); err != nil {
 		return err
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/fleetaudit/fleetaudit/gcp/internal/convert"
-	"github.com/fleetaudit/fleetaudit/gcp/internal/document"
+	"github.com/fleetaudit/fleetaudit/internal/document"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
 

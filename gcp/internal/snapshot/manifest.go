@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fleetaudit/fleetaudit/gcp/internal/document"
+	"github.com/fleetaudit/fleetaudit/internal/document"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
 
@@ -68,16 +69,20 @@ type outcome struct {
 	Subject string             `json:"subject,omitempty"`
 	Reason  string             `json:"reason,omitempty"`
 	Remedy  string             `json:"remedy,omitempty"`
+	// Revision says which fields the objects hold. It is 1 where it is absent.
+	Revision int `json:"revision,omitempty"`
 }
 
 func group(reads inventory.Reads) Outcomes {
 	var grouped Outcomes
 	for _, read := range reads {
+		revision := cmp.Or(read.Revision, read.Source.Revision())
 		i := slices.IndexFunc(grouped, func(o outcome) bool {
-			return o.State == read.State && o.Subject == read.Subject && o.Reason == read.Reason && o.Remedy == read.Remedy
+			return o.State == read.State && o.Subject == read.Subject && o.Reason == read.Reason && o.Remedy == read.Remedy && o.Revision == revision
 		})
 		if i < 0 {
-			i, grouped = len(grouped), append(grouped, outcome{State: read.State, Subject: read.Subject, Reason: read.Reason, Remedy: read.Remedy})
+			i = len(grouped)
+			grouped = append(grouped, outcome{State: read.State, Subject: read.Subject, Reason: read.Reason, Remedy: read.Remedy, Revision: revision})
 		}
 		grouped[i].Sources = append(grouped[i].Sources, read.Source)
 	}
@@ -89,7 +94,11 @@ func (grouped Outcomes) Reads() inventory.Reads {
 	var reads inventory.Reads
 	for _, o := range grouped {
 		for _, source := range o.Sources {
-			reads = append(reads, inventory.Read{Source: source, State: o.State, Subject: o.Subject, Reason: o.Reason, Remedy: o.Remedy})
+			read := inventory.Read{Source: source, State: o.State, Subject: o.Subject, Reason: o.Reason, Remedy: o.Remedy}
+			if saved := max(o.Revision, 1); saved < source.Revision() {
+				read.Revision = saved
+			}
+			reads = append(reads, read)
 		}
 	}
 	return reads

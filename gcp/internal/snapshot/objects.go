@@ -9,12 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-	eventsv1 "k8s.io/api/events/v1"
-
-	"github.com/fleetaudit/fleetaudit/gcp/internal/document"
-	"github.com/fleetaudit/fleetaudit/gcp/internal/kinds"
+	"github.com/fleetaudit/fleetaudit/internal/document"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/internal/kinds"
 )
 
 // Objects holds Kubernetes objects, and says which kinds came in a list.
@@ -30,26 +27,11 @@ func (s *Snapshot) folder(name string) *Objects {
 	return s.folders[name]
 }
 
-// visitKubernetes takes an object if it is of a kind that is read. The items of an API server's own list do not say theirs.
+// visitKubernetes takes an object if it is of a kind that is read.
 func (f *file) visitKubernetes(o *document.Object) (used bool, err error) {
-	apiVersion, name := o.Text("apiVersion"), o.Text("kind")
-	if name == "" {
-		apiVersion, name = o.In.Text("apiVersion"), strings.TrimSuffix(o.In.Text("kind"), "List")
-	}
-	// Passed over, a hand-typed "Statefulset" would count as absent from its list.
-	if i := slices.IndexFunc(kinds.All, func(k *kinds.Kind) bool { return strings.EqualFold(k.Kind, name) }); i >= 0 {
-		name = kinds.All[i].Kind
-	}
-	kind, decode := kinds.Named(apiVersion, name), o.Decode
-	if name == "Event" && apiVersion == eventsv1.SchemeGroupVersion.String() {
-		kind, decode = kinds.Of(inventory.Events), func(into any) error { return decodeNewerEvent(o, into.(*corev1.Event)) }
-	}
-	if kind == nil || apiVersion == "" {
-		return false, nil
-	}
-	object := kind.New()
-	if err := decode(object); err != nil {
-		return true, fmt.Errorf("%s: %w", name, err)
+	kind, object, err := kinds.Decode(o)
+	if kind == nil || err != nil {
+		return kind != nil, err
 	}
 	if kind.Namespaced && object.GetNamespace() == "" {
 		object.SetNamespace("default")
@@ -57,20 +39,6 @@ func (f *file) visitKubernetes(o *document.Object) (used bool, err error) {
 	into := f.objects()
 	f.saw(o, &into.Lists, kind.Source, "")
 	return true, kind.Add(&into.Objects, object, f.keepLabel)
-}
-
-// decodeNewerEvent reads an Event as events.k8s.io serves it, under other field names.
-func decodeNewerEvent(o *document.Object, into *corev1.Event) error {
-	var e eventsv1.Event
-	err := o.Decode(&e)
-	*into = corev1.Event{
-		ObjectMeta: e.ObjectMeta, InvolvedObject: e.Regarding, Reason: e.Reason, Message: e.Note,
-		FirstTimestamp: e.DeprecatedFirstTimestamp, LastTimestamp: e.DeprecatedLastTimestamp, EventTime: e.EventTime,
-	}
-	if e.Series != nil {
-		into.Series = &corev1.EventSeries{Count: e.Series.Count, LastObservedTime: e.Series.LastObservedTime}
-	}
-	return err
 }
 
 // assignFolders gives each folder's Kubernetes objects to a cluster.

@@ -10,7 +10,7 @@ import (
 	iam "google.golang.org/api/iam/v1"
 
 	"github.com/fleetaudit/fleetaudit/gcp/internal/convert"
-	"github.com/fleetaudit/fleetaudit/gcp/internal/document"
+	"github.com/fleetaudit/fleetaudit/internal/document"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
 

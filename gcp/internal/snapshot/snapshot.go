@@ -12,7 +12,7 @@ import (
 	container "google.golang.org/api/container/v1"
 	iam "google.golang.org/api/iam/v1"
 
-	"github.com/fleetaudit/fleetaudit/gcp/internal/document"
+	"github.com/fleetaudit/fleetaudit/internal/document"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
 

@@ -19,8 +19,8 @@ import (
 	container "google.golang.org/api/container/v1"
 
 	"github.com/fleetaudit/fleetaudit/gcp/internal/convert"
-	"github.com/fleetaudit/fleetaudit/gcp/internal/kinds"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/internal/kinds"
 )
 
 const clusterFile = "cluster.json"

@@ -1,6 +1,7 @@
 package document
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"io"
@@ -24,6 +25,9 @@ type walker struct {
 	faultAt int64
 	// held has the items of a typed list whose kind is written after them.
 	held map[*List][]placed
+	// text is set when the input is in memory. Its first counted bytes end on this line.
+	text          []byte
+	counted, line int
 }
 
 type placed struct {
@@ -61,6 +65,25 @@ func (w *walker) json(input io.Reader) error {
 			return w.locate(err)
 		}
 	}
+}
+
+// inMemory walks JSON that starts on a line, and returns the line of an error.
+func (w *walker) inMemory(text []byte, line int) (int, error) {
+	w.text, w.counted, w.line = text, 0, line
+	if err := w.json(bytes.NewReader(text)); err != nil {
+		return line + bytes.Count(text[:max(w.faultAt, 0)], []byte("\n")), err
+	}
+	return 0, nil
+}
+
+// lineAfter returns the line of what follows an offset. Offsets must come in order.
+func (w *walker) lineAfter(offset int64) int {
+	if w.text == nil {
+		return 0
+	}
+	next := len(w.text) - len(bytes.TrimLeft(w.text[offset:], " \t\r\n"))
+	w.line, w.counted = w.line+bytes.Count(w.text[w.counted:next], []byte("\n")), next
+	return w.line
 }
 
 // locate sets faultAt, unless a visitor's error has.
@@ -132,7 +155,7 @@ func (w *walker) members(each func(key string) error) error {
 
 func (w *walker) object(in *List, depth int) error {
 	start := w.decoder.InputOffset()
-	self, isList := &List{}, false
+	self, isList, line := &List{}, false, w.lineAfter(start)
 	err := w.members(func(key string) error {
 		if slices.Contains(collections, key) {
 			isList = true
@@ -156,7 +179,7 @@ func (w *walker) object(in *List, depth int) error {
 		w.lists = append(w.lists, self)
 		return w.release(self)
 	}
-	object := placed{&Object{In: in, fields: self.fields, size: self.size}, start}
+	object := placed{&Object{In: in, Line: line, fields: self.fields, size: self.size}, start}
 	in.length++
 	if !in.topLevel && self.Field("kind") == nil && self.Field("metadata") != nil && (in.Field("kind") == nil || in.Field("apiVersion") == nil) {
 		w.held[in] = append(w.held[in], object)

@@ -33,12 +33,7 @@ type pointer[T any] interface {
 
 type list[T any, P pointer[T]] struct {
 	field func(*inventory.Objects) *[]P
-	// cut returns a fresh object, so that the page around the original can be freed, or nil to drop it.
-	cut func(P) P
-}
-
-func in[T any, P pointer[T]](field func(*inventory.Objects) *[]P, cut func(P) P) store {
-	return list[T, P]{field, cut}
+	cut   func(P) P
 }
 
 func (list[T, P]) New() Object { return P(new(T)) }

@@ -40,8 +40,8 @@ func (w *walker) yaml(input io.Reader) (int, error) {
 		if err := t.value(document.Content[0], 0, false); err != nil {
 			return t.line, err
 		}
-		if err := w.json(bytes.NewReader(t.json)); err != nil {
-			return document.Line + bytes.Count(t.json[:w.faultAt], []byte("\n")), err
+		if line, err := w.inMemory(t.json, document.Line); err != nil {
+			return line, err
 		}
 	}
 }

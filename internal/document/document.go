@@ -20,7 +20,9 @@ import (
 // Object is one JSON object that is no list.
 type Object struct {
 	// In is the list that holds it. Its fields are known only once the file has been read.
-	In     *List
+	In *List
+	// Line is where its first key stands. Parse sets it, and so does Read for YAML.
+	Line   int
 	fields []field
 	// size is the length of the fields as JSON.
 	size int
@@ -187,6 +189,26 @@ func Read(files fs.FS, name string, visit func(*Object) error) ([]*List, error) 
 		return nil, &Error{File: name, Line: line, Err: err}
 	}
 	return w.lists, nil
+}
+
+// Parse is Read for a file that is in memory, such as standard input.
+func Parse(name string, data []byte, visit func(*Object) error) error {
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	w := &walker{visit: visit, top: &List{topLevel: true}}
+	line := 0
+	switch format := FormatOf(name); {
+	case err != nil:
+	case format == JSON || format == Unknown && bytes.IndexAny(bytes.TrimSpace(data), "{[") == 0:
+		line, err = w.inMemory(data, 1)
+	case len(data) > maxYAMLFile:
+		err = errYAMLFile
+	default:
+		line, err = w.yaml(bytes.NewReader(data))
+	}
+	if err != nil {
+		return &Error{File: name, Line: line, Err: err}
+	}
+	return nil
 }
 
 func open(files fs.FS, name string) (fs.File, *bufio.Reader, error) {
