@@ -17,7 +17,10 @@ import (
 func (c *conclusion) list(cluster *judge.Cluster) {
 	r, place := c.Result, cluster.Place()
 	read := cluster.Reads.Whole(inventory.Volumes) || slices.Contains(cluster.Held, inventory.Volumes)
-	r.Clusters = append(r.Clusters, result.Cluster{Place: place, Version: cluster.Version, Autopilot: cluster.Autopilot, Labels: cluster.Labels, Read: read})
+	r.Clusters = append(r.Clusters, result.Cluster{
+		Place: place, Version: cluster.Version, Autopilot: cluster.Autopilot, Labels: cluster.Labels, Read: read,
+		Namespaces: c.namespacesOf(cluster),
+	})
 	for _, pool := range cluster.Pools {
 		row := result.NodePool{
 			Place: place, Name: pool.Name, MachineType: pool.Machine.Type, MachineSeries: pool.Machine.Series(),
@@ -49,6 +52,17 @@ func (c *conclusion) list(cluster *judge.Cluster) {
 	if len(c.view.Namespaces) == 0 {
 		r.NodeIdentities = append(r.NodeIdentities, cluster.Identities...)
 	}
+}
+
+// namespacesOf returns the cluster's namespaces that are in view.
+func (c *conclusion) namespacesOf(cluster *judge.Cluster) []result.Namespace {
+	var namespaces []result.Namespace
+	for _, name := range slices.Sorted(maps.Keys(cluster.NamespaceLabels)) {
+		if c.view.covers(name) {
+			namespaces = append(namespaces, result.Namespace{Name: name, Labels: cluster.NamespaceLabels[name]})
+		}
+	}
+	return namespaces
 }
 
 // volumesOf returns the cluster's disks and claims that are in view.

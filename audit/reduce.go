@@ -193,9 +193,7 @@ const SuppressAnnotation = "fleetaudit.dev/suppress"
 func noteLabelsAndMarks(reduced *record.Cluster, cluster *inventory.Cluster) {
 	reduced.NamespaceLabels = map[string]map[string]string{}
 	for _, namespace := range cluster.Namespaces {
-		if len(namespace.Labels) > 0 {
-			reduced.NamespaceLabels[namespace.Name] = namespace.Labels
-		}
+		reduced.NamespaceLabels[namespace.Name] = namespace.Labels
 	}
 	reduced.Marks = slices.Concat(
 		marks("Namespace", cluster.Namespaces), marks("Node", cluster.Nodes), marks("StorageClass", cluster.StorageClasses),

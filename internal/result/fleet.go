@@ -14,8 +14,16 @@ type Cluster struct {
 	Labels    map[string]string `json:"labels,omitempty"`
 	// Read is set when its volumes were read from its API server.
 	Read bool `json:"read"`
+	// Namespaces holds the namespaces whose labels were read, sorted by name.
+	Namespaces []Namespace `json:"namespaces,omitempty"`
 	// PartlyRead names the sources that gave objects, but no whole list.
 	PartlyRead []string `json:"partly_read,omitempty"`
+}
+
+// Namespace is a namespace, with those of its labels that the config names.
+type Namespace struct {
+	Name   string            `json:"name"`
+	Labels map[string]string `json:"labels,omitempty"`
 }
 
 // NodePool is an audited node pool.
