@@ -22,9 +22,11 @@ type Operator struct {
 	Move string
 	// Pause and Resume are merge patches of the resource.
 	Pause, Resume string
+	// New returns an empty resource to decode a manifest into.
+	New func() Declared
 }
 
-var all = []*Operator{cloudNativePG, kafka, kafkaNodePool, elasticsearch, prometheus, alertmanager, thanosRuler}
+var all = []*Operator{cloudNativePG, kafka, kafkaNodePool, elasticsearch, logstash, prometheus, prometheusAgent, alertmanager, thanosRuler}
 
 // For returns the operator of a kind, or nil.
 func For(group, kind string) *Operator {
