@@ -38,11 +38,15 @@ func (a *Auditor) reduceProject(project *inventory.Project) *record.Project {
 			}
 			attached := record.Attached{Ref: disk.Ref, Disk: storage.DiskOf(disk, a.table), Machine: storage.MachineOf(vm)}
 			attached.Machine.SEV = false // A VM's listing does not say which kind of Confidential VM it is.
+			if pair := record.PairOf(attached.Disk, attached.Machine); !slices.Contains(reduced.Attached, pair) {
+				reduced.Attached = append(reduced.Attached, pair)
+			}
 			if a.table.Attach(attached.Disk, attached.Machine).Answer == table.No {
 				reduced.Contradictions = append(reduced.Contradictions, attached)
 			}
 		}
 	}
+	slices.SortFunc(reduced.Attached, record.Pair.Compare)
 	slices.SortFunc(reduced.Contradictions, func(a, b record.Attached) int {
 		return cmp.Or(cmp.Compare(a.Ref.Path("disks"), b.Ref.Path("disks")), cmp.Compare(a.Machine.Type, b.Machine.Type))
 	})

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
+	"github.com/fleetaudit/fleetaudit/audit/internal/diskerror"
 	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
@@ -96,7 +97,7 @@ func attachmentFault(p *ObjectPass, pv *storage.PV, attachment *storagev1.Volume
 	detail := func(since string, failure *storagev1.VolumeError) string {
 		line := fmt.Sprintf("VolumeAttachment %s, since %s.", attachment.Name, since)
 		if failure != nil {
-			line += " The error: " + storage.Clip(failure.Message)
+			line += " The error: " + diskerror.Clip(failure.Message)
 		}
 		return line
 	}

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fleetaudit/fleetaudit/audit/internal/diskerror"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
-	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
@@ -58,7 +58,7 @@ func waitEvidence(wait record.Wait) string {
 		line = fmt.Sprintf("An attach to node %s is under way.", wait.Node)
 	}
 	switch {
-	case storage.Echo(wait.Error):
+	case diskerror.IsRetryNotice(wait.Error):
 		return line + " Only the driver's retry notice is left of the error."
 	case wait.Error != "":
 		return line + " The error: " + wait.Error

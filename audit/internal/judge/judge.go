@@ -7,6 +7,8 @@ import (
 	"path"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
@@ -20,19 +22,13 @@ type Verdict struct {
 	LearnedFrom *result.Place
 }
 
-type rejection struct {
-	diskType    string
-	regional    bool
-	machineType string
-}
-
 type grant struct{ project, diskType, series string }
 
 // Judge knows what was attached and refused anywhere in the run.
 type Judge struct {
 	Table       *table.Table
 	allowlisted []string
-	rejections  map[rejection]*result.Place
+	rejections  map[record.Pair]*result.Place
 	granted     map[grant]bool
 	// withheld holds what a refusal shows that Google has not enabled, whatever the config says.
 	withheld map[grant]bool
@@ -45,10 +41,12 @@ type Judge struct {
 // New learns from the records, which must be sorted so that the result does not depend on the order of reading.
 func New(t *table.Table, allowlisted []string, projects []*record.Project, clusters []*record.Cluster) *Judge {
 	j := &Judge{
-		Table: t, allowlisted: allowlisted, rejections: map[rejection]*result.Place{}, granted: map[grant]bool{}, withheld: map[grant]bool{},
+		Table: t, allowlisted: allowlisted, rejections: map[record.Pair]*result.Place{}, granted: map[grant]bool{}, withheld: map[grant]bool{},
 		unread: map[string]bool{}, contradictions: map[string][]record.Attached{}, cleared: map[inventory.Ref][]string{},
 	}
+	working := sets.New[record.Pair]()
 	for _, project := range projects {
+		working.Insert(project.Attached...)
 		j.unread[project.ID] = project.Reads.Failed(inventory.Disks) || project.Reads.Failed(inventory.Instances)
 		for _, attached := range project.Contradictions {
 			j.see(project.ID, attached, true)
@@ -58,17 +56,20 @@ func New(t *table.Table, allowlisted []string, projects []*record.Project, clust
 		for _, volume := range cluster.Volumes {
 			for _, machine := range volume.AttachedTo {
 				j.see(cluster.Key.Project, record.Attached{Ref: volume.Ref, Disk: volume.Disk, Machine: machine}, volume.Source == record.FromDisk)
+				working.Insert(record.PairOf(volume.Disk, machine))
 			}
 		}
+	}
+	for _, cluster := range clusters {
 		place := cluster.Place()
 		for _, r := range cluster.Rejections {
-			key := rejection{r.Disk.Type, r.Disk.Regional, r.Machine.Type}
+			key := record.PairOf(r.Disk, r.Machine)
 			verdict := t.Attach(r.Disk, r.Machine)
 			if verdict.Allowlist {
 				j.withheld[grant{cluster.Key.Project, r.Disk.Type, r.Machine.Series()}] = true
 			}
 			// A refusal that the table foresaw may hang on that disk's age or that VM's settings. It teaches nothing more.
-			if j.rejections[key] == nil && verdict.Answer != table.No {
+			if j.rejections[key] == nil && verdict.Answer != table.No && (!r.FromEvent || !working.Has(key)) {
 				j.rejections[key] = &place
 			}
 		}
@@ -94,7 +95,7 @@ func (j *Judge) Contradictions(project string) []record.Attached { return j.cont
 // Attach says whether a machine in the project can attach a kind of disk.
 func (j *Judge) Attach(project string, disk table.Disk, machine table.Machine) Verdict {
 	verdict := j.lift(project, disk.Type, machine, j.Table.Attach(disk, machine))
-	if place := j.rejections[rejection{disk.Type, disk.Regional, machine.Type}]; place != nil && verdict.Answer != table.No {
+	if place := j.rejections[record.PairOf(disk, machine)]; place != nil && verdict.Answer != table.No {
 		verdict.Answer, verdict.LearnedFrom, verdict.Sources = table.No, place, nil
 		verdict.Reason = fmt.Sprintf("Compute Engine has refused %s on %s", disk, machine.Type)
 	}

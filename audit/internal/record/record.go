@@ -20,6 +20,8 @@ type Project struct {
 	Reads    inventory.Reads        `json:"reads"`
 	// Made holds the disks that Kubernetes made, by name, less those that a cluster has since named.
 	Made map[string][]MadeDisk `json:"made,omitempty"`
+	// Attached holds each kind of disk that is attached, with the machine type, once.
+	Attached []Pair `json:"attached,omitempty"`
 	// Contradictions holds the disks seen attached where the table says they cannot be.
 	Contradictions []Attached `json:"surprises,omitempty"`
 }

@@ -1,6 +1,9 @@
 package record
 
 import (
+	"fmt"
+	"strings"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
@@ -145,4 +148,21 @@ type DefaultClass struct {
 type Rejection struct {
 	Disk    table.Disk    `json:"disk"`
 	Machine table.Machine `json:"machine"`
+	// FromEvent is set when only an Event says so.
+	FromEvent bool `json:"from_event,omitempty"`
+}
+
+// Pair is a kind of disk with a machine type.
+type Pair struct {
+	DiskType    string `json:"disk_type"`
+	Regional    bool   `json:"regional,omitempty"`
+	MachineType string `json:"machine_type"`
+}
+
+// Compare orders pairs by their text.
+func (p Pair) Compare(other Pair) int { return strings.Compare(fmt.Sprint(p), fmt.Sprint(other)) }
+
+// PairOf leaves out what is particular to one disk or one VM.
+func PairOf(disk table.Disk, machine table.Machine) Pair {
+	return Pair{disk.Type, disk.Regional, machine.Type}
 }

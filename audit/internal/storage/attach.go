@@ -8,6 +8,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fleetaudit/fleetaudit/audit/internal/diskerror"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
@@ -17,6 +18,16 @@ import (
 type Failure struct {
 	Node    *Node
 	Message string
+	// FromEvent is set when it is a namespace's own word, not the attacher's.
+	FromEvent bool
+}
+
+// outsideNamespace returns what a finding that belongs to no namespace may quote.
+func (f Failure) outsideNamespace() string {
+	if f.FromEvent {
+		return "see the events of the pods that wait on this node."
+	}
+	return diskerror.Clip(f.Message)
 }
 
 // Failures returns the volume's attach errors, from its attachments and then its events.
@@ -24,15 +35,13 @@ func (x *Index) Failures(pv *PV) []Failure {
 	var failures []Failure
 	for _, attachment := range pv.Attachments {
 		if failed := attachment.Status.AttachError; failed != nil && !attachment.Status.Attached {
-			failures = append(failures, Failure{x.Node(attachment.Spec.NodeName), failed.Message})
+			failures = append(failures, Failure{Node: x.Node(attachment.Spec.NodeName), Message: failed.Message})
 		}
 	}
 	for _, event := range pv.Events {
-		failure := Failure{Message: event.Message}
-		about := event.InvolvedObject
+		failure := Failure{Message: event.Message, FromEvent: true}
 		for _, pod := range pv.Pods {
-			// A StatefulSet's new pod has the old one's name, and may be on another node.
-			if pod.Namespace == cmp.Or(about.Namespace, event.Namespace) && pod.Name == about.Name && (about.UID == "" || about.UID == pod.UID) {
+			if isAbout(event, "Pod", &pod.ObjectMeta) {
 				failure.Node = x.Node(pod.Spec.NodeName)
 			}
 		}
@@ -41,19 +50,19 @@ func (x *Index) Failures(pv *PV) []Failure {
 	return failures
 }
 
+// isAbout tells an object from an earlier one of its name, such as a StatefulSet's last pod.
+func isAbout(event *corev1.Event, kind string, object *metav1.ObjectMeta) bool {
+	about := event.InvolvedObject
+	return event.Namespace == object.Namespace && cmp.Or(about.Namespace, event.Namespace) == object.Namespace &&
+		cmp.Or(about.Kind, kind) == kind && about.Name == object.Name && (about.UID == "" || about.UID == object.UID)
+}
+
 func (m *Model) noteAttachments() {
 	for _, pv := range m.index.PVs {
 		m.observe(m.byPV[pv].volume, pv)
 	}
-	// An error teaches even when its volume is gone, if it names both sides.
+	// The attacher's error counts even when its volume is gone, if it names both sides.
 	var messages []string
-	for volume, events := range m.index.events {
-		for _, event := range events {
-			if m.index.pvs[volume] == nil {
-				messages = append(messages, event.Message)
-			}
-		}
-	}
 	for _, attachment := range m.index.VolumeAttachments {
 		source, failed := attachment.Spec.Source.PersistentVolumeName, attachment.Status.AttachError
 		if failed != nil && !attachment.Status.Attached && (source == nil || m.index.pvs[*source] == nil) {
@@ -62,13 +71,13 @@ func (m *Model) noteAttachments() {
 	}
 	slices.Sort(messages)
 	for _, message := range messages {
-		if refusal, ok := ParseRefusal(message); ok && refusal.DiskType != "" && refusal.MachineType != "" {
+		if refusal, ok := diskerror.ParseRefusal(message); ok && refusal.DiskType != "" && refusal.MachineType != "" {
 			disk := table.Disk{Type: refusal.DiskType, Regional: m.index.Table.DiskTypes[refusal.DiskType].AlwaysRegional}
 			machine := table.Machine{Type: refusal.MachineType}
 			// With its volume gone, the disk may have been regional, which would explain the refusal.
 			regional := table.Disk{Type: disk.Type, Regional: true}
 			if m.index.Table.Attach(disk, machine).Answer != table.Yes || m.index.Table.Attach(regional, machine).Answer != table.No {
-				m.reject(disk, machine)
+				m.reject(record.Rejection{Disk: disk, Machine: machine})
 			}
 		}
 	}
@@ -81,22 +90,22 @@ func (m *Model) noteAttachments() {
 	}
 }
 
-func (m *Model) reject(disk table.Disk, machine table.Machine) {
-	if rejection := (record.Rejection{Disk: disk, Machine: machine}); !slices.Contains(m.Storage.Rejections, rejection) {
+func (m *Model) reject(rejection record.Rejection) {
+	if !slices.Contains(m.Storage.Rejections, rejection) {
 		m.Storage.Rejections = append(m.Storage.Rejections, rejection)
 	}
 }
 
-// observe notes where the disk is attached, who waits for it, and what Compute Engine refused.
-func (m *Model) observe(volume *record.Volume, pv *PV) {
-	attached := m.attachedNodes(volume, pv)
-	failures := m.index.Failures(pv)
+// noteRefusals takes the disk's type from a refusal where nothing better gives it, and records what the fleet may learn.
+func (m *Model) noteRefusals(volume *record.Volume, failures []Failure) {
+	known := volume.Disk.Type
 	for _, failure := range failures {
 		refusal, ok := refusalOf(volume, failure)
 		if !ok {
 			continue
 		}
-		if refusal.DiskType != "" && volume.Source != record.FromDisk {
+		// The type of an attached disk bears on other volumes' verdicts, so no Event may give it.
+		if refusal.DiskType != "" && volume.Source != record.FromDisk && (!failure.FromEvent || len(volume.AttachedTo) == 0) {
 			volume.Disk.Type, volume.Source = refusal.DiskType, record.FromError
 		}
 		machine := table.Machine{Type: refusal.MachineType}
@@ -104,10 +113,30 @@ func (m *Model) observe(volume *record.Volume, pv *PV) {
 			machine = failure.Node.Machine
 		}
 		outdated := slices.ContainsFunc(volume.AttachedTo, func(other table.Machine) bool { return other.Type == machine.Type })
-		if volume.Disk.Type != "" && machine.Type != "" && !outdated {
-			m.reject(volume.Disk, machine)
+		if volume.Disk.Type == "" || machine.Type == "" || outdated {
+			continue
+		}
+		if !failure.FromEvent || volume.Disk.Type == known && borneOut(failure, refusal, known, failures) {
+			m.reject(record.Rejection{Disk: volume.Disk, Machine: machine, FromEvent: failure.FromEvent})
 		}
 	}
+}
+
+// borneOut reports whether an Event's pod, node and disk are what it says, and the attacher gives no other cause.
+func borneOut(event Failure, refusal diskerror.Refusal, diskType string, all []Failure) bool {
+	if event.Node == nil || event.Node.Machine.Type != refusal.MachineType || cmp.Or(refusal.DiskType, diskType) != diskType {
+		return false
+	}
+	return !slices.ContainsFunc(all, func(other Failure) bool {
+		return !other.FromEvent && other.Node == event.Node && !diskerror.IsRetryNotice(other.Message)
+	})
+}
+
+// observe notes where the disk is attached, who waits for it, and what Compute Engine refused.
+func (m *Model) observe(volume *record.Volume, pv *PV) {
+	attached := m.attachedNodes(volume, pv)
+	failures := m.index.Failures(pv)
+	m.noteRefusals(volume, failures)
 	for _, pod := range pv.Pods {
 		node := m.index.Node(pod.Spec.NodeName)
 		if node == nil || attached[node] {
@@ -171,11 +200,11 @@ func (x *Index) disowned(pv *PV, attachment *storagev1.VolumeAttachment) bool {
 }
 
 // refusalOf returns the failure's refusal if it is about this disk, with the machine filled in from the node.
-func refusalOf(volume *record.Volume, failure Failure) (Refusal, bool) {
-	refusal, ok := ParseRefusal(failure.Message)
+func refusalOf(volume *record.Volume, failure Failure) (diskerror.Refusal, bool) {
+	refusal, ok := diskerror.ParseRefusal(failure.Message)
 	otherDisk := volume.Source == record.FromDisk && refusal.DiskType != "" && refusal.DiskType != volume.Disk.Type
 	if !ok || otherDisk || refusal.Regional && !volume.Disk.Regional {
-		return Refusal{}, false
+		return diskerror.Refusal{}, false
 	}
 	if refusal.MachineType == "" && failure.Node != nil {
 		refusal.MachineType = failure.Node.Machine.Type
@@ -188,11 +217,11 @@ func explained(wait record.Wait, node *Node, volume *record.Volume, failures []F
 	wait.Node, wait.On = node.Name, node.Target()
 	for _, failure := range failures {
 		if refusal, ok := refusalOf(volume, failure); ok && refusal.MachineType != "" && refusal.MachineType == node.Machine.Type {
-			wait.Error, wait.Refused = Clip(failure.Message), true
+			wait.Error, wait.Refused = diskerror.Clip(failure.Message), true
 			break
 		}
-		if failure.Node == node && (wait.Error == "" || Echo(wait.Error)) {
-			wait.Error = Clip(failure.Message)
+		if failure.Node == node && (wait.Error == "" || diskerror.IsRetryNotice(wait.Error)) {
+			wait.Error = diskerror.Clip(failure.Message)
 		}
 	}
 	return wait

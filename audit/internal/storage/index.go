@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
+	"github.com/fleetaudit/fleetaudit/audit/internal/diskerror"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
@@ -36,8 +37,9 @@ type Index struct {
 	bound        map[name]bool
 	namings      map[inventory.Ref]int
 	defaultClass string
-	// events holds the attach failures by the volume that they name.
-	events      map[string][]*corev1.Event
+	// events holds the attach failures by their own namespace and the volume that they name.
+	// Whoever can edit a namespace can write an Event, so none counts for another namespace's volume.
+	events      map[name][]*corev1.Event
 	disksByName map[string][]*inventory.Disk
 }
 
@@ -89,7 +91,7 @@ func NewIndex(cluster *inventory.Cluster, t *table.Table) *Index {
 		Cluster: cluster, Table: t, Pools: placement.Pools(cluster, t),
 		nodes: map[string]*Node{}, nodesByVM: map[inventory.Ref]*Node{}, volumes: map[string]*corev1.PersistentVolume{},
 		pvs: map[string]*PV{}, claims: map[name]*corev1.PersistentVolumeClaim{}, classes: map[string]class{},
-		events: map[string][]*corev1.Event{}, namings: map[inventory.Ref]int{}, bound: map[name]bool{},
+		events: map[name][]*corev1.Event{}, namings: map[inventory.Ref]int{}, bound: map[name]bool{},
 	}
 	x.indexNodes()
 	for _, object := range cluster.StorageClasses {
@@ -190,12 +192,12 @@ func (x *Index) linkUsers() {
 		}
 	}
 	for _, event := range x.Events {
-		if match := eventVolume.FindStringSubmatch(event.Message); match != nil {
-			x.events[match[1]] = append(x.events[match[1]], event)
+		if volume := diskerror.VolumeIn(event.Message); volume != "" && event.Reason == "FailedAttachVolume" {
+			x.events[name{event.Namespace, volume}] = append(x.events[name{event.Namespace, volume}], event)
 		}
 	}
 	for _, pv := range x.PVs {
-		pv.Events = x.events[pv.Name]
+		pv.Events = x.events[name{pv.Namespace(), pv.Name}]
 	}
 	for _, pod := range x.Pods {
 		if workload.Finished(pod) {

@@ -155,8 +155,8 @@ func (m *Model) inline(w *workload.Workload, source corev1.Volume) *mount {
 		})
 	})
 	// Events name an inline volume as the pod does, so the name alone does not tell whose it is.
-	events := slices.DeleteFunc(slices.Clone(m.index.events[source.Name]), func(event *corev1.Event) bool {
-		return event.Namespace != w.Meta.Namespace || !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.Name == event.InvolvedObject.Name })
+	events := slices.DeleteFunc(slices.Clone(m.index.events[name{w.Meta.Namespace, source.Name}]), func(event *corev1.Event) bool {
+		return !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.Name == event.InvolvedObject.Name })
 	})
 	m.observe(found.volume, &PV{Ref: ref, Disk: disk, Pods: pods, Events: events})
 	return found

@@ -10,6 +10,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/fleetaudit/fleetaudit/audit/internal/diskerror"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
@@ -74,8 +75,8 @@ func (x *Index) Slots() map[*Node]*Slots {
 			}
 		}
 		for _, failure := range x.Failures(pv) {
-			if failure.Node != nil && AboutLimit(failure.Message) && !x.holds(failure.Node, pv) {
-				all[failure.Node].LimitError = Clip(failure.Message)
+			if failure.Node != nil && diskerror.AboutLimit(failure.Message) && !x.holds(failure.Node, pv) {
+				all[failure.Node].LimitError = failure.outsideNamespace()
 			}
 		}
 	}
@@ -106,8 +107,8 @@ func (x *Index) addLooseAttachments(all map[*Node]*Slots) {
 		slots.Disks[inventory.Ref{Name: attachment.Name}] = ""
 		if !status.Attached {
 			slots.Pending++
-			if failed := status.AttachError; failed != nil && AboutLimit(failed.Message) {
-				slots.LimitError = Clip(failed.Message)
+			if failed := status.AttachError; failed != nil && diskerror.AboutLimit(failed.Message) {
+				slots.LimitError = diskerror.Clip(failed.Message)
 			}
 		}
 	}

@@ -1,4 +1,5 @@
-package storage
+// Package diskerror reads the errors that the disk driver and Compute Engine give.
+package diskerror
 
 import (
 	"regexp"
@@ -57,8 +58,16 @@ func ParseRefusal(message string) (Refusal, bool) {
 // AboutLimit reports whether an attach failed because the machine has no slot left.
 func AboutLimit(message string) bool { return limitError.MatchString(message) }
 
-// Echo reports whether a message is only the driver's notice that it waits before it tries again.
-func Echo(message string) bool { return strings.Contains(message, "backoff condition") }
+// VolumeIn returns the volume that an attach event names, or "".
+func VolumeIn(message string) string {
+	if match := eventVolume.FindStringSubmatch(message); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+// IsRetryNotice reports whether a message is only the driver's notice that it waits before it tries again.
+func IsRetryNotice(message string) bool { return strings.Contains(message, "backoff condition") }
 
 // Clip shortens an error to what a report can quote. The cause comes last, so it keeps the end.
 func Clip(message string) string {
