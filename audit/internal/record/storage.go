@@ -110,22 +110,8 @@ type Workload struct {
 	// Required is its template's own node affinity, which a pin must keep.
 	Required *corev1.NodeSelector `json:"required,omitempty"`
 	// Volumes holds indexes into Storage.
-	Volumes []int   `json:"volumes,omitempty"`
-	Rollout Rollout `json:"rollout,omitzero"`
-}
-
-// Rollout holds the settings that change what a patch or a scale-down does.
-type Rollout struct {
-	// OnDelete is set when a new template replaces no pod by itself.
-	OnDelete bool `json:"on_delete,omitempty"`
-	// NoPartition is set when a StatefulSet's rolling update has no partition, not even zero.
-	NoPartition bool  `json:"no_partition,omitempty"`
-	Partition   int32 `json:"partition,omitempty"`
-	// Surges is set when a Deployment starts new pods before it stops old ones.
-	Surges bool `json:"surges,omitempty"`
-	Paused bool `json:"paused,omitempty"`
-	// DeletesClaims is set when scaling a StatefulSet down deletes its claims.
-	DeletesClaims bool `json:"deletes_claims,omitempty"`
+	Volumes []int            `json:"volumes,omitempty"`
+	Rollout workload.Rollout `json:"rollout,omitzero"`
 }
 
 // String names the workload as Kind/name. A pod of a custom resource goes by that resource.

@@ -257,21 +257,7 @@ func (m *Model) record(w *workload.Workload) int {
 func Describe(w *workload.Workload) *record.Workload {
 	described := &record.Workload{
 		Kind: w.Kind, Namespace: w.Meta.Namespace, Name: w.Meta.Name, Replicas: w.Replicas,
-		Owner: w.Owner(), Required: placement.Required(w.Spec),
-	}
-	rollout := &described.Rollout
-	if set := w.StatefulSet; set != nil {
-		strategy := set.Spec.UpdateStrategy
-		rollout.OnDelete = strategy.Type == appsv1.OnDeleteStatefulSetStrategyType
-		rollout.NoPartition = strategy.Type == appsv1.RollingUpdateStatefulSetStrategyType && strategy.RollingUpdate == nil
-		if strategy.RollingUpdate != nil && strategy.RollingUpdate.Partition != nil {
-			rollout.Partition = *strategy.RollingUpdate.Partition
-		}
-		retention := set.Spec.PersistentVolumeClaimRetentionPolicy
-		rollout.DeletesClaims = retention != nil && retention.WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType
-	}
-	if deployment := w.Deployment; deployment != nil {
-		rollout.Surges, rollout.Paused = deployment.Spec.Strategy.Type != appsv1.RecreateDeploymentStrategyType, deployment.Spec.Paused
+		Owner: w.Owner(), Rollout: w.Rollout(), Required: placement.Required(w.Spec),
 	}
 	return described
 }
