@@ -1,8 +1,9 @@
-// Package table knows which machine can attach which disk. The facts are in table.yaml.
+// Package table knows which machine can attach which disk, how fast it is there, and its price. The facts are in the YAML files.
 package table
 
 import (
-	_ "embed"
+	"bytes"
+	"embed"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,8 +14,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-//go:embed table.yaml
-var embedded string
+//go:embed *.yaml
+var files embed.FS
 
 // Answer is yes, no or unknown. Only No is an alarm.
 type Answer string
@@ -31,6 +32,8 @@ type Table struct {
 	Sources   map[string]string   `yaml:"sources"`
 	DiskTypes map[string]DiskType `yaml:"disk_types"`
 	Series    map[string]Series   `yaml:"series"`
+	Prices    Prices              `yaml:"-"`
+	caps      []capRule
 	dated     map[string]bool
 }
 
@@ -75,12 +78,10 @@ type cell struct {
 
 // Builtin returns the embedded table.
 var Builtin = sync.OnceValue(func() *Table {
-	decoder := yaml.NewDecoder(strings.NewReader(embedded))
-	decoder.KnownFields(true)
 	table := new(Table)
-	if err := decoder.Decode(table); err != nil {
-		panic(fmt.Sprintf("table.yaml: %v", err)) // A fault of the build, which every test meets.
-	}
+	load("table.yaml", table)
+	load("speed.yaml", &table.caps)
+	load("prices.yaml", &table.Prices)
 	table.dated = map[string]bool{}
 	for _, series := range table.Series {
 		for diskType, c := range series.Disks {
@@ -89,6 +90,15 @@ var Builtin = sync.OnceValue(func() *Table {
 	}
 	return table
 })
+
+func load(name string, into any) {
+	data, _ := files.ReadFile(name) // A missing file fails to decode.
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	decoder.KnownFields(true)
+	if err := decoder.Decode(into); err != nil {
+		panic(fmt.Sprintf("%s: %v", name, err)) // A fault of the build, which every test meets.
+	}
+}
 
 // Row is a user's addition to the table, or correction of it.
 type Row struct {

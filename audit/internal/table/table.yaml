@@ -13,6 +13,7 @@ sources:
   GP: https://docs.cloud.google.com/compute/docs/general-purpose-machines
   MEM: https://docs.cloud.google.com/compute/docs/memory-optimized-machines
   STO: https://docs.cloud.google.com/compute/docs/storage-optimized-machines
+  U4: https://docs.cloud.google.com/ull-solution/participants/u4-machines
   GCSI: https://docs.cloud.google.com/kubernetes-engine/docs/how-to/persistent-volumes/gce-pd-csi-driver
   LBL: https://github.com/kubernetes-sigs/gcp-compute-persistent-disk-csi-driver/blob/b560165/deploy/kubernetes/overlays/node-labeler/configmap.yaml
   SH: https://github.com/kubernetes-sigs/gcp-compute-persistent-disk-csi-driver/blob/b560165/deploy/disk_type_labels.sh
@@ -580,6 +581,37 @@ series:
       hyperdisk-extreme: {support: yes, sources: [HDX]}
       hyperdisk-throughput: {support: yes, sources: [HDT]}
       hyperdisk-ml: {support: yes, created_from: 2026-02-04, sources: [HDML]}
+  u4s:
+    checked: 2026-10
+    gib_per_vcpu: {standard: 3.75, highmem: 7.75, highcpu: 2}
+    limits:
+      - {of: hyperdisk, up_to_vcpus: {2: 8, 4: 16, 24: 32, 48: 64}, most: 128}
+      - {of: hyperdisk-extreme, most: 8}
+    disks:
+      pd-standard: {support: no, sources: [U4]}
+      pd-balanced: {support: no, sources: [U4]}
+      pd-ssd: {support: no, sources: [U4]}
+      pd-extreme: {support: no, sources: [U4]}
+      hyperdisk-balanced: {support: yes, sources: [U4]}
+      hyperdisk-balanced-high-availability: {support: no, sources: [U4]}
+      hyperdisk-extreme: {support: yes, min_vcpus: 96, sources: [U4]}
+      hyperdisk-throughput: {support: yes, sources: [U4]}
+      hyperdisk-ml: {support: no, sources: [U4]}
+  u4c:
+    checked: 2026-10
+    limits:
+      - {of: hyperdisk, most: 32}
+      - {of: hyperdisk-extreme, most: 8}
+    disks:
+      pd-standard: {support: no, sources: [U4]}
+      pd-balanced: {support: no, sources: [U4]}
+      pd-ssd: {support: no, sources: [U4]}
+      pd-extreme: {support: no, sources: [U4]}
+      hyperdisk-balanced: {support: yes, sources: [U4]}
+      hyperdisk-balanced-high-availability: {support: no, sources: [U4]}
+      hyperdisk-extreme: {support: yes, sources: [U4]}
+      hyperdisk-throughput: {support: no, sources: [U4]}
+      hyperdisk-ml: {support: no, sources: [U4]}
   x4:
     checked: 2026-10
     disks:

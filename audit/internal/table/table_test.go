@@ -27,7 +27,7 @@ func TestEveryCellHasASourceAndADate(t *testing.T) {
 }
 
 func TestHyperdiskOnlySeriesTakeNoPersistentDisk(t *testing.T) {
-	for series := range strings.FieldsSeq("A4 A4X C4 C4A C4D C4N G4 H4D M4 M4N N4 N4A N4D X4 X5 Z4D") {
+	for series := range strings.FieldsSeq("A4 A4X C4 C4A C4D C4N G4 H4D M4 M4N N4 N4A N4D U4C U4S X4 X5 Z4D") {
 		for diskType := range strings.FieldsSeq("pd-standard pd-balanced pd-ssd pd-extreme") {
 			if got := Builtin().Attach(Disk{Type: diskType}, Machine{Type: series + "-standard-96"}); got.Answer != No {
 				t.Errorf("%s on %s = %+v, want no", diskType, series, got)
