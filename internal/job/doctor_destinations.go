@@ -11,7 +11,9 @@ import (
 	"google.golang.org/api/googleapi"
 
 	"github.com/fleetaudit/fleetaudit/gcp"
+	"github.com/fleetaudit/fleetaudit/internal/result"
 	"github.com/fleetaudit/fleetaudit/report/archive"
+	"github.com/fleetaudit/fleetaudit/report/chat"
 	"github.com/fleetaudit/fleetaudit/report/mail"
 	"github.com/fleetaudit/fleetaudit/report/warehouse"
 )
@@ -27,8 +29,11 @@ func (j *job) destinationTrials() []trial {
 	if j.cfg.BigQuery.Dataset != "" {
 		trials = append(trials, j.tryWarehouse)
 	}
-	if j.mails() {
+	if j.cfg.Email.Mails() {
 		trials = append(trials, j.tryMail)
+	}
+	if j.cfg.Chat.WebhookURL != "" {
+		trials = append(trials, j.tryChat)
 	}
 	return trials
 }
@@ -91,8 +96,17 @@ func (j *job) tryWarehouse(ctx context.Context) []gcp.Problem {
 }
 
 func (j *job) tryMail(ctx context.Context) []gcp.Problem {
-	if err := mail.Check(ctx, j.mailOptions()); err != nil {
-		return []gcp.Problem{{Subject: "email", Cause: err.Error(), Command: "# Correct email.smtp_url. Google Cloud blocks port 25, so use 587 or 465."}}
+	if err := mail.Check(ctx, j.mailOptions(result.Run{})); err != nil {
+		const fix = "# Correct email.smtp_url. Google Cloud blocks port 25, so use 587 or 465."
+		return []gcp.Problem{{Subject: "email", Cause: err.Error(), Command: fix}}
+	}
+	return nil
+}
+
+func (j *job) tryChat(ctx context.Context) []gcp.Problem {
+	if err := chat.Check(ctx, j.chatOptions(result.Run{})); err != nil {
+		const fix = "# Copy the webhook's URL from Slack or Google Chat into chat.webhook_url again."
+		return []gcp.Problem{{Subject: "chat", Cause: err.Error(), Command: fix}}
 	}
 	return nil
 }

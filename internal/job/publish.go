@@ -13,6 +13,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/result"
 	"github.com/fleetaudit/fleetaudit/report"
 	"github.com/fleetaudit/fleetaudit/report/archive"
+	"github.com/fleetaudit/fleetaudit/report/chat"
 	"github.com/fleetaudit/fleetaudit/report/mail"
 	"github.com/fleetaudit/fleetaudit/report/warehouse"
 )
@@ -21,7 +22,9 @@ import (
 // that was delivered, which is another attempt's if that stored one first.
 func (j *job) publish(ctx context.Context, outcome *audit.Outcome) (*result.Result, error) {
 	r := outcome.Result
-	if err := j.compare(ctx, outcome); err != nil || j.archive == nil {
+	err := j.compare(ctx, outcome)
+	r.Notices = append(r.Notices, j.mailOptions(r.Run).Notices(r)...)
+	if err != nil || j.archive == nil {
 		return r, errors.Join(err, j.deliver(ctx, r, false))
 	}
 	created, err := j.archive.Store(ctx, r)
@@ -63,10 +66,6 @@ func (j *job) redeliver(ctx context.Context, r *result.Result) error {
 
 // deliver writes to all destinations at once, so that one that fails or hangs costs no other its result.
 func (j *job) deliver(ctx context.Context, r *result.Result, withFiles bool) error {
-	var ledger mail.Ledger
-	if j.archive != nil {
-		ledger = j.archive
-	}
 	destinations := []struct {
 		name   string
 		wanted bool
@@ -74,7 +73,8 @@ func (j *job) deliver(ctx context.Context, r *result.Result, withFiles bool) err
 	}{
 		{j.cfg.Out, withFiles, func() error { return j.archive.Publish(ctx, r) }},
 		{"BigQuery", j.cfg.BigQuery.Dataset != "", func() error { return warehouse.Publish(ctx, j.warehouseOptions(), r) }},
-		{"email", j.mails(), func() error { return mail.Send(ctx, j.mailOptions(), r, ledger) }},
+		{"email", j.cfg.Email.Mails(), func() error { return mail.Send(ctx, j.mailOptions(r.Run), r, j.ledger(r.Run)) }},
+		{"chat", j.cfg.Chat.WebhookURL != "", func() error { return chat.Send(ctx, j.chatOptions(r.Run), r, j.ledger(r.Run)) }},
 	}
 	failures := make([]error, len(destinations))
 	var group sync.WaitGroup

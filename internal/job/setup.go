@@ -13,7 +13,6 @@ import (
 	"github.com/fleetaudit/fleetaudit/config"
 	"github.com/fleetaudit/fleetaudit/gcp"
 	"github.com/fleetaudit/fleetaudit/report/archive"
-	"github.com/fleetaudit/fleetaudit/report/mail"
 	"github.com/fleetaudit/fleetaudit/report/warehouse"
 )
 
@@ -66,7 +65,7 @@ func (j *job) readOptions() gcp.Options {
 		Projects: cfg.Projects, Folders: cfg.Folders, Organizations: cfg.Organizations, Clusters: cfg.Clusters, Namespaces: cfg.Namespaces,
 		IncludeProjects: cfg.Include.Projects, ExcludeProjects: cfg.Exclude.Projects,
 		IncludeClusters: cfg.Include.Clusters, ExcludeClusters: cfg.Exclude.Clusters,
-		Sources: j.auditor.Sources(), NamespaceLabels: j.mailOptions().NamespaceLabels(),
+		Sources: j.auditor.Sources(), NamespaceLabels: j.namespaceLabels(),
 		Endpoints: gcp.Endpoints{
 			Container: endpoints.Container, Compute: endpoints.Compute, ResourceManager: endpoints.ResourceManager,
 			IAM: endpoints.IAM, ConnectGateway: endpoints.ConnectGateway,
@@ -119,14 +118,3 @@ func (j *job) warehouseOptions() warehouse.Options {
 		Backoff: j.cfg.Timeouts.Backoff, Timeout: j.cfg.Timeouts.Request,
 	}
 }
-
-func (j *job) mailOptions() mail.Options {
-	email := j.cfg.Email
-	options := mail.Options{SMTPURL: email.SMTPURL, From: email.From, To: email.To, OnChange: email.When == "change", Timeout: j.cfg.Timeouts.Request}
-	for _, route := range email.Routes {
-		options.Routes = append(options.Routes, mail.Route(route))
-	}
-	return options
-}
-
-func (j *job) mails() bool { return len(j.cfg.Email.To)+len(j.cfg.Email.Routes) > 0 }

@@ -54,7 +54,7 @@ type entry struct {
 }
 
 // renderBody writes the text and the HTML part, with as many entries as fit.
-func renderBody(d *digest.Digest) (text, html string, err error) {
+func (l letter) renderBody(d *digest.Digest) (text, html string, err error) {
 	funcs := map[string]any{"text": func(s string) string { return digest.Clip(s, fieldLength) }}
 	plain, textErr := texttemplate.New("text").Funcs(funcs).Parse(textTemplate)
 	rich, htmlErr := htmltemplate.New("html").Funcs(funcs).Parse(htmlTemplate)

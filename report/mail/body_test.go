@@ -100,7 +100,7 @@ func BenchmarkTwentyThousandFindings(b *testing.B) {
 	b.ReportAllocs()
 	var size int64
 	for b.Loop() {
-		m, err := compose(platform, audience{to: []string{platform}}, r)
+		m, err := letter{from: platform, to: []string{platform}, result: r}.compose()
 		if err != nil {
 			b.Fatal(err)
 		}

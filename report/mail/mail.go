@@ -3,7 +3,6 @@ package mail
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,7 +10,7 @@ import (
 	"time"
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
-	"github.com/fleetaudit/fleetaudit/report/internal/digest"
+	"github.com/fleetaudit/fleetaudit/report/news"
 )
 
 // Options says where mail goes, and when.
@@ -21,22 +20,17 @@ type Options struct {
 	From    string
 	// To gets the whole result. It may be empty when there are routes.
 	To []string
-	// OnChange sends a mail only when it tells of a change that matters.
+	// OnChange sends a mail only when it tells of news or an outage.
 	OnChange bool
 	Routes   []Route
-	// Timeout bounds the delivery of one mail. The default is 30 seconds.
+	Links    news.Links
+	// Timeout bounds the delivery of one mail. After one timeout no more are tried. The default is 30 seconds.
 	Timeout time.Duration
 }
 
-// Ledger remembers which mails of a run have gone out. A key holds only letters, digits and dashes.
-type Ledger interface {
-	Sent(ctx context.Context, runID, key string) (bool, error)
-	MarkSent(ctx context.Context, runID, key string) error
-}
-
-// Send mails the result to o.To and to each route, leaving out what the ledger, which may be nil,
-// records as sent. A mail that fails does not stop the others, and the error names each that did.
-func Send(ctx context.Context, o Options, r *result.Result, ledger Ledger) error {
+// Send mails the result to o.To and to each route. The ledger, which may be nil, keeps each recipient's news.
+// A mail that fails does not stop the others, and the error names each that did.
+func Send(ctx context.Context, o Options, r *result.Result, ledger news.Ledger) error {
 	audiences := o.audiences()
 	if len(audiences) == 0 {
 		return nil
@@ -45,9 +39,10 @@ func Send(ctx context.Context, o Options, r *result.Result, ledger Ledger) error
 	if err != nil {
 		return err
 	}
+	read := labelsIn(r)
 	var failures []error
 	for _, a := range audiences {
-		if err := o.sendTo(ctx, s, a, r, ledger); err != nil {
+		if err := o.sendTo(ctx, s, a, r, read, ledger); err != nil {
 			failures = append(failures, fmt.Errorf("mail to %s: %w", strings.Join(a.to, ", "), err))
 		}
 	}
@@ -63,78 +58,53 @@ func Check(ctx context.Context, o Options) error {
 	return s.check(ctx)
 }
 
-func (o Options) sendTo(ctx context.Context, s *server, a audience, r *result.Result, ledger Ledger) error {
+func (o Options) sendTo(ctx context.Context, s *server, a audience, whole *result.Result, read *readLabels, ledger news.Ledger) error {
+	share := whole
 	if a.route != nil {
-		var err error
-		if r, err = a.route.share(r); err != nil {
+		t, err := a.route.team(read)
+		if err != nil {
 			return err
 		}
-	}
-	if o.OnChange && !changed(r) {
-		return nil
-	}
-	if ledger != nil {
-		// When the ledger cannot say, a second copy is better than none.
-		if sent, err := ledger.Sent(ctx, r.Run.ID, a.key); sent && err == nil {
+		// A run of part of the fleet has nothing to say to the teams outside that part.
+		if share = t.share(whole); whole.Run.Narrowed && isEmpty(share) {
 			return nil
 		}
 	}
-	message, err := compose(o.From, a, r)
-	if err != nil {
-		return err
-	}
-	accepted, err := s.deliver(ctx, message)
-	if !accepted || ledger == nil {
-		return err
-	}
-	// The mail is out, so it is recorded even if the run is being stopped.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
-	defer cancel()
-	if recordErr := ledger.MarkSent(ctx, r.Run.ID, a.key); recordErr != nil {
-		err = errors.Join(err, fmt.Errorf("sent, but not recorded as sent: %w", recordErr))
-	}
-	return err
+	return news.Audience{
+		Key: a.key, Topic: a.topic, Recipients: a.to, Share: share, Whole: whole, OnChange: o.OnChange,
+		Send: func(ctx context.Context, to []string, r *result.Result) ([]string, error) {
+			l := letter{from: o.From, to: to, key: a.key, result: r, team: a.route != nil, links: o.Links}
+			if !l.team {
+				l.unrouted = o.unrouted(r, read)
+			}
+			message, err := l.compose()
+			if err != nil {
+				return nil, err
+			}
+			return s.deliver(ctx, message, to)
+		},
+	}.Deliver(ctx, ledger)
 }
 
-const recordTimeout = 10 * time.Second
-
-// changed reports whether the result holds news that is worth a mail.
-func changed(r *result.Result) bool {
-	return len(r.Resolved) > 0 ||
-		slices.ContainsFunc(digest.Pointers(r.Findings), func(f *result.Finding) bool {
-			return digest.Changed(f) && f.Severity.AtLeast(result.Medium)
-		}) ||
-		slices.ContainsFunc(r.Coverage, func(row result.Coverage) bool { return row.New })
-}
-
-// audience is the recipients of one mail. Its route is nil when they get the whole result.
+// audience is the recipients of one share of the result. Its route is nil when they get all of it.
 type audience struct {
 	to    []string
 	route *Route
-	// key names the mail in the ledger. It does not depend on the order of routes or addresses.
-	key string
+	// key names the audience in the ledger, and topic its share. Neither depends on the order of routes or addresses.
+	key, topic string
 }
 
 func (o Options) audiences() []audience {
 	var audiences []audience
 	if len(o.To) > 0 {
-		audiences = append(audiences, audience{to: o.To, key: "fleet-" + fingerprint(o.To)})
+		audiences = append(audiences, audience{to: o.To, key: "fleet-" + news.Fingerprint(o.To), topic: "fleet"})
 	}
 	for _, route := range o.Routes {
-		key := "route-" + fingerprint(route.To, route.Projects, []string{route.ProjectLabel}, []string{route.NamespaceLabel})
+		conditions := [][]string{route.Projects, {route.ProjectLabel}, {route.NamespaceLabel}}
+		key := "route-" + news.Fingerprint(slices.Concat([][]string{route.To}, conditions)...)
 		if !slices.ContainsFunc(audiences, func(a audience) bool { return a.key == key }) {
-			audiences = append(audiences, audience{to: route.To, route: &route, key: key})
+			audiences = append(audiences, audience{to: route.To, route: &route, key: key, topic: news.Fingerprint(conditions...)})
 		}
 	}
 	return audiences
-}
-
-// fingerprint hashes sets of strings.
-func fingerprint(sets ...[]string) string {
-	var text []byte
-	for _, set := range sets {
-		text = fmt.Appendf(text, "%q", slices.Sorted(slices.Values(set)))
-	}
-	sum := sha256.Sum256(text)
-	return fmt.Sprintf("%x", sum[:12])
 }

@@ -77,7 +77,20 @@ func wantError(t *testing.T, err error, text string) {
 
 type memoryLedger struct {
 	keys              []string
+	states            map[string][]byte
 	readErr, writeErr error
+}
+
+func (l *memoryLedger) ReadState(_ context.Context, key string) ([]byte, error) {
+	return l.states[key], l.readErr
+}
+
+func (l *memoryLedger) WriteState(_ context.Context, key string, state []byte) error {
+	if l.states == nil {
+		l.states = map[string][]byte{}
+	}
+	l.states[key] = state
+	return l.writeErr
 }
 
 func (l *memoryLedger) Sent(_ context.Context, runID, key string) (bool, error) {
@@ -106,18 +119,20 @@ func TestOnChange(t *testing.T) {
 		edit  func(*result.Result)
 		mails int
 	}{
-		"nothing":        {func(*result.Result) {}, 0},
-		"ongoing":        {finding(func(*result.Finding) {}), 0},
-		"not seen":       {finding(func(f *result.Finding) { f.NotSeen = true }), 0},
-		"new medium":     {finding(func(f *result.Finding) { f.Status, f.Severity = result.New, result.Medium }), 1},
-		"new low":        {finding(func(f *result.Finding) { f.Status, f.Severity = result.New, result.Low }), 0},
-		"worse":          {finding(func(f *result.Finding) { f.Was = result.Low }), 1},
-		"worse, but low": {finding(func(f *result.Finding) { f.Was, f.Severity = result.Info, result.Low }), 0},
-		"resolved":       {func(r *result.Result) { r.Resolved = one }, 1},
-		"suppressed":     {func(r *result.Result) { r.Suppressed = one }, 0},
-		"gone":           {func(r *result.Result) { r.Gone = one }, 0},
-		"old gap":        {gap(false), 0},
-		"new gap":        {gap(true), 1},
+		"outage":           {finding(func(f *result.Finding) { f.BrokenNow = true }), 1},
+		"outage, not seen": {finding(func(f *result.Finding) { f.BrokenNow, f.NotSeen = true, true }), 1},
+		"nothing":          {func(*result.Result) {}, 0},
+		"ongoing":          {finding(func(*result.Finding) {}), 0},
+		"not seen":         {finding(func(f *result.Finding) { f.NotSeen = true }), 0},
+		"new medium":       {finding(func(f *result.Finding) { f.Status, f.Severity = result.New, result.Medium }), 1},
+		"new low":          {finding(func(f *result.Finding) { f.Status, f.Severity = result.New, result.Low }), 0},
+		"worse":            {finding(func(f *result.Finding) { f.Was = result.Low }), 1},
+		"worse, but low":   {finding(func(f *result.Finding) { f.Was, f.Severity = result.Info, result.Low }), 0},
+		"resolved":         {func(r *result.Result) { r.Resolved = one }, 1},
+		"suppressed":       {func(r *result.Result) { r.Suppressed = one }, 0},
+		"gone":             {func(r *result.Result) { r.Gone = one }, 0},
+		"old gap":          {gap(false), 0},
+		"new gap":          {gap(true), 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := sample.Clean()
@@ -178,7 +193,7 @@ func TestBrokenLedgerLosesNoMail(t *testing.T) {
 	if err := Send(t.Context(), options(server.URL), sample.Night(), &memoryLedger{readErr: broken}); err != nil {
 		t.Error(err)
 	}
-	wantError(t, Send(t.Context(), withTeams(server.URL), sample.Night(), &memoryLedger{readErr: broken, writeErr: broken}), "sent, but not recorded")
+	wantError(t, Send(t.Context(), withTeams(server.URL), sample.Night(), &memoryLedger{readErr: broken, writeErr: broken}), "recording what was sent")
 	wantRecipients(t, server.Messages(t), platform, platform, shopTeam, dataTeam)
 }
 

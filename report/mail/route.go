@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -33,126 +34,172 @@ func (o Options) NamespaceLabels() []string {
 	return slices.Compact(keys)
 }
 
-// team tells what belongs to a route in one result.
-type team struct {
-	patterns           []string
-	project, namespace labels.Selector
-	projectLabels      map[string]labels.Set
-	// present holds the clusters and projects where the team has a finding, open or not.
-	present map[result.Place]bool
-}
-
-// share cuts a result down to what the route's team may see. It is built from nothing,
-// so that a field added to the result stays out of it.
-func (route Route) share(r *result.Result) (*result.Result, error) {
-	t := &team{patterns: route.Projects, projectLabels: map[string]labels.Set{}, present: map[result.Place]bool{}}
-	var err error
-	if t.project, err = labels.Parse(route.ProjectLabel); err != nil {
-		return nil, fmt.Errorf("project_label: %w", err)
+// Notices names the routes that match nothing in a run of the whole fleet, or that need labels which were not read.
+func (o Options) Notices(r *result.Result) []string {
+	if r.Run.Narrowed || len(o.Routes) == 0 {
+		return nil
 	}
-	if t.namespace, err = labels.Parse(route.NamespaceLabel); err != nil {
-		return nil, fmt.Errorf("namespace_label: %w", err)
-	}
-	t.learnLabels(r)
-
-	own := &result.Result{
-		SchemaVersion: r.SchemaVersion,
-		Run:           r.Run,
-		Findings:      t.findings(r.Findings),
-		Resolved:      t.findings(r.Resolved),
-		Suppressed:    t.findings(r.Suppressed),
-		Gone:          t.findings(r.Gone),
-	}
-	own.Coverage = t.gaps(r)
-	own.Run.Complete = len(own.Coverage) == 0
-	for i := range r.Volumes {
-		if v := &r.Volumes[i]; v.Verdict == result.VolumeUnknown && t.ownsAllOf(v.Project) {
-			own.Summary.UnknownVolumes++
+	var notices []string
+	read := labelsIn(r)
+	for _, route := range o.Routes {
+		t, err := route.team(read)
+		if err != nil {
+			continue // Send reports it.
+		}
+		name := "The mail route to " + strings.Join(route.To, ", ") + " (" + route.conditions() + ")"
+		switch share := t.share(r); {
+		case t.labelsUnread && isEmpty(share):
+			notices = append(notices, name+" matches nothing. It needs labels that were not read.")
+		case t.labelsUnread:
+			notices = append(notices, name+" needs labels that were not read. What they would decide was not sent to it.")
+		case isEmpty(share):
+			notices = append(notices, name+" matches nothing in this run. Check email.routes.")
 		}
 	}
-	return own, nil
+	return notices
 }
 
-// learnLabels takes a project's labels from this run or, when it could not read them, from a finding carried over.
-func (t *team) learnLabels(r *result.Result) {
-	for _, findings := range [][]result.Finding{r.Gone, r.Resolved, r.Suppressed, r.Findings} {
-		for _, f := range digest.Pointers(findings) {
-			if f.ProjectLabels != nil {
-				t.projectLabels[f.Project] = f.ProjectLabels
-			}
+func (route Route) conditions() string {
+	named := func(key, value string) string {
+		if value == "" {
+			return ""
 		}
+		return key + ": " + value
 	}
-	for _, p := range r.Projects {
-		if p.Labels != nil {
-			t.projectLabels[p.ID] = p.Labels
-		}
-	}
+	return digest.Join("; ", named("projects", strings.Join(route.Projects, ", ")),
+		named("project_label", route.ProjectLabel), named("namespace_label", route.NamespaceLabel))
 }
 
-func (t *team) named(project string) bool {
-	return len(t.patterns) == 0 || slices.ContainsFunc(t.patterns, func(pattern string) bool {
-		matched, _ := path.Match(pattern, project)
-		return matched
+// unrouted returns the open findings above info that no route matches. Without routes there are none.
+func (o Options) unrouted(r *result.Result, read *readLabels) []*result.Finding {
+	var teams []*team
+	for _, route := range o.Routes {
+		if t, err := route.team(read); err == nil {
+			teams = append(teams, t)
+		}
+	}
+	if teams == nil {
+		return nil
+	}
+	return slices.DeleteFunc(digest.Pointers(r.Findings), func(f *result.Finding) bool {
+		return f.Severity == result.Info || slices.ContainsFunc(teams, func(t *team) bool { return t.finding(f) == yes })
 	})
-}
-
-func (t *team) worksIn(project string) bool {
-	return t.named(project) && t.project.Matches(t.projectLabels[project])
-}
-
-func (t *team) ownsAllOf(project string) bool { return t.namespace.Empty() && t.worksIn(project) }
-
-func (t *team) findings(all []result.Finding) []result.Finding {
-	var own []result.Finding
-	for _, f := range digest.Pointers(all) {
-		inNamespace := f.Namespace != "" && t.namespace.Matches(labels.Set(f.NamespaceLabels))
-		if t.worksIn(f.Project) && (t.namespace.Empty() || inNamespace) {
-			own = append(own, t.withoutTeacher(*f))
-			t.present[f.Place], t.present[result.Place{Project: f.Project}] = true, true
-		}
-	}
-	return own
-}
-
-// withoutTeacher does not tell from which cluster a finding was learned, when that may be another team's.
-func (t *team) withoutTeacher(f result.Finding) result.Finding {
-	if from := f.LearnedFrom; from != nil && *from != f.Place && !t.ownsAllOf(from.Project) {
-		f.LearnedFrom = nil
-	}
-	return f
 }
 
 // projectsSource is the read that lists projects and gives their labels.
 const projectsSource = "resourcemanager/projects"
 
-// gaps returns the team's own gaps. Those that may hide something of the team's, but may
-// as well be another's, become one gap without names or counts.
-func (t *team) gaps(r *result.Result) []result.Coverage {
-	var own []result.Coverage
-	elsewhere := result.Coverage{
-		Status: result.Skipped,
-		Reason: "Some clusters went unread, in whole or in part. Anything that your team runs there may not have been checked.",
-		Remedy: "Ask whoever runs fleetaudit. The report for the whole fleet names them.",
-	}
+// readLabels holds the labels that a run read. What it lacks is unknown, which is not the same as having no labels.
+type readLabels struct {
+	projects   map[string]labels.Set
+	namespaces map[result.Place]map[string]labels.Set
+}
+
+func labelsIn(r *result.Result) *readLabels {
+	read := &readLabels{map[string]labels.Set{}, map[result.Place]map[string]labels.Set{}}
 	for _, row := range digest.Pointers(r.Coverage) {
-		switch {
-		case !digest.IsGap(row):
-		case row.Project != "" && t.ownsAllOf(row.Project), t.present[row.Place] && row.Subject == "":
-			own = append(own, *row)
-		case row.Project == "", t.worksIn(row.Project), t.named(row.Project) && row.Source == projectsSource:
-			elsewhere.Gap, elsewhere.New = true, elsewhere.New || row.New
+		if row.Source == projectsSource && row.Status == result.OK && row.Subject == "" {
+			read.projects[row.Project] = nil
 		}
 	}
-	audited := slices.ContainsFunc(r.Clusters, func(c result.Cluster) bool { return t.worksIn(c.Project) })
-	switch {
-	case elsewhere.Gap:
-		own = append(own, elsewhere)
-	case !audited && len(own)+len(t.present) == 0:
-		own = append(own, result.Coverage{
-			Status: result.Skipped, Gap: true,
-			Reason: "No cluster in this run matches your team's route.",
-			Remedy: "Ask whoever runs fleetaudit to check email.routes and the run's scope.",
-		})
+	for _, project := range r.Projects {
+		if len(project.Labels) > 0 {
+			read.projects[project.ID] = project.Labels
+		}
 	}
-	return own
+	for _, cluster := range r.Clusters {
+		read.namespaces[cluster.Place] = map[string]labels.Set{}
+		for _, namespace := range cluster.Namespaces {
+			read.namespaces[cluster.Place][namespace.Name] = namespace.Labels
+		}
+	}
+	return read
+}
+
+// match says whether something is a team's. The values are ordered so that min is "and".
+type match int
+
+const (
+	no match = iota
+	unknown
+	yes
+)
+
+// team is a route, applied to one run.
+type team struct {
+	patterns                           []string
+	projectSelector, namespaceSelector labels.Selector
+	read                               *readLabels
+	// present holds the clusters and projects where the team has a finding, open or not.
+	present map[result.Place]bool
+	// labelsUnread is set once something was left out for want of labels.
+	labelsUnread bool
+}
+
+func (route Route) team(read *readLabels) (*team, error) {
+	t := &team{patterns: route.Projects, read: read, present: map[result.Place]bool{}}
+	var err error
+	if t.projectSelector, err = labels.Parse(route.ProjectLabel); err != nil {
+		return nil, fmt.Errorf("project_label: %w", err)
+	}
+	if t.namespaceSelector, err = labels.Parse(route.NamespaceLabel); err != nil {
+		return nil, fmt.Errorf("namespace_label: %w", err)
+	}
+	return t, nil
+}
+
+// selects applies a selector to the labels that this run read. Failing those, it takes the ones that a finding
+// remembers from an earlier run, if they hold every key: there, a missing key may only have gone unread.
+func selects(selector labels.Selector, read map[string]labels.Set, name string, remembered labels.Set) match {
+	set, ok := read[name]
+	if !ok {
+		requirements, _ := selector.Requirements()
+		if slices.ContainsFunc(requirements, func(r labels.Requirement) bool { return !remembered.Has(r.Key()) }) {
+			return unknown
+		}
+		set = remembered
+	}
+	if selector.Matches(set) {
+		return yes
+	}
+	return no
+}
+
+func (t *team) project(id string, remembered labels.Set) match {
+	named := len(t.patterns) == 0 || slices.ContainsFunc(t.patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, id)
+		return matched
+	})
+	if !named {
+		return no
+	}
+	return selects(t.projectSelector, t.read.projects, id, remembered)
+}
+
+func (t *team) namespace(place result.Place, name string, remembered labels.Set) match {
+	if name == "" && !t.namespaceSelector.Empty() {
+		return no
+	}
+	return selects(t.namespaceSelector, t.read.namespaces[place], name, remembered)
+}
+
+func (t *team) finding(f *result.Finding) match {
+	return min(t.project(f.Project, f.ProjectLabels), t.namespace(f.Place, f.Namespace, f.NamespaceLabels))
+}
+
+func (t *team) object(place result.Place, namespace string) match {
+	return min(t.project(place.Project, nil), t.namespace(place, namespace, nil))
+}
+
+// cluster says whether the team has the cluster, or a namespace in it.
+func (t *team) cluster(c *result.Cluster) match {
+	inside := t.namespace(c.Place, "", nil)
+	for _, namespace := range c.Namespaces {
+		inside = max(inside, t.namespace(c.Place, namespace.Name, nil))
+	}
+	return min(t.project(c.Project, nil), inside)
+}
+
+func (t *team) ownsAllOf(project string) bool {
+	return t.namespaceSelector.Empty() && t.project(project, nil) == yes
 }

@@ -24,7 +24,7 @@ func TestRouteGetsOnlyItsOwn(t *testing.T) {
 		want  []string
 	}{
 		"project":                              {Route{Projects: []string{"x", "shop-*"}}, []string{"orders/pg", "orders/redis", "search/index", "standard-rwo", "storefront"}},
-		"project label":                        {Route{ProjectLabel: "team in (data)"}, []string{"streams/kafka", "lab/scratch", "analytics"}},
+		"project label":                        {Route{ProjectLabel: "team in (data)"}, []string{"streams/kafka", "lab/scratch", "analytics", unread}},
 		"unreachable project":                  {Route{Projects: []string{"edge-prod"}}, []string{"ingress/cache", "gateway", "no route"}},
 		"vanished project":                     {Route{Projects: []string{"old-prod"}}, []string{"billing/ledger"}},
 		"namespace":                            {Route{NamespaceLabel: "team=orders"}, []string{"orders/pg", "orders/redis", "storefront", unread}},
@@ -87,6 +87,7 @@ func TestLessonDoesNotNameAnotherTeamsCluster(t *testing.T) {
 
 func TestProjectTeamHearsOfItsOwnUnknownVolumes(t *testing.T) {
 	r := sample.Clean()
+	r.Projects = append(r.Projects, result.Project{ID: sample.Data.Project, Labels: map[string]string{"team": "data"}})
 	r.Volumes = []result.Volume{{Place: sample.Shop, Verdict: result.VolumeUnknown}, {Place: sample.Shop}, {Place: sample.Data, Verdict: result.VolumeUnknown}}
 	got := only(t, sent(t, r, false, Route{To: []string{shopTeam}, ProjectLabel: "team=shop"})).Subject
 	if want := "fleetaudit: No problems found for your team; 1 volume could not be judged"; got != want {

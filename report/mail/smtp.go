@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/mail"
+	"net/textproto"
 	"net/url"
 	"strconv"
 	"strings"
@@ -17,6 +19,7 @@ import (
 	"github.com/wneessen/go-mail/smtp"
 
 	"github.com/fleetaudit/fleetaudit/report/internal/digest"
+	"github.com/fleetaudit/fleetaudit/report/news"
 )
 
 const defaultTimeout = 30 * time.Second
@@ -29,7 +32,15 @@ type server struct {
 	implicitTLS bool
 	startTLS    gomail.TLSPolicy
 	timeout     time.Duration
+	// greeting is the name in EHLO. Gmail's relay refuses the default, a host name, which is localhost on Cloud Run.
+	greeting string
+	// hung is set once the server has let a mail time out, and hangsAtQuit once it has let the goodbye.
+	// Neither is waited for twice.
+	hung        error
+	hangsAtQuit bool
 }
+
+func domainOf(address string) string { return address[strings.LastIndex(address, "@")+1:] }
 
 func newServer(o Options) (*server, error) {
 	u, err := url.Parse(o.SMTPURL)
@@ -37,10 +48,14 @@ func newServer(o Options) (*server, error) {
 	if err != nil || u.Scheme != "smtp" && u.Scheme != "smtps" || u.Hostname() == "" || strings.Trim(u.Path, "/")+u.RawQuery+u.Fragment != "" {
 		return nil, errors.New("email.smtp_url must be smtp://HOST:587 or smtps://HOST:465, with any USER:PASSWORD before the host percent-encoded")
 	}
+	from, err := mail.ParseAddress(o.From)
+	if err != nil {
+		return nil, fmt.Errorf("email.from: %w", err)
+	}
 	s := &server{
 		host: u.Hostname(), user: u.User.Username(),
 		implicitTLS: u.Scheme == "smtps", startTLS: gomail.TLSMandatory,
-		timeout: cmp.Or(o.Timeout, defaultTimeout),
+		timeout: cmp.Or(o.Timeout, defaultTimeout), greeting: domainOf(from.Address),
 	}
 	s.password, _ = u.User.Password()
 	port := "587"
@@ -59,34 +74,54 @@ func (s *server) check(ctx context.Context) error {
 }
 
 // deliver sends the message to every recipient that the server takes, so that one dead address
-// does not cost the others their mail. Accepted says whether any did; the error names the rest.
-func (s *server) deliver(ctx context.Context, message *gomail.Msg) (accepted bool, err error) {
+// does not cost the others their mail. It returns those of names, the message's To, that were reached.
+func (s *server) deliver(ctx context.Context, message *gomail.Msg, names []string) (reached []string, err error) {
 	from, err := message.GetSender(false)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
 	recipients, err := message.GetRecipients()
 	if err != nil {
-		return false, err
+		return nil, err
 	}
+	var refusals []error
 	err = s.session(ctx, func(client *smtp.Client) error {
 		if err := client.Mail(from); err != nil {
 			return fmt.Errorf("sender %s refused: %w", from, err)
 		}
-		var refusals []error
-		for _, to := range recipients {
-			if err := client.Rcpt(to); err != nil {
-				refusals = append(refusals, fmt.Errorf("recipient %s refused: %w", to, err))
+		var accepted []string
+		for i, to := range recipients {
+			err := client.Rcpt(to)
+			if reply, ok := errors.AsType[*textproto.Error](err); ok {
+				refusals = append(refusals, s.refusal(to, reply))
+			} else if err != nil {
+				return err
+			} else {
+				accepted = append(accepted, names[i])
 			}
 		}
-		if len(refusals) == len(recipients) {
-			return errors.Join(refusals...)
+		if accepted == nil {
+			return nil
 		}
-		err := writeData(client, message)
-		accepted = err == nil
-		return errors.Join(append(refusals, err)...)
+		if err := writeData(client, message); err != nil {
+			return err
+		}
+		reached = accepted
+		return nil
 	})
-	return accepted, err
+	if err != nil {
+		return nil, err
+	}
+	return reached, errors.Join(refusals...)
+}
+
+// refusal words the server's reply about one recipient. Only a 5xx is final.
+func (s *server) refusal(to string, reply *textproto.Error) error {
+	text := digest.Line(s.redact(reply.Error()))
+	if reply.Code < 500 {
+		return fmt.Errorf("SMTP server %s: recipient %s deferred: %s", s.address, to, text)
+	}
+	return fmt.Errorf("SMTP server %s: recipient %s %w: %s", s.address, to, news.ErrRefused, text)
 }
 
 func writeData(client *smtp.Client, message *gomail.Msg) error {
@@ -102,27 +137,33 @@ func writeData(client *smtp.Client, message *gomail.Msg) error {
 
 // session connects, logs in and runs talk, all within the timeout and ctx.
 func (s *server) session(ctx context.Context, talk func(*smtp.Client) error) error {
+	if s.hung != nil {
+		return fmt.Errorf("not tried: %w", s.hung)
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, s.timeout, fmt.Errorf("no answer within %v", s.timeout))
 	defer cancel()
 	client, err := s.connect(ctx)
 	if err == nil {
-		err = talk(client)
-		_ = client.Quit() // What the server accepted stays accepted.
+		if err = talk(client); !s.hangsAtQuit {
+			_ = client.Quit() // What the server accepted stays accepted.
+			s.hangsAtQuit = ctx.Err() != nil
+		}
 	}
 	if err == nil {
 		return nil
 	}
 	if ctx.Err() != nil {
-		return fmt.Errorf("SMTP server %s: %w", s.address, context.Cause(ctx))
+		s.hung = fmt.Errorf("SMTP server %s: %w", s.address, context.Cause(ctx))
+		return s.hung
 	}
 	return fmt.Errorf("SMTP server %s: %s", s.address, digest.Line(s.redact(err.Error())))
 }
 
 func (s *server) connect(ctx context.Context) (*smtp.Client, error) {
 	options := []gomail.Option{
-		gomail.WithTLSPolicy(s.startTLS),
+		gomail.WithTLSPolicy(s.startTLS), gomail.WithHELO(s.greeting),
 		// Past the dial, go-mail heeds no context. Ours closes the connection, before go-mail's own timeout.
-		gomail.WithTimeout(2 * s.timeout),
+		gomail.WithTimeout(s.timeout + time.Minute),
 		gomail.WithDialContextFunc(func(context.Context, string, string) (net.Conn, error) { return s.dial(ctx) }),
 	}
 	if s.implicitTLS {
