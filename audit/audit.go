@@ -26,8 +26,6 @@ type Options struct {
 	StartupTaints []string
 	// NodeIdentities asks for the Google service accounts that each node can reach.
 	NodeIdentities bool
-	// Plan, when set, audits the fleet as it would be after a move.
-	Plan *Plan
 }
 
 // Row adds or overrides one cell of the compatibility table.
@@ -36,9 +34,6 @@ type Row struct {
 	MinVCPUs                  int
 	Source                    string
 }
-
-// Plan is a change of machine type to try out.
-type Plan = placement.Plan
 
 // Auditor runs the checks that are switched on. It is safe for concurrent use.
 type Auditor struct {
@@ -61,7 +56,7 @@ func New(options Options) (*Auditor, error) {
 	}
 	for _, check := range checks.All {
 		off := slices.Contains(options.Disabled, check.ID) || slices.Contains(options.Disabled, check.Group)
-		if !off && (options.Plan == nil || check.Plans) {
+		if !off {
 			a.checks = append(a.checks, check)
 		}
 	}
@@ -86,8 +81,6 @@ func Sources(disabled []string) ([]inventory.Source, error) {
 	}
 	return a.Sources(), nil
 }
-
-func (a *Auditor) runs(check *checks.Check) bool { return slices.Contains(a.checks, check) }
 
 func (a *Auditor) placement() placement.Options {
 	return placement.Options{Table: a.table, StartupTaints: a.options.StartupTaints}

@@ -36,29 +36,41 @@ type conclusion struct {
 	view    View
 	judge   *judge.Judge
 	tallies tallies
+	// each, if set, is given each cluster with its findings, before its records are dropped.
+	each func(*judge.Cluster, []result.Finding)
 }
 
 // Conclude applies the table, with all that the fleet has shown, and uses the records up.
-func (r *Records) Conclude() *Outcome {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	projects := slices.SortedFunc(maps.Values(r.projects), func(a, b *record.Project) int { return cmp.Compare(a.ID, b.ID) })
+func (r *Records) Conclude() *Outcome { return r.conclude(r.begin(r.learn())) }
+
+// sorted puts the records in order, so that the result does not depend on the order of reading.
+func (r *Records) sorted() ([]*record.Project, []*record.Cluster) {
 	slices.SortFunc(r.clusters, func(a, b *record.Cluster) int { return a.Place().Compare(b.Place()) })
+	return slices.SortedFunc(maps.Values(r.projects), func(a, b *record.Project) int { return cmp.Compare(a.ID, b.ID) }), r.clusters
+}
+
+// learn returns the judge that knows what was attached and refused anywhere in the records.
+func (r *Records) learn() *judge.Judge {
+	projects, clusters := r.sorted()
+	return judge.New(r.auditor.table, r.auditor.options.Allowlisted, projects, clusters)
+}
+
+func (r *Records) begin(j *judge.Judge) *conclusion {
+	c := &conclusion{Auditor: r.auditor, view: r.view, judge: j, tallies: newTallies(r.auditor.table)}
+	c.Result = &result.Result{SchemaVersion: result.SchemaVersion, Run: result.Run{AsOf: r.view.Now}}
+	c.Audited = newAudited(r.auditor, r.view, r.scope)
+	return c
+}
+
+func (r *Records) conclude(c *conclusion) *Outcome {
+	projects, clusters := r.sorted()
 	volumes := 0
-	for _, cluster := range r.clusters {
+	for _, cluster := range clusters {
 		r.forgetNamedDisks(cluster)
 		volumes += len(cluster.Volumes)
 	}
-	c := &conclusion{Auditor: r.auditor, view: r.view, tallies: newTallies(r.auditor.table)}
-	c.judge = judge.New(c.table, c.options.Allowlisted, projects, r.clusters)
-	c.Outcome = Outcome{
-		Result:  &result.Result{SchemaVersion: result.SchemaVersion, Run: result.Run{AsOf: r.view.Now}},
-		Audited: newAudited(r.auditor, r.view, r.scope), NothingRead: nothingRead(r.scope, projects, r.clusters),
-	}
+	c.NothingRead = nothingRead(r.scope, projects, clusters)
 	c.Result.Volumes = slices.Grow(c.Result.Volumes, volumes) // Grown step by step, it would be held twice at a run's peak.
-	if plan := c.options.Plan; plan != nil {
-		c.Result.Plan = &result.Plan{To: plan.To, Pools: plan.Pools, Beside: plan.Beside, Clusters: []result.ClusterPlan{}, NotChecked: notChecked}
-	}
 	c.coverScope(r.scope, r.projects)
 	for i, cluster := range r.clusters {
 		c.concludeCluster(cluster, cmp.Or(r.projects[cluster.Key.Project], &record.Project{}))
@@ -74,7 +86,7 @@ func (r *Records) Conclude() *Outcome {
 
 func (c *conclusion) concludeCluster(cluster *record.Cluster, project *record.Project) {
 	place := cluster.Place()
-	judged := c.judge.Cluster(cluster, c.options.Plan != nil)
+	judged := c.judge.Cluster(cluster)
 	fixer := fix.New(judged)
 	c.cover(place, cluster.Own)
 	seen := c.seeCluster(cluster)
@@ -85,7 +97,7 @@ func (c *conclusion) concludeCluster(cluster *record.Cluster, project *record.Pr
 		}
 		missing, crash := check.Missing(cluster.Reads, cluster.Held), cmp.Or(cluster.Crashes[wholeCluster], cluster.Crashes[check.ID])
 		if check.Disks != nil && missing == nil && crash == "" {
-			pass := &checks.DiskPass{Output: checks.Output{Check: check, Place: place, Now: c.view.Now}, Cluster: judged, Fixer: fixer, Runs: c.runs}
+			pass := &checks.DiskPass{Output: checks.Output{Check: check, Place: place, Now: c.view.Now}, Cluster: judged, Fixer: fixer}
 			if crash = guarded(func() { check.Disks(pass) }); crash == "" {
 				drafts, unknowns = append(drafts, pass.Drafts...), append(unknowns, pass.Unknowns...)
 				c.keepOpen.Insert(pass.KeptOpen...)
@@ -94,15 +106,15 @@ func (c *conclusion) concludeCluster(cluster *record.Cluster, project *record.Pr
 		seen.ran[check.ID] = c.coverCheck(place, check, cmp.Or(check.Outdated(cluster.Reads), needs(missing)), crash)
 	}
 	seen.undecided = c.coverUnknowns(place, unknowns, drafts)
-	before := len(c.Result.Findings)
 	crash := guarded(func() {
-		for _, draft := range c.withoutYielding(drafts, judged) {
-			draft.ClusterLabels, draft.NamespaceLabels = cluster.Labels, cluster.NamespaceLabels[draft.Namespace]
-			c.keep(draft.Finding, project)
+		earlier := len(c.Result.Findings)
+		for _, f := range checks.Settle(drafts) {
+			f.ClusterLabels, f.NamespaceLabels = cluster.Labels, cluster.NamespaceLabels[f.Namespace]
+			c.keep(f, project)
 		}
 		c.list(judged)
-		if c.options.Plan != nil {
-			c.plan(judged, c.Result.Findings[before:], seen)
+		if c.each != nil {
+			c.each(judged, c.Result.Findings[earlier:])
 		}
 	})
 	if crash != "" {
@@ -112,20 +124,6 @@ func (c *conclusion) concludeCluster(cluster *record.Cluster, project *record.Pr
 	for _, mark := range cluster.Marks {
 		c.Marks = append(c.Marks, Mark{place, mark})
 	}
-}
-
-// withoutYielding drops the findings that a rejected attach already explains.
-func (c *conclusion) withoutYielding(drafts []record.Draft, judged *judge.Cluster) []record.Draft {
-	if c.check("disk-attach-rejected") == nil {
-		return drafts
-	}
-	rejected := map[string]bool{}
-	for _, volume := range judged.Volumes {
-		if volume.PV != "" && len(judged.Rejected(volume)) > 0 {
-			rejected[volume.PV] = true
-		}
-	}
-	return slices.DeleteFunc(drafts, func(draft record.Draft) bool { return rejected[draft.YieldsTo] })
 }
 
 func (c *conclusion) concludeProject(project *record.Project) {

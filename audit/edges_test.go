@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetaudit/fleetaudit/audit"
+	"github.com/fleetaudit/fleetaudit/audit/change"
 	"github.com/fleetaudit/fleetaudit/internal/demo"
 	"github.com/fleetaudit/fleetaudit/internal/fleet"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
@@ -87,7 +88,7 @@ func TestAnEphemeralClaimStandsAsItsTemplateDoes(t *testing.T) {
 		pool := w.Pool("p", "c3-standard-4", 1)
 		pool.API.Config.DiskType = "hyperdisk-balanced"
 		scratch(w, diskType, pool.Nodes[0], false)
-		w.options.Plan = &audit.Plan{To: "n4"}
+		w.plan = &change.MachineTypes{To: "n4"}
 		if plan := w.audit(t).Result.Plan.Clusters[0]; plan.Status != status || plan.UnusedClaims+int(plan.MigrateGiB) > 0 {
 			t.Errorf("%s: plan = %+v, want %s with nothing unused or to migrate", diskType, plan, status)
 		}
@@ -155,21 +156,21 @@ func TestSlotsWithoutAVolumeOrAnAttachment(t *testing.T) {
 }
 
 func TestAutoProvisioningsBootDisk(t *testing.T) {
-	provisioning := func(diskType, machineType string, plan *audit.Plan) func(*world) {
+	provisioning := func(diskType, machineType string, plan *change.MachineTypes) func(*world) {
 		return func(w *world) {
 			w.Pool("p", machineType, 1).API.Config.DiskType = ""
 			w.API.Autoscaling = &container.ClusterAutoscaling{
 				EnableNodeAutoprovisioning: true, AutoprovisioningNodePoolDefaults: &container.AutoprovisioningNodePoolDefaults{DiskType: diskType},
 			}
-			w.options.Plan = plan
+			w.plan = plan
 		}
 	}
 	play(t, []scenario{
 		{"it fits the default series", provisioning("pd-balanced", "n4-standard-4", nil), nil},
 		{"it fits a pool", provisioning("hyperdisk-balanced", "n4-standard-4", nil), nil},
 		{"it fits nothing", provisioning("hyperdisk-balanced", "c2-standard-4", nil), want("boot-disk-incompatible main high e2")},
-		{"every pool moves", provisioning("pd-balanced", "n2-standard-4", &audit.Plan{To: "n4"}), want("boot-disk-incompatible main high n4")},
-		{"only a manual pool moves", provisioning("pd-balanced", "n2-standard-4", &audit.Plan{To: "n4", Pools: []string{"p"}}), nil},
+		{"every pool moves", provisioning("pd-balanced", "n2-standard-4", &change.MachineTypes{To: "n4"}), want("boot-disk-incompatible main high n4")},
+		{"only a manual pool moves", provisioning("pd-balanced", "n2-standard-4", &change.MachineTypes{To: "n4", Pools: []string{"p"}}), nil},
 	})
 }
 
@@ -213,7 +214,7 @@ func TestWhoseItIs(t *testing.T) {
 
 // Objects share maps and slices with each other, so a change to one would reach many.
 func TestTheAuditChangesNoObject(t *testing.T) {
-	for _, plan := range []*audit.Plan{nil, {To: "n4"}, {To: "c4a", Beside: true}} {
+	for _, plan := range []*change.MachineTypes{nil, {To: "n4"}, {To: "c4a", Beside: true}} {
 		for _, f := range []*fleet.Fleet{demo.Fleet(fleet.Now), fleet.Generate(3, fleet.Scale{Projects: 1, Clusters: 2, Pools: 4, Nodes: 8, Volumes: 20, Pods: 40})} {
 			state := func(c *inventory.Cluster) string {
 				parts := []any{c.Objects, c.GKE, c.Groups, c.Accounts}
@@ -235,7 +236,7 @@ func TestTheAuditChangesNoObject(t *testing.T) {
 				state   string
 			}
 			seen := make(chan before, len(f.Clusters()))
-			w := &world{fleet: f, options: audit.Options{Plan: plan, NodeIdentities: true}, edit: func(c *inventory.Cluster) { seen <- before{c, state(c)} }}
+			w := &world{fleet: f, plan: plan, options: audit.Options{NodeIdentities: true}, edit: func(c *inventory.Cluster) { seen <- before{c, state(c)} }}
 			w.audit(t)
 			close(seen)
 			for each := range seen {

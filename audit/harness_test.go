@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/fleetaudit/fleetaudit/audit"
+	"github.com/fleetaudit/fleetaudit/audit/change"
 	"github.com/fleetaudit/fleetaudit/gcp"
 	"github.com/fleetaudit/fleetaudit/internal/fleet"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
@@ -21,6 +22,8 @@ type world struct {
 	*fleet.Cluster
 	fleet   *fleet.Fleet
 	options audit.Options
+	// plan, when set, has the fleet audited as it would be with these machine types.
+	plan *change.MachineTypes
 	// failed holds the sources whose read fails, everywhere.
 	failed []inventory.Source
 	// edit changes each cluster's inventory before it is audited.
@@ -82,31 +85,49 @@ func (w *world) cluster(c *inventory.Cluster) *inventory.Cluster {
 	return c
 }
 
-func (w *world) records(t *testing.T, owns func(string) bool) *audit.Records {
+func (w *world) auditor(t *testing.T) *audit.Auditor {
 	t.Helper()
 	auditor, err := audit.New(w.options)
 	if err != nil {
 		t.Fatal(err)
 	}
+	return auditor
+}
+
+// walk reads the fleet into what begin returns.
+func walk[C audit.Collector](t *testing.T, w *world, auditor *audit.Auditor, owns func(string) bool, begin func(audit.View) C) C {
+	t.Helper()
 	reader, err := gcp.FromSnapshot(w.fleet.Files(), gcp.Options{Sources: auditor.Sources(), Owns: owns, Concurrency: 4})
 	if err != nil {
 		t.Fatal(err)
 	}
-	records := auditor.Begin(audit.View{Now: reader.Now()})
+	into := begin(audit.View{Now: reader.Now()})
 	err = reader.Walk(t.Context(), gcp.Visitor{
-		Scope:   records.AddScope,
-		Project: func(p *inventory.Project, _ int) { records.AddProject(w.project(p)) },
-		Cluster: func(c *inventory.Cluster) { records.AddCluster(w.cluster(c)) },
+		Scope:   into.AddScope,
+		Project: func(p *inventory.Project, _ int) { into.AddProject(w.project(p)) },
+		Cluster: func(c *inventory.Cluster) { into.AddCluster(w.cluster(c)) },
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return records
+	return into
+}
+
+func (w *world) records(t *testing.T, owns func(string) bool) *audit.Records {
+	t.Helper()
+	auditor := w.auditor(t)
+	return walk(t, w, auditor, owns, auditor.Begin)
 }
 
 func (w *world) audit(t *testing.T) *audit.Outcome {
 	t.Helper()
-	return w.records(t, nil).Conclude()
+	if w.plan == nil {
+		return w.records(t, nil).Conclude()
+	}
+	auditor := w.auditor(t).ForPlan()
+	outcome := walk(t, w, auditor, nil, func(view audit.View) *audit.Plan { return auditor.Plan(view, *w.plan) }).Conclude()
+	audit.BlockPlan(outcome.Result.Plan, outcome.Result.Findings)
+	return outcome
 }
 
 // brief gives a finding as "CHECK NAME SEVERITY WHERE". Where is its pools, or for want of any, its series.

@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/fleetaudit/fleetaudit/audit"
+	"github.com/fleetaudit/fleetaudit/audit/change"
 	"github.com/fleetaudit/fleetaudit/audit/internal/checks"
 	"github.com/fleetaudit/fleetaudit/internal/demo"
 	"github.com/fleetaudit/fleetaudit/internal/fleet"
@@ -184,32 +185,32 @@ func TestPlans(t *testing.T) {
 	}
 	onN2 := func(w *world) { w.pg().RunOn(w.Pool("db", "n2-standard-4", 1).Nodes[0]) }
 	for name, test := range map[string]struct {
-		plan     audit.Plan
+		plan     change.MachineTypes
 		build    func(*world)
 		want     string
 		findings []string
 	}{
-		"ready": {audit.Plan{To: "n4"}, onC3("hyperdisk-balanced", 1), "ready n4-highmem-8 0 GiB, 0 unknown, 0 limits", nil},
-		"blocked": {audit.Plan{To: "n4-standard-8"}, onN2, "blocked n4-standard-8 200 GiB, 0 unknown, 0 limits",
+		"ready": {change.MachineTypes{To: "n4"}, onC3("hyperdisk-balanced", 1), "ready n4-highmem-8 0 GiB, 0 unknown, 0 limits", nil},
+		"blocked": {change.MachineTypes{To: "n4-standard-8"}, onN2, "blocked n4-standard-8 200 GiB, 0 unknown, 0 limits",
 			want("disk-pool-incompatible data-pg-0 critical db", "boot-disk-incompatible db high db")},
-		"beside": {audit.Plan{To: "n4", Beside: true}, onN2, "blocked n4-standard-4 200 GiB, 0 unknown, 0 limits",
+		"beside": {change.MachineTypes{To: "n4", Beside: true}, onN2, "blocked n4-standard-4 200 GiB, 0 unknown, 0 limits",
 			want("disk-pool-incompatible data-pg-0 high db-n4", "boot-disk-incompatible db-n4 high db-n4")},
-		"beside, and held to the old pool": {audit.Plan{To: "n4", Beside: true}, func(w *world) {
+		"beside, and held to the old pool": {change.MachineTypes{To: "n4", Beside: true}, func(w *world) {
 			w.Pool("db", "c3-highmem-8", 1).API.Config.DiskType = "hyperdisk-balanced"
 			w.pg().Spec.NodeSelector = map[string]string{"cloud.google.com/gke-nodepool": "db"}
 		}, "ready n4-highmem-8 200 GiB, 0 unknown, 0 limits", nil},
-		"Arm strands what does not tolerate it": {audit.Plan{To: "c4a"}, onC3("hyperdisk-balanced", 1), "blocked c4a-highmem-8 0 GiB, 0 unknown, 0 limits",
+		"Arm strands what does not tolerate it": {change.MachineTypes{To: "c4a"}, onC3("hyperdisk-balanced", 1), "blocked c4a-highmem-8 0 GiB, 0 unknown, 0 limits",
 			want("volume-stranded data-pg0-0 high")},
-		"a claim without a workload": {audit.Plan{To: "n4"}, both(onC3("hyperdisk-balanced", 0), func(w *world) { w.Volume("db", "idle", "pd-ssd") }),
+		"a claim without a workload": {change.MachineTypes{To: "n4"}, both(onC3("hyperdisk-balanced", 0), func(w *world) { w.Volume("db", "idle", "pd-ssd") }),
 			"unknown n4-highmem-8 0 GiB, 1 unknown, 0 limits", nil},
-		"fewer slots":  {audit.Plan{To: "c4d-standard-2"}, onC3("hyperdisk-balanced", 5), "ready c4d-standard-2 0 GiB, 0 unknown, 1 limits", nil},
-		"unread":       {audit.Plan{To: "n4"}, without(onC3("pd-ssd", 1), inventory.Volumes), "unknown n4-highmem-8 0 GiB, 1 unknown, 0 limits", nil},
-		"a new series": {audit.Plan{To: "q9"}, onC3("pd-ssd", 0), "unknown q9-highmem-8 0 GiB, 0 unknown, 0 limits", want("series-unknown db info db")},
+		"fewer slots":  {change.MachineTypes{To: "c4d-standard-2"}, onC3("hyperdisk-balanced", 5), "ready c4d-standard-2 0 GiB, 0 unknown, 1 limits", nil},
+		"unread":       {change.MachineTypes{To: "n4"}, without(onC3("pd-ssd", 1), inventory.Volumes), "unknown n4-highmem-8 0 GiB, 1 unknown, 0 limits", nil},
+		"a new series": {change.MachineTypes{To: "q9"}, onC3("pd-ssd", 0), "unknown q9-highmem-8 0 GiB, 0 unknown, 0 limits", want("series-unknown db info db")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld()
 			test.build(w)
-			w.options.Plan = &test.plan
+			w.plan = &test.plan
 			r := w.audit(t).Result
 			plan := r.Plan.Clusters[0]
 			got := fmt.Sprintf("%s %s %d GiB, %d unknown, %d limits", plan.Status, plan.Moves[0].To, plan.MigrateGiB, plan.UnknownVolumes, len(plan.AttachLimits))

@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fleetaudit/fleetaudit/audit/change"
 	"github.com/fleetaudit/fleetaudit/audit/internal/checks"
 	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/judge"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -16,47 +18,133 @@ import (
 
 const notChecked = "Quota, capacity, and whether the machine type exists in each zone."
 
-// plan sums up one cluster's move from the findings that would then hold.
-func (c *conclusion) plan(cluster *judge.Cluster, findings []result.Finding, saw *seen) {
-	plan := result.ClusterPlan{Place: cluster.Place(), Status: result.PlanReady, Moves: []result.PoolMove{}, BootDisks: []string{}, AttachLimits: []string{}}
-	var added, old []string
-	for _, pool := range cluster.Pools {
-		if pool.Move != nil {
-			plan.Moves = append(plan.Moves, result.PoolMove{Pool: pool.Move.Pool, From: pool.Move.From, To: pool.Machine.Type})
-			plan.AttachLimits = append(plan.AttachLimits, slices.Concat(pool.Unfit, pool.Overflows)...)
-			plan.OversizedPods += len(pool.Unfit)
-			added, old = append(added, pool.Name), append(old, pool.Move.Pool)
+// Plan is a trial of new machine types that also says, for each cluster, what the move takes.
+type Plan struct {
+	*Trial
+	to    change.MachineTypes
+	moves map[result.Place]poolMoves
+}
+
+// poolMoves is what a cluster as it is today says of its move.
+type poolMoves struct {
+	moves []change.Move
+	// crowded names the nodes that hold more disks than their new machine attaches.
+	crowded []string
+}
+
+// ForPlan returns an auditor with the disk checks of ForChange.
+func (a *Auditor) ForPlan() *Auditor {
+	all := a.ForChange().checks
+	return a.only(func(check *checks.Check) bool { return check.JudgesDisks() && slices.Contains(all, check) })
+}
+
+// Plan begins a plan. The auditor should come from ForPlan.
+func (a *Auditor) Plan(view View, to change.MachineTypes) *Plan {
+	return &Plan{Trial: a.Try(view, to), to: to, moves: map[result.Place]poolMoves{}}
+}
+
+// AddCluster is as for a Trial.
+func (p *Plan) AddCluster(cluster *inventory.Cluster) {
+	p.Trial.AddCluster(cluster)
+	var found poolMoves
+	guarded(func() { // The trial has recorded any panic.
+		found.moves = p.to.Moves(cluster)
+		found.crowded = crowdedNodes(storage.NewIndex(cluster, p.after.auditor.table), found.moves)
+	})
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.moves[record.PlaceOf(cluster.Key)] = found
+}
+
+func crowdedNodes(index *storage.Index, moves []change.Move) []string {
+	machines := map[string]table.Machine{}
+	for _, move := range moves {
+		machines[move.From.Name] = table.Machine{Type: move.To.MachineType}
+	}
+	var crowded []string
+	for node, slots := range index.Slots() {
+		if machine, ok := machines[node.Target().Pool]; ok {
+			if used, room, fits := slots.Room(index.Table, machine); !fits {
+				crowded = append(crowded, fmt.Sprintf("node %s holds %d disks, and %s takes %d", node.Name, used, machine.Type, room))
+			}
 		}
 	}
+	slices.Sort(crowded)
+	return crowded
+}
+
+// Conclude gives the fleet as it would be. Each cluster is ready or unknown until BlockPlan has seen the findings that count.
+func (p *Plan) Conclude() *Outcome {
+	c := p.beginAfter()
+	c.Result.Plan = &result.Plan{To: p.to.To, Pools: p.to.Pools, Beside: p.to.Beside, Clusters: []result.ClusterPlan{}, NotChecked: notChecked}
+	c.each = func(cluster *judge.Cluster, findings []result.Finding) {
+		c.plan(cluster, findings, p.moves[cluster.Place()])
+	}
+	return withoutOutages(p.after.conclude(c))
+}
+
+// BlockPlan marks each cluster that has one of the findings, of high or above, as blocked.
+func BlockPlan(plan *result.Plan, findings []result.Finding) {
+	blocked := map[result.Place]bool{}
+	for _, f := range findings {
+		blocked[f.Place] = blocked[f.Place] || f.Severity.AtLeast(result.High)
+	}
+	for i, cluster := range plan.Clusters {
+		if blocked[cluster.Place] {
+			plan.Clusters[i].Status = result.PlanBlocked
+		}
+	}
+}
+
+// plan sums up one cluster's move from the findings that would then hold.
+func (c *conclusion) plan(cluster *judge.Cluster, findings []result.Finding, today poolMoves) {
 	poolsKnown := cluster.Crashes[wholeCluster] == "" && (cluster.Listed || len(cluster.Pools) > 0)
-	if len(plan.Moves) == 0 && poolsKnown {
+	if len(today.moves) == 0 && poolsKnown {
 		return
 	}
-	counts := c.countVolumes(&plan, cluster)
+	plan := result.ClusterPlan{
+		Place: cluster.Place(), Status: result.PlanReady, Moves: []result.PoolMove{}, BootDisks: []string{},
+		AttachLimits: append([]string{}, today.crowded...),
+	}
+	var added, old []string
+	successors := map[string]table.Machine{}
+	for _, move := range today.moves {
+		plan.Moves = append(plan.Moves, result.PoolMove{Pool: move.From.Name, From: move.From.MachineType, To: move.To.MachineType})
+		added, old = append(added, move.To.Name), append(old, move.From.Name)
+		successors[move.From.Name] = table.Machine{Type: move.To.MachineType}
+	}
+	saw := c.clusters[cluster.Place()]
+	s := situation{added: fix.List(added), old: fix.List(old), beside: c.Result.Plan.Beside, checkUnknown: len(saw.undecided) > 0}
+	s.volumeCounts = c.countVolumes(&plan, cluster, successors)
+	s.unread = !poolsKnown || !cluster.Reads.Whole(inventory.Volumes) ||
+		slices.ContainsFunc(c.checks, func(check *checks.Check) bool { return !saw.sawAllOf(check) })
+	unknown := s.unread || s.checkUnknown || plan.UnknownVolumes > 0
 	for _, f := range findings {
-		if f.Check == "boot-disk-incompatible" && f.Kind == "NodePool" {
+		switch {
+		case f.Check == "boot-disk-incompatible" && f.Kind == "NodePool":
 			plan.BootDisks = append(plan.BootDisks, f.Name)
-		} else if f.Check == "boot-disk-incompatible" && f.Kind == "Cluster" {
+		case f.Check == "boot-disk-incompatible" && f.Kind == "Cluster":
 			plan.BootDisks = append(plan.BootDisks, placement.AutoProvisioner)
+		case f.Check == checks.TooManyDisks:
+			plan.AttachLimits, plan.OversizedPods = append(plan.AttachLimits, f.Summary), plan.OversizedPods+1
+		case f.Check == "default-class-incompatible":
+			s.badDefault = true
 		}
 	}
-	blind := !poolsKnown || !cluster.Reads.Whole(inventory.Volumes) || slices.ContainsFunc(c.checks, func(check *checks.Check) bool { return !saw.sawAllOf(check) })
-	switch {
-	case plan.OversizedPods > 0 || slices.ContainsFunc(findings, func(f result.Finding) bool { return f.Severity.AtLeast(result.High) }):
-		plan.Status = result.PlanBlocked
-	case blind || len(saw.undecided) > 0 || plan.UnknownVolumes > 0 || slices.ContainsFunc(findings, func(f result.Finding) bool { return f.Check == "series-unknown" && slices.Contains(added, f.Name) }):
+	for _, machine := range successors {
+		_, known := c.table.Row(machine)
+		unknown = unknown || !known
+	}
+	if unknown {
 		plan.Status = result.PlanUnknown
 	}
-	plan.Steps = steps(plan, situation{
-		added: fix.List(added), old: fix.List(old), beside: c.options.Plan.Beside, blind: blind, undecided: len(saw.undecided) > 0, volumeCounts: counts,
-		badDefault: slices.ContainsFunc(findings, func(f result.Finding) bool { return f.Check == "default-class-incompatible" }),
-	})
+	plan.Steps = steps(plan, s)
 	c.Result.Plan.Clusters = append(c.Result.Plan.Clusters, plan)
 }
 
 type volumeCounts struct{ stranded, migrating, heldBack int }
 
-func (c *conclusion) countVolumes(plan *result.ClusterPlan, cluster *judge.Cluster) (counts volumeCounts) {
+func (c *conclusion) countVolumes(plan *result.ClusterPlan, cluster *judge.Cluster, successors map[string]table.Machine) (counts volumeCounts) {
 	for _, volume := range c.volumesOf(cluster) {
 		switch cluster.Standing(volume) {
 		case result.VolumeUnused:
@@ -64,7 +152,7 @@ func (c *conclusion) countVolumes(plan *result.ClusterPlan, cluster *judge.Clust
 			plan.UnusedClaims++
 		case result.VolumeUnknown:
 			plan.UnknownVolumes++
-		case result.VolumeAtRisk:
+		case result.VolumeAtRisk, result.VolumeBroken:
 			plan.BlockedVolumes++
 			if volume.Successor != nil {
 				volume = cluster.Volumes[*volume.Successor] // An ephemeral claim has no data to move.
@@ -74,11 +162,11 @@ func (c *conclusion) countVolumes(plan *result.ClusterPlan, cluster *judge.Clust
 			} else {
 				counts.migrating++
 			}
-			if refusedByNewPool(cluster, volume) {
+			if refusedByAny(cluster, volume, successors) {
 				plan.MigrateGiB += volume.SizeGiB
 			}
 		default:
-			if c.options.Plan.Beside && heldBack(cluster, volume) {
+			if c.Result.Plan.Beside && heldBack(cluster, volume, successors) {
 				counts.heldBack++
 				plan.MigrateGiB += volume.SizeGiB
 			}
@@ -89,11 +177,10 @@ func (c *conclusion) countVolumes(plan *result.ClusterPlan, cluster *judge.Clust
 
 // heldBack reports whether a volume is safe only while the old pools last: a user of it reaches
 // nothing but pools whose successors cannot attach it.
-func heldBack(cluster *judge.Cluster, volume *record.Volume) bool {
-	outlasts := func(target placement.Target) bool {
-		return !slices.ContainsFunc(cluster.Pools, func(pool record.Pool) bool {
-			return pool.Move != nil && pool.Move.Pool == target.Pool && refuses(cluster, pool, volume)
-		})
+func heldBack(cluster *judge.Cluster, volume *record.Volume, successors map[string]table.Machine) bool {
+	outlasts := func(target *placement.Target) bool {
+		machine, moves := successors[target.Pool]
+		return !moves || !refuses(cluster, machine, volume)
 	}
 	return slices.ContainsFunc(volume.Uses, func(use record.Use) bool {
 		targets := cluster.Reaches[use.Reach].Targets
@@ -101,19 +188,23 @@ func heldBack(cluster *judge.Cluster, volume *record.Volume) bool {
 	})
 }
 
-func refusedByNewPool(cluster *judge.Cluster, volume *record.Volume) bool {
-	return slices.ContainsFunc(cluster.Pools, func(pool record.Pool) bool { return pool.Move != nil && refuses(cluster, pool, volume) })
+func refusedByAny(cluster *judge.Cluster, volume *record.Volume, successors map[string]table.Machine) bool {
+	for _, machine := range successors {
+		if refuses(cluster, machine, volume) {
+			return true
+		}
+	}
+	return false
 }
 
-// refuses reports whether the pool cannot attach data that exists.
-func refuses(cluster *judge.Cluster, pool record.Pool, volume *record.Volume) bool {
-	return !volume.Future && cluster.Judge.Volume(cluster.Key.Project, volume, pool.Machine).Answer == table.No
+// refuses reports whether the machine cannot attach data that exists.
+func refuses(cluster *judge.Cluster, machine table.Machine, volume *record.Volume) bool {
+	return !volume.Future && cluster.Judge.Volume(cluster.Key.Project, volume, machine).Answer == table.No
 }
 
 type situation struct {
-	added, old                string
-	beside, blind, badDefault bool
-	undecided                 bool
+	added, old                               string
+	beside, unread, badDefault, checkUnknown bool
 	volumeCounts
 }
 
@@ -125,12 +216,12 @@ func steps(plan result.ClusterPlan, s situation) []string {
 			steps = append(steps, fmt.Sprintf(format, args...))
 		}
 	}
-	step(s.blind, "Fix the gaps in what was read, and plan again.")
+	step(s.unread, "Fix the gaps in what was read, and plan again.")
 	if len(plan.Moves) == 0 {
 		return steps
 	}
 	step(plan.UnknownVolumes > 0, "Look at the volumes that could not be judged (%d): they are unknown or unused in the result's list of volumes.", plan.UnknownVolumes)
-	step(s.undecided, "Look at what the checks could not decide: the report lists it under what was not covered.")
+	step(s.checkUnknown, "Look at what the checks could not decide: the report lists it under what was not covered.")
 	step(s.migrating > 0, "Pin each workload in the findings to the machines that attach its disks today, before any new node exists.")
 	step(s.migrating > 0 && !s.beside, "Do not replace %s in place: add the new pools beside the old ones, so that pinned workloads keep running.", s.old)
 	step(s.badDefault, "Change the default StorageClass to one that fits both the old and the new pools.")

@@ -15,6 +15,13 @@ import (
 
 const recordsVersion = 1
 
+// Collector takes a fleet as it is read. Records, Trial and Plan are collectors.
+type Collector interface {
+	AddScope(inventory.Scope)
+	AddProject(*inventory.Project)
+	AddCluster(*inventory.Cluster)
+}
+
 // Records holds what a fleet, or one task's share of it, reduces to. It is safe for concurrent use.
 type Records struct {
 	auditor *Auditor

@@ -3,7 +3,6 @@ package audit
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -11,7 +10,6 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/checks"
 	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
-	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
@@ -59,9 +57,10 @@ func (a *Auditor) Suspects(cluster *inventory.Cluster, view View) []inventory.Su
 	// A panic here comes again in reduceCluster, which records it.
 	guarded(func() {
 		index, reduced := storage.NewIndex(cluster, a.table), outline(cluster)
+		model := sync.OnceValue(func() *storage.Model { return storage.Place(index, a.placement()) })
 		for _, check := range a.checks {
 			if slices.Contains(check.Uses, inventory.Recheck) && check.Missing(reduced.Reads, reduced.Held) == nil {
-				pass := a.objectPass(check, index, view, nil)
+				pass := a.objectPass(check, index, view, model)
 				guarded(func() { check.Objects(pass) })
 				suspects = append(suspects, pass.Suspects...)
 			}
@@ -70,7 +69,7 @@ func (a *Auditor) Suspects(cluster *inventory.Cluster, view View) []inventory.Su
 	return suspects
 }
 
-func (a *Auditor) objectPass(check *checks.Check, index *storage.Index, view View, model *storage.Model) *checks.ObjectPass {
+func (a *Auditor) objectPass(check *checks.Check, index *storage.Index, view View, model func() *storage.Model) *checks.ObjectPass {
 	return &checks.ObjectPass{
 		Output: checks.Output{Check: check, Place: record.PlaceOf(index.Key), Now: view.Now},
 		Index:  index, Shell: fix.NewShell(index.Key, index.Context),
@@ -115,19 +114,15 @@ func (a *Auditor) reduceCluster(cluster *inventory.Cluster, view View) *record.C
 
 func (a *Auditor) fill(reduced *record.Cluster, cluster *inventory.Cluster, view View) {
 	index := storage.NewIndex(cluster, a.table)
-	pools := index.Pools
-	if plan := a.options.Plan; plan != nil && !reduced.Autopilot {
-		pools = plan.Apply(pools, a.table)
-	}
-	model := storage.Place(index, pools, a.placement())
+	model := storage.Place(index, a.placement())
 	reduced.Storage = model.Storage
-	reduced.PoolsFixed = cluster.GKE != nil && !model.Engine.CreatesPools() && len(pools) > 0 && !nodesUnseen(cluster)
-	a.notePools(reduced, index, pools)
+	reduced.PoolsFixed = cluster.GKE != nil && !model.Engine.CreatesPools() && len(index.Pools) > 0 && !nodesUnseen(cluster)
+	a.notePools(reduced, index)
 	for _, check := range a.checks {
 		if check.Objects == nil || check.Missing(reduced.Reads, reduced.Held) != nil {
 			continue
 		}
-		pass := a.objectPass(check, index, view, model)
+		pass := a.objectPass(check, index, view, func() *storage.Model { return model })
 		if crash := guarded(func() { check.Objects(pass) }); crash != "" {
 			reduced.Crashes[check.ID] = crash
 			continue
@@ -141,54 +136,6 @@ func (a *Auditor) fill(reduced *record.Cluster, cluster *inventory.Cluster, view
 // nodesUnseen reports whether the cluster may have nodes, with names and labels of their own, that were not read.
 func nodesUnseen(cluster *inventory.Cluster) bool {
 	return !cluster.Reads.Whole(inventory.Nodes) && slices.ContainsFunc(cluster.GKE.Pools, func(pool inventory.Pool) bool { return pool.InitialNodes > 0 })
-}
-
-func (a *Auditor) notePools(reduced *record.Cluster, index *storage.Index, pools []*placement.Pool) {
-	slots := sync.OnceValue(index.Slots)
-	for _, pool := range pools {
-		kept := record.Pool{
-			Name: pool.Name, Machine: pool.Machine, BootDiskType: pool.BootDiskType, Zones: pool.Zones,
-			Nodes: len(pool.Nodes), Autoscaled: pool.Autoscaled, Move: pool.Move,
-		}
-		if pool.Move != nil {
-			kept.Overflows, kept.Unfit = index.Overflows(pool, slots())
-		}
-		reduced.Pools = append(reduced.Pools, kept)
-		// A node that runs proves its boot disk, whatever the table says.
-		if proven := pool.Move == nil && len(pool.Nodes) > 0; !proven && pool.BootDiskType != "" {
-			reduced.Boots = append(reduced.Boots, record.Boot{Kind: "NodePool", Name: pool.Name, DiskType: pool.BootDiskType, Machine: pool.Machine})
-		}
-	}
-	for _, class := range index.ComputeClasses {
-		for _, rule := range class.Spec.Priorities {
-			machines, _ := placement.MachinesOf(rule, a.table)
-			if diskType := cmp.Or(rule.Storage.BootDiskType, class.Spec.PriorityDefaults.Storage.BootDiskType); diskType != "" && len(machines) == 1 {
-				reduced.Boots = append(reduced.Boots, record.Boot{Kind: "ComputeClass", Name: class.Name, DiskType: diskType, Machine: machines[0]})
-			}
-		}
-	}
-	a.noteProvisioningBoot(reduced, index, pools)
-}
-
-// noteProvisioningBoot records auto-provisioning's default boot disk type, where it would serve no machine:
-// after a plan that moves the pools that GKE creates, or today, when it fits nothing that the cluster has or gets.
-func (a *Auditor) noteProvisioningBoot(reduced *record.Cluster, index *storage.Index, pools []*placement.Pool) {
-	gke := index.GKE
-	if gke == nil || gke.Autopilot || gke.AutoProvisioning == nil || gke.AutoProvisioning.BootDiskType == "" {
-		return
-	}
-	boot := record.Boot{Kind: "Cluster", Name: index.Key.Name, DiskType: gke.AutoProvisioning.BootDiskType, Machine: placement.DefaultMachine(gke)}
-	if plan := a.options.Plan; plan != nil {
-		if len(plan.Pools) == 0 || slices.ContainsFunc(pools, func(pool *placement.Pool) bool { return pool.Move != nil && pool.AutoProvisioned }) {
-			boot.Machine = table.Machine{Type: strings.ToLower(plan.To)}
-			reduced.Boots = append(reduced.Boots, boot)
-		}
-		return
-	}
-	serves := func(pool *placement.Pool) bool { return a.table.Boot(boot.DiskType, pool.Machine).Answer != table.No }
-	if len(index.ComputeClasses) == 0 && !slices.ContainsFunc(pools, serves) {
-		reduced.Boots = append(reduced.Boots, boot)
-	}
 }
 
 // SuppressAnnotation lists the checks to suppress for an object. The same key with -reason and -until says why and how long.

@@ -9,7 +9,7 @@ import (
 	"google.golang.org/api/iam/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/fleetaudit/fleetaudit/audit"
+	"github.com/fleetaudit/fleetaudit/audit/change"
 	"github.com/fleetaudit/fleetaudit/internal/fleet"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -105,7 +105,7 @@ func TestAGroupThatCannotBeNamedIsNotResolved(t *testing.T) {
 func TestAPlanWithAnUndecidedSubjectIsNotReady(t *testing.T) {
 	w := newWorld()
 	w.Pool("p", "n2-standard-4", 1)
-	w.options.Plan = &audit.Plan{To: "e4-standard-4"} // The table has the series, but not whether it boots from pd-balanced.
+	w.plan = &change.MachineTypes{To: "e4-standard-4"} // The table has the series, but not whether it boots from pd-balanced.
 	if plan := w.audit(t).Result.Plan.Clusters[0]; plan.Status != result.PlanUnknown {
 		t.Errorf("plan = %+v, want it unknown", plan)
 	}

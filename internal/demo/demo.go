@@ -70,6 +70,12 @@ func data(project *fleet.Project, now time.Time) {
 		shards.RunOn(dense.Nodes[0])
 	}
 
+	var parts []string
+	for i := range 17 {
+		parts = append(parts, c.Volume("etl", fmt.Sprint("part-", i), "hyperdisk-balanced", fleet.Size(10)).Claim.Name)
+	}
+	c.CronJob("etl", "compact", parts...)
+
 	c.StatefulSet("etl", "archive", "pd-balanced", fleet.InZone("europe-west4-c"))
 	loader := c.StatefulSet("etl", "loader", "pd-balanced")
 	loader.RunOn(dense.Nodes[1])

@@ -28,6 +28,8 @@ type Cluster struct {
 	Project *Project
 	// GKE is nil when the cluster was read without Google's APIs. Its pools then come from its Nodes.
 	GKE *GKE
+	// NewPools holds the pools that a change would create. A read leaves it empty.
+	NewPools []Pool
 	// Context is the kubeconfig context that the cluster was read through, if any.
 	Context string
 	Objects
@@ -94,6 +96,8 @@ type GKE struct {
 type AutoProvisioning struct {
 	Zones        []string
 	BootDiskType string
+	// Series is set when a change says which series those pools are to have.
+	Series string
 }
 
 // Pool is a node pool's configuration.
@@ -118,6 +122,8 @@ type Pool struct {
 	// MetadataServer is set when the workload metadata mode is GKE_METADATA.
 	MetadataServer bool
 	TPUTopology    string
+	// GKELabels holds the labels that GKE is known to add, for a pool that no node shows yet.
+	GKELabels map[string]string
 }
 
 // Accelerator is a pool's GPUs of one type.

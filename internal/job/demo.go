@@ -23,7 +23,7 @@ func Demo(ctx context.Context, given *config.Config, env Env, out string) error 
 		Format: given.Format, LogFormat: given.LogFormat, FailOn: given.FailOn, Out: cmp.Or(out, "fleetaudit-demo"),
 		Concurrency: given.Concurrency, Timeouts: given.Timeouts, History: given.History, Task: config.Task{Count: 1}, NodeIdentities: true,
 	}
-	j, err := newJob(ctx, cfg, env, nil, demo.Fleet(time.Now().UTC().Truncate(time.Second)).Files())
+	j, err := newJob(ctx, cfg, env, demo.Fleet(time.Now().UTC().Truncate(time.Second)).Files())
 	if err != nil {
 		return err
 	}

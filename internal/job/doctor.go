@@ -17,7 +17,7 @@ func Doctor(ctx context.Context, cfg *config.Config, env Env) error {
 	if err := cfg.Email.CanSend(); err != nil {
 		return &UsageError{err}
 	}
-	j, err := newJob(ctx, alone(cfg), env, nil, nil)
+	j, err := newJob(ctx, alone(cfg), env, nil)
 	if err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ func Explain(cfg *config.Config, env Env, args []string) error {
 		}
 		text = describe(check)
 	default:
-		auditor, err := newAuditor(cfg, nil)
+		auditor, err := newAuditor(cfg)
 		if err != nil {
 			return err
 		}

@@ -66,7 +66,7 @@ type attempt struct {
 
 // Run audits the fleet and publishes the result. When ctx ends, it publishes what it has audited by then.
 func Run(ctx context.Context, cfg *config.Config, env Env) error {
-	j, err := newJob(ctx, cfg, env, nil, nil)
+	j, err := newJob(ctx, cfg, env, nil)
 	if err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func (j *job) run(ctx context.Context) (err error) {
 		return err
 	}
 	interrupted := ctx.Err() != nil
-	outcome := j.conclude(records, run)
+	outcome := j.stamp(records.Conclude(), run)
 	var failure error
 	switch r := outcome.Result; {
 	case interrupted && !r.Run.Complete:
@@ -126,8 +126,8 @@ func (j *job) interruptedSuffix() string {
 	return strings.TrimSuffix(fmt.Sprint("interrupted-", j.cfg.Task.Attempt), "-0")
 }
 
-func (j *job) conclude(records *audit.Records, run attempt) *audit.Outcome {
-	outcome := records.Conclude()
+// stamp gives an outcome its run's id and times.
+func (j *job) stamp(outcome *audit.Outcome, run attempt) *audit.Outcome {
 	info := &outcome.Result.Run
 	info.ID, info.StartedAt, info.FinishedAt, info.Version = run.id, run.started, time.Now().UTC(), j.Version
 	info.Scope.Key = j.scopeKey()
@@ -153,9 +153,6 @@ func failOn(conditions []string, r *result.Result) error {
 		// The worst finding comes first.
 		if len(r.Findings) > 0 && r.Findings[0].Severity.AtLeast(result.Severity(condition)) {
 			return fmt.Errorf("%w: there is a finding of severity %s", ErrFailOn, r.Findings[0].Severity)
-		}
-		if result.High.AtLeast(result.Severity(condition)) && planOverloads(r.Plan) {
-			return fmt.Errorf("%w: a pod mounts more disks than the new machine attaches", ErrFailOn)
 		}
 	}
 	return nil

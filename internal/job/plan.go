@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/fleetaudit/fleetaudit/audit"
+	"github.com/fleetaudit/fleetaudit/audit/change"
 	"github.com/fleetaudit/fleetaudit/config"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
@@ -17,25 +18,27 @@ var machineType = regexp.MustCompile(`^[a-z][a-z0-9]*(-[a-z0-9]+)*$`)
 
 // Plan prints what would break if the pools had another machine type. It publishes nothing.
 func Plan(ctx context.Context, cfg *config.Config, env Env, to string, pools []string, beside bool) error {
-	plan := &audit.Plan{To: strings.ToLower(strings.TrimSpace(to)), Beside: beside}
+	plan := change.MachineTypes{To: strings.ToLower(strings.TrimSpace(to)), Beside: beside}
 	if !machineType.MatchString(plan.To) {
 		return usagef("--to: %q is not a machine type such as n4-standard-4, or a series such as n4", to)
 	}
 	for _, pool := range pools {
 		plan.Pools = append(plan.Pools, strings.TrimSpace(pool))
 	}
-	j, err := newJob(ctx, alone(cfg), env, plan, nil)
+	j, err := newJob(ctx, alone(cfg), env, nil)
 	if err != nil {
 		return err
 	}
 	run := attempt{id: cmp.Or(cfg.RunID, newRunID()), started: time.Now().UTC()}
-	records, err := j.read(ctx, "")
+	j.auditor = j.auditor.ForPlan()
+	records, err := collect(ctx, j, "", func(view audit.View) *audit.Plan { return j.auditor.Plan(view, plan) })
 	if err != nil {
 		return err
 	}
-	outcome := j.conclude(records, run)
+	outcome := j.stamp(records.Conclude(), run)
 	j.suppress(outcome)
 	r := outcome.Result
+	audit.BlockPlan(r.Plan, r.Findings)
 	for _, pool := range plan.Pools {
 		if r.Run.Complete && !outcome.NothingRead && !moves(r.Plan, pool) {
 			return usagef("--pool: no cluster in scope has a pool %q", pool)
@@ -72,9 +75,4 @@ func planUndecided(plan *result.Plan) bool {
 	return plan != nil && slices.ContainsFunc(plan.Clusters, func(cluster result.ClusterPlan) bool {
 		return cluster.Status == result.PlanUnknown || cluster.UnknownVolumes > 0
 	})
-}
-
-// planOverloads reports whether a pod would fit no new node. No check has such a finding, but it weighs as a high one.
-func planOverloads(plan *result.Plan) bool {
-	return plan != nil && slices.ContainsFunc(plan.Clusters, func(cluster result.ClusterPlan) bool { return cluster.OversizedPods > 0 })
 }

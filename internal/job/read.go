@@ -12,6 +12,11 @@ import (
 
 // read streams the fleet through the auditor, and writes a snapshot too if saveTo is set.
 func (j *job) read(ctx context.Context, saveTo string) (*audit.Records, error) {
+	return collect(ctx, j, saveTo, j.auditor.Begin)
+}
+
+// collect streams the fleet into what begin returns.
+func collect[C audit.Collector](ctx context.Context, j *job, saveTo string, begin func(audit.View) C) (records C, err error) {
 	if limit := j.cfg.Timeouts.Run; limit > 0 {
 		var cancel func()
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("the run reached its deadline of %s (timeouts.run)", limit))
@@ -21,10 +26,10 @@ func (j *job) read(ctx context.Context, saveTo string) (*audit.Records, error) {
 	options.SaveTo = saveTo
 	reader, err := j.openReader(ctx, options)
 	if err != nil {
-		return nil, err
+		return records, err
 	}
 	view := audit.View{Now: reader.Now().UTC(), Namespaces: reader.Namespaces()}
-	records, progress := j.auditor.Begin(view), j.newProgress()
+	records, progress := begin(view), j.newProgress()
 	defer progress.end()
 	err = reader.Walk(ctx, gcp.Visitor{
 		Scope: records.AddScope,

@@ -16,13 +16,13 @@ import (
 	"github.com/fleetaudit/fleetaudit/report/warehouse"
 )
 
-func newJob(ctx context.Context, cfg *config.Config, env Env, plan *audit.Plan, files fs.FS) (*job, error) {
+func newJob(ctx context.Context, cfg *config.Config, env Env, files fs.FS) (*job, error) {
 	j := &job{Env: env, cfg: cfg, log: NewLogger(env, cfg.LogFormat), files: files}
 	if j.live() && len(cfg.Projects)+len(cfg.Folders)+len(cfg.Organizations) == 0 {
 		return nil, usagef("say what to audit with --project, --folder, --organization, --snapshot or --kubeconfig, or try: fleetaudit demo")
 	}
 	var err error
-	if j.auditor, err = newAuditor(cfg, plan); err != nil {
+	if j.auditor, err = newAuditor(cfg); err != nil {
 		return nil, err
 	}
 	credentials := gcp.Credentials{AccessToken: cfg.AccessToken, Impersonate: cfg.Impersonate, IAMCredentialsEndpoint: cfg.Endpoints.IAMCredentials}
@@ -42,10 +42,10 @@ func (find lazyTokens) Token() (*oauth2.Token, error) {
 	return source.Token()
 }
 
-func newAuditor(cfg *config.Config, plan *audit.Plan) (*audit.Auditor, error) {
+func newAuditor(cfg *config.Config) (*audit.Auditor, error) {
 	options := audit.Options{
 		Disabled: cfg.Checks.Disable, Allowlisted: cfg.Table.Allowlisted, StartupTaints: cfg.StartupTaints,
-		NodeIdentities: cfg.NodeIdentities, Plan: plan,
+		NodeIdentities: cfg.NodeIdentities,
 	}
 	for _, row := range cfg.Table.Rows {
 		options.Rows = append(options.Rows, audit.Row(row))

@@ -15,7 +15,7 @@ func Snapshot(ctx context.Context, cfg *config.Config, env Env) error {
 	if cfg.Out == "" || strings.HasPrefix(cfg.Out, "gs://") {
 		return usagef("snapshot needs --out DIR, a new or empty local folder")
 	}
-	j, err := newJob(ctx, alone(cfg), env, nil, nil)
+	j, err := newJob(ctx, alone(cfg), env, nil)
 	if err != nil {
 		return err
 	}

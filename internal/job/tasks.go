@@ -88,7 +88,7 @@ func (j *job) merge(ctx context.Context, tasks archive.Tasks) (*audit.Outcome, e
 		}
 	}
 	records.AddScope(lost)
-	outcome := j.conclude(records, attempt{id: tasks.RunID, started: tasks.StartedAt})
+	outcome := j.stamp(records.Conclude(), attempt{id: tasks.RunID, started: tasks.StartedAt})
 	if run := &outcome.Result.Run; run.AsOf.IsZero() {
 		run.AsOf = tasks.StartedAt
 	}

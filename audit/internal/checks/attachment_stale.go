@@ -23,6 +23,7 @@ var attachmentStale = &Check{
 	Severity: "high",
 	Requires: sources{inventory.Volumes, inventory.VolumeAttachments, inventory.Nodes, inventory.Disks},
 	Uses:     sources{inventory.Claims, inventory.Pods, inventory.Events, inventory.StorageClasses, inventory.Instances, inventory.Recheck},
+	YieldsTo: []*Check{diskAttachRejected},
 	Objects:  findStale,
 }
 
@@ -70,7 +71,7 @@ func findStale(p *ObjectPass) {
 		for _, each := range faults {
 			f.Evidence, f.Fixes = append(f.Evidence, each.detail), append(f.Fixes, each.fix)
 		}
-		p.suspect(record.Draft{Finding: f, YieldsTo: pv.Name}, involved)
+		p.suspect(record.Draft{Finding: f, Volume: pv.Name}, involved)
 	}
 }
 

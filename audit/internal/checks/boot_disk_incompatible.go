@@ -17,7 +17,7 @@ var bootDiskIncompatible = &Check{
 		"It is mostly met in plan. A cluster's auto-provisioning default counts when it does not fit a plan's series, or fits neither the default series nor any pool: " +
 		"GKE then passes over it and uses the series' own default.",
 	Severity: "high",
-	Uses:     sources{inventory.Nodes, inventory.ComputeClasses, inventory.Disks, inventory.Instances}, Plans: true,
+	Uses:     sources{inventory.Nodes, inventory.ComputeClasses, inventory.Disks, inventory.Instances}, Predicts: true,
 	Disks: findBootDisks,
 }
 
@@ -31,7 +31,7 @@ func findBootDisks(p *DiskPass) {
 		if verdict.Answer != table.No {
 			continue
 		}
-		target := placement.Target{Machine: boot.Machine}
+		target := &placement.Target{Machine: boot.Machine}
 		if boot.Kind == "NodePool" {
 			target.Pool = boot.Name
 		}
@@ -40,7 +40,7 @@ func findBootDisks(p *DiskPass) {
 			f.Evidence = []string{"That is the default for auto-provisioned pools. GKE passes over it, and gives them the series' own default."}
 		}
 		f.Fixes = []result.Fix{bootFix(p, boot)}
-		p.reportMerged(withGrounds(at(f, target), verdict))
+		p.report(withGrounds(at(f, target), verdict))
 	}
 }
 

@@ -14,6 +14,7 @@ var All = []*Check{
 	diskAttachRejected,
 	diskPoolIncompatible,
 	volumeStranded,
+	tooManyDisks,
 	claimUnprovisionable,
 	defaultClassIncompatible,
 	bootDiskIncompatible,
@@ -41,6 +42,9 @@ const (
 	loadBalancers = "load-balancers"
 )
 
+// JudgesDisks reports whether the check is in the group disks.
+func (c *Check) JudgesDisks() bool { return c.Group == disks }
+
 // Check is one question asked of the fleet. Exactly one of its three functions is set.
 type Check struct {
 	ID, Group, Title string
@@ -55,8 +59,13 @@ type Check struct {
 	Uses []inventory.Source
 	// Revisions holds the sources of which it reads fields that older saved snapshots lack. On those it is skipped.
 	Revisions inventory.Revisions
-	// Plans is set when it also judges a planned move.
-	Plans bool
+	// Predicts is set when it judges how things are configured, not what is happening now. Only such a check can judge a change.
+	Predicts bool
+	// Breaks is set when its finding means that a volume cannot be used. No setting switches it off for a change.
+	Breaks bool
+	// YieldsTo holds the checks that give a better cause. Its finding is dropped when one of them has one about
+	// the same volume or, if it names no volume, about its subject or that workload's volumes.
+	YieldsTo []*Check
 
 	// Objects runs while a cluster's objects are in memory.
 	Objects func(*ObjectPass)

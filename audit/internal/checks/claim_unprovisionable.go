@@ -19,7 +19,8 @@ var claimUnprovisionable = &Check{
 	Doc: "A claim that is not provisioned yet asks for a size outside its disk type's range, or for an access mode that the type lacks. " +
 		"The driver rounds a size up to a whole GiB, and no further.",
 	Severity: "high",
-	Requires: sources{inventory.Claims, inventory.StorageClasses}, Uses: slices.Concat(sources{inventory.Nodes, inventory.Volumes}, placementUses), Plans: true,
+	Requires: sources{inventory.Claims, inventory.StorageClasses}, Uses: slices.Concat(sources{inventory.Nodes, inventory.Volumes}, placementUses),
+	Predicts: true, Breaks: true,
 	Disks: findUnprovisionable,
 }
 
@@ -45,7 +46,7 @@ func findUnprovisionable(p *DiskPass) {
 		if len(volume.Uses) > 0 {
 			f = aboutVolume(volume, p.Workloads[volume.Uses[0].Workload])
 		}
-		f.Severity, f.BrokenNow, f.Evidence, f.Fixes = result.High, len(volume.Uses) > 0 && !p.Planning, typeEvidence(volume), fixes
+		f.Severity, f.BrokenNow, f.Evidence, f.Fixes = result.High, len(volume.Uses) > 0, typeEvidence(volume), fixes
 		f.Summary = fmt.Sprintf("Claim %s/%s cannot be provisioned: %s.", volume.Namespace, volume.Name, fault)
 		p.report(f)
 	}

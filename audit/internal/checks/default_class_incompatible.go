@@ -15,7 +15,7 @@ var defaultClassIncompatible = &Check{
 	Doc: "A claim that names no class gets a disk that an untainted pool cannot attach. " +
 		"It stays quiet for a class with type dynamic, or with use-allowed-disk-topology on a GKE version that has it, and on Autopilot.",
 	Severity: "medium",
-	Requires: sources{inventory.StorageClasses, inventory.Nodes}, Uses: verdictUses, Plans: true,
+	Requires: sources{inventory.StorageClasses, inventory.Nodes}, Uses: verdictUses, Predicts: true,
 	Disks: findDefaultClass,
 }
 
@@ -25,7 +25,7 @@ func findDefaultClass(p *DiskPass) {
 		return
 	}
 	f := result.Finding{Kind: "StorageClass", Name: class.Name, Severity: result.Medium, DiskType: class.Disk.Type, DiskTypeSource: record.FromClass}
-	var refusing []placement.Target
+	var refusing []*placement.Target
 	for _, target := range class.Pools {
 		switch verdict := p.Judge.Attach(p.Key.Project, class.Disk, target.Machine); verdict.Answer {
 		case table.No:

@@ -48,7 +48,7 @@ func findRejected(p *DiskPass) {
 		}
 		f.Evidence = append(f.Evidence, waitEvidence(first))
 		f.Fixes = p.Fixer.Incompatible(volume, waits)
-		p.reportMerged(f)
+		p.reportOn(volume, f)
 	}
 }
 

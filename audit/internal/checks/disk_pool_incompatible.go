@@ -16,35 +16,17 @@ var diskPoolIncompatible = &Check{
 		"It will fail on an upgrade, an eviction or a scale-up. Preferences, cordons, start-up taints and taints set by hand protect nothing. " +
 		"The subject is the claim, or the workload when there is no claim yet. It is not raised beside disk-attach-rejected.",
 	Severity: "high; critical when nowhere that it can land attaches the disk",
-	Requires: placementNeeds, Uses: slices.Concat(placementUses, verdictUses), Plans: true,
+	Requires: placementNeeds, Uses: slices.Concat(placementUses, verdictUses),
+	Predicts: true, Breaks: true, YieldsTo: []*Check{diskAttachRejected},
 	Disks: findIncompatible,
 }
 
 // mostReasons bounds the evidence of a workload that can land on many series.
 const mostReasons = 6
 
-// explainedByRejection returns the volumes that disk-attach-rejected speaks for, with the templates of the ephemeral ones.
-func explainedByRejection(p *DiskPass) map[*record.Volume]bool {
-	explained := map[*record.Volume]bool{}
-	for _, volume := range p.Volumes {
-		if len(p.Rejected(volume)) == 0 || !p.Runs(diskAttachRejected) {
-			continue
-		}
-		explained[volume] = true
-		if volume.Successor != nil {
-			explained[p.Volumes[*volume.Successor]] = true
-		}
-	}
-	return explained
-}
-
 func findIncompatible(p *DiskPass) {
-	explained := explainedByRejection(p)
 	for _, volume := range p.Volumes {
-		if explained[volume] {
-			continue
-		}
-		var refusing []placement.Target
+		var refusing []*placement.Target
 		var worst *record.Workload
 		noneAttaches, unknown := false, false
 		for _, use := range volume.Uses {
@@ -59,7 +41,7 @@ func findIncompatible(p *DiskPass) {
 			refusing = append(refusing, outlook.Refusing...)
 		}
 		// Without the pods, a disk that is attached nowhere may be failing already.
-		mayBeStuck := !p.Planning && !volume.Future && len(volume.AttachedTo) == 0 && p.Reads.Failed(inventory.Pods)
+		mayBeStuck := !volume.Future && len(volume.AttachedTo) == 0 && p.Reads.Failed(inventory.Pods)
 		if worst == nil || mayBeStuck {
 			switch {
 			case unknown && !volume.Exists() && volume.Disk.Type != "": // A template is not in the list of volumes.
@@ -79,11 +61,11 @@ func findIncompatible(p *DiskPass) {
 			f.Summary = fmt.Sprintf("%s can land only on %s, which cannot attach its %s.", called(worst), names(refusing), described(volume))
 		}
 		for _, target := range refusing {
-			if verdict := p.Judge.Volume(p.Key.Project, volume, target.Machine); len(f.Evidence) < mostReasons || verdict.LearnedFrom != nil {
+			if verdict := p.Attach(volume, target); len(f.Evidence) < mostReasons || verdict.LearnedFrom != nil {
 				f = withGrounds(f, verdict)
 			}
 		}
 		f.Fixes = p.Fixer.Incompatible(volume, nil)
-		p.reportMerged(f)
+		p.reportOn(volume, f)
 	}
 }

@@ -41,16 +41,16 @@ func findBypassed(p *ObjectPass) {
 		return
 	}
 	lacks := lacksMetadataServer(p)
-	for _, w := range p.Model.Workloads {
+	for _, w := range p.Model().Workloads {
 		email := expects[accountOf(w.Meta.Namespace, w.Spec)]
 		if email == "" {
 			continue
 		}
 		user := storage.Describe(w)
 		f := result.Finding{Kind: w.Kind, Namespace: user.Namespace, Name: user.Name, Workload: user.String(), Owner: user.Owner.String(), Severity: result.High}
-		var exposed []placement.Target
+		var exposed []*placement.Target
 		served := false
-		for _, target := range p.Model.Targets(w) {
+		for _, target := range p.Model().Targets(w) {
 			switch {
 			case !lacks(target):
 				served = served || target.Pool != "" && !target.Unknown
@@ -80,13 +80,13 @@ func findBypassed(p *ObjectPass) {
 }
 
 // lacksMetadataServer returns the test for a pool, or a node outside any, where pods get the node's identity.
-func lacksMetadataServer(p *ObjectPass) func(placement.Target) bool {
+func lacksMetadataServer(p *ObjectPass) func(*placement.Target) bool {
 	off := p.GKE != nil && p.GKE.WorkloadPool == ""
 	pools := map[string]bool{}
 	for _, pool := range p.Pools {
 		pools[pool.Name] = off || !pool.MetadataServer
 	}
-	return func(target placement.Target) bool {
+	return func(target *placement.Target) bool {
 		node := p.Node(target.Node)
 		return !hidden(p, node) && (pools[target.Pool] || node != nil && node.Labels[metadataServerLabel] != "true")
 	}
@@ -103,7 +103,7 @@ func mountsFUSE(p *ObjectPass, namespace string, spec *corev1.PodSpec) bool {
 	})
 }
 
-func bypassFixes(p *ObjectPass, user *record.Workload, exposed []placement.Target, served bool) []result.Fix {
+func bypassFixes(p *ObjectPass, user *record.Workload, exposed []*placement.Target, served bool) []result.Fix {
 	enable := result.Fix{
 		Title: "Turn on GKE's metadata server in those pools",
 		Notes: []string{"This replaces their nodes, and other pods there lose the node's identity."},

@@ -56,8 +56,8 @@ type ObjectPass struct {
 	*storage.Index
 	fix.Shell
 	Options placement.Options
-	// Model is nil while only suspects are looked for, so a check that uses Recheck must do without it.
-	Model    *storage.Model
+	// Model places the workloads, when it is first asked to.
+	Model    func() *storage.Model
 	Suspects []inventory.Suspect
 	// Identities is filled only if WantIdentities is set.
 	WantIdentities bool
@@ -84,8 +84,15 @@ type DiskPass struct {
 	Output
 	*judge.Cluster
 	Fixer *fix.Fixer
-	// Runs reports whether another check is switched on.
-	Runs func(*Check) bool
+}
+
+// reportOn reports a finding about a volume, so that checks can yield to each other over it.
+func (p *DiskPass) reportOn(volume *record.Volume, f result.Finding) {
+	draft := record.Draft{Finding: p.identify(f), Volume: volume.Key()}
+	if volume.Successor != nil {
+		draft.NextVolume = p.Volumes[*volume.Successor].Key()
+	}
+	p.Drafts = append(p.Drafts, draft)
 }
 
 // ProjectPass is a check's view of one project's records.
@@ -100,7 +107,7 @@ type ProjectPass struct {
 }
 
 // at fills in the offending pools and series.
-func at(f result.Finding, targets ...placement.Target) result.Finding {
+func at(f result.Finding, targets ...*placement.Target) result.Finding {
 	for _, target := range targets {
 		if target.Pool != "" {
 			f.NodePools = append(f.NodePools, target.Pool)

@@ -12,7 +12,7 @@ var seriesUnknown = &Check{
 	ID: "series-unknown", Group: disks, Title: "The table has no row for a pool's series",
 	Doc:      "Volumes that can land on this pool were not judged for it, except where Compute Engine has refused a disk on its machine type in this run.",
 	Severity: "info",
-	Uses:     sources{inventory.Nodes}, Plans: true,
+	Uses:     sources{inventory.Nodes}, Predicts: true,
 	Disks: findUnknownSeries,
 }
 
@@ -28,6 +28,6 @@ func findUnknownSeries(p *DiskPass) {
 				Title: "Update fleetaudit, or add the series under table.rows in its config",
 				YAML:  fmt.Sprintf("table:\n  rows:\n    - {series: %q, disk_type: pd-balanced, support: unknown}\n", pool.Machine.Series()),
 			}},
-		}, placement.Target{Pool: pool.Name, Machine: pool.Machine}))
+		}, &placement.Target{Pool: pool.Name, Machine: pool.Machine}))
 	}
 }

@@ -34,6 +34,6 @@ func findContradictions(p *ProjectPass) {
 				Title: "If Google now supports this for all such disks, say so in fleetaudit's config",
 				YAML:  fmt.Sprintf("table:\n  rows:\n    - {series: %q, disk_type: %q, support: \"yes\"}\n", attached.Machine.Series(), attached.Disk.Type),
 			}},
-		}, placement.Target{Machine: attached.Machine}))
+		}, &placement.Target{Machine: attached.Machine}))
 	}
 }

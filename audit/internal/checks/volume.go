@@ -81,30 +81,3 @@ func withGrounds(f result.Finding, verdict judge.Verdict) result.Finding {
 	}
 	return f
 }
-
-// reportMerged reports a finding, or folds it into the last one if that has the same subject.
-// The volumes of a workload that has no claims yet come one after another.
-func (o *Output) reportMerged(f result.Finding) {
-	f = o.identify(f)
-	if len(o.Drafts) == 0 || o.Drafts[len(o.Drafts)-1].ID != f.ID {
-		o.Drafts = append(o.Drafts, record.Draft{Finding: f})
-		return
-	}
-	first := &o.Drafts[len(o.Drafts)-1].Finding
-	if !first.Severity.AtLeast(f.Severity) {
-		*first, f = f, *first
-	}
-	first.NodePools, first.MachineSeries = distinct(slices.Concat(first.NodePools, f.NodePools)), distinct(slices.Concat(first.MachineSeries, f.MachineSeries))
-	for _, line := range append([]string{f.Summary}, f.Evidence...) {
-		if !slices.Contains(first.Evidence, line) {
-			first.Evidence = append(first.Evidence, line)
-		}
-	}
-	for _, fix := range f.Fixes {
-		if !slices.ContainsFunc(first.Fixes, func(other result.Fix) bool {
-			return other.Title == fix.Title && slices.Equal(other.Commands, fix.Commands) && slices.Equal(other.Notes, fix.Notes)
-		}) {
-			first.Fixes = append(first.Fixes, fix)
-		}
-	}
-}

@@ -15,15 +15,13 @@ var volumeStranded = &Check{
 	Doc: "No pool or node satisfies the workload's constraints and those of its volumes together, so its next pod stays pending. " +
 		"It stays unknown when a parked pool would match, when GKE may create pools, or when the pools are known only from Nodes.",
 	Severity: "high",
-	Requires: placementNeeds, Uses: append(sources{inventory.Disks}, placementUses...), Plans: true,
+	Requires: placementNeeds, Uses: append(sources{inventory.Disks}, placementUses...),
+	Predicts: true, Breaks: true,
 	Disks: findStranded,
 }
 
 func findStranded(p *DiskPass) {
 	for _, volume := range p.Volumes {
-		if volume.Kind != "PersistentVolumeClaim" {
-			continue
-		}
 		i := slices.IndexFunc(volume.Uses, func(use record.Use) bool { return p.Stranded(volume, use) })
 		if i < 0 {
 			if slices.ContainsFunc(volume.Uses, func(use record.Use) bool { return len(p.Reaches[use.Reach].Targets) == 0 }) {

@@ -57,8 +57,8 @@ func (f *Fixer) alternatives(volume *record.Volume) []table.Disk {
 }
 
 // choose prefers a type that attaches everywhere in reach. Failing that, it takes one for the places that refuse today's.
-func (f *Fixer) choose(options []table.Disk, all, refusing []placement.Target) choice {
-	count := func(disk table.Disk, targets []placement.Target, answer table.Answer) (n int) {
+func (f *Fixer) choose(options []table.Disk, all, refusing []*placement.Target) choice {
+	count := func(disk table.Disk, targets []*placement.Target, answer table.Answer) (n int) {
 		for _, target := range targets {
 			if f.cluster.Judge.Attach(f.Key.Project, disk, target.Machine).Answer == answer {
 				n++
@@ -97,7 +97,7 @@ func (f *Fixer) choiceFor(volume *record.Volume, waits []record.Wait) choice {
 	if known, ok := f.choices[key]; ok && !key.stuck {
 		return known
 	}
-	var all, refusing []placement.Target
+	var all, refusing []*placement.Target
 	for _, use := range volume.Uses {
 		outlook := f.cluster.Outlook(volume, use)
 		all, refusing = append(all, outlook.Reach.Targets...), append(refusing, outlook.Refusing...)
@@ -131,7 +131,7 @@ func (f *Fixer) createClass(name string, parameters map[string]string) string {
 }
 
 // DefaultClass returns the fix for a default class whose disks some pools refuse.
-func (f *Fixer) DefaultClass(class *record.DefaultClass, refusing []placement.Target) []result.Fix {
+func (f *Fixer) DefaultClass(class *record.DefaultClass, refusing []*placement.Target) []result.Fix {
 	fix := result.Fix{Notes: []string{"A new default class converts nothing: volumes that exist keep their type."}}
 	var name string
 	if c := f.choose(f.alternatives(&record.Volume{Disk: class.Disk}), class.Pools, refusing); c.disk.Type != "" && !c.partial {

@@ -73,7 +73,7 @@ func (f *Fixer) safeAlready(user int) bool {
 	safe := false
 	for volume, use := range f.usesOf(user) {
 		outlook := f.cluster.Outlook(volume, use)
-		if len(outlook.Refusing) > 0 || !slices.ContainsFunc(outlook.Verdicts, func(v judge.Verdict) bool { return v.Answer == table.Yes }) {
+		if len(outlook.Refusing) > 0 || !outlook.SomeAttach {
 			return false
 		}
 		safe = true

@@ -79,7 +79,7 @@ func (f *Fixer) pinFor(user int, after func(*record.Volume) *record.Volume) *pin
 		}
 		return answers[machine]
 	}
-	var targets []placement.Target
+	var targets []*placement.Target
 	spoiled := map[string]bool{}
 	for reach := range reaches {
 		for _, target := range f.cluster.Reaches[reach].Targets {
@@ -102,7 +102,7 @@ func (f *Fixer) pinFor(user int, after func(*record.Volume) *record.Volume) *pin
 		}
 	}
 	for reach := range reaches {
-		if !slices.ContainsFunc(f.cluster.Reaches[reach].Targets, func(target placement.Target) bool {
+		if !slices.ContainsFunc(f.cluster.Reaches[reach].Targets, func(target *placement.Target) bool {
 			return !target.Unknown && (families[target.Machine.Series()] || types[target.Machine.Type])
 		}) {
 			return nil

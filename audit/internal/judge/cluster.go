@@ -13,10 +13,9 @@ import (
 // Cluster judges the volumes of one cluster.
 type Cluster struct {
 	*record.Cluster
-	Judge *Judge
-	// Planning leaves present attachments out of the verdicts.
-	Planning bool
+	Judge    *Judge
 	outlooks map[outlookKey]*Outlook
+	verdicts map[verdictKey]*machineVerdict
 }
 
 type outlookKey struct {
@@ -25,22 +24,51 @@ type outlookKey struct {
 	adapts bool
 }
 
+type verdictKey struct {
+	disk   table.Disk
+	target *placement.Target
+}
+
+type machineVerdict struct {
+	Verdict
+	series string
+}
+
 // Outlook is how a disk would fare across one reach. Volumes that are alike share one.
 type Outlook struct {
 	Reach *placement.Reach
-	// Verdicts holds one verdict for each of the reach's targets.
-	Verdicts []Verdict
 	// Refusing holds the targets that the pod can surely land on, and that cannot attach the disk.
-	Refusing []placement.Target
-	// NoneAttaches is set when nowhere that it can land could attach the disk; Unknown, when some place is unknown.
-	NoneAttaches, Unknown bool
+	Refusing []*placement.Target
+	// NoneAttaches is set when nowhere that it can land could attach the disk, and SomeAttach when some place does.
+	NoneAttaches, SomeAttach bool
+	// Unknown is set when the answer for some place is.
+	Unknown bool
 	// BySeries gives the worst answer for each series in reach.
 	BySeries map[string]table.Answer
 }
 
 // Cluster returns the judge of one cluster's volumes. It is not safe for concurrent use.
-func (j *Judge) Cluster(cluster *record.Cluster, planning bool) *Cluster {
-	return &Cluster{Cluster: cluster, Judge: j, Planning: planning, outlooks: map[outlookKey]*Outlook{}}
+func (j *Judge) Cluster(cluster *record.Cluster) *Cluster {
+	return &Cluster{Cluster: cluster, Judge: j, outlooks: map[outlookKey]*Outlook{}, verdicts: map[verdictKey]*machineVerdict{}}
+}
+
+// Attach says whether a target can attach this very disk.
+func (c *Cluster) Attach(volume *record.Volume, target *placement.Target) Verdict {
+	return c.attach(volume, target).Verdict
+}
+
+// attach asks the table once for each kind of disk and target, since many reaches share a target.
+func (c *Cluster) attach(volume *record.Volume, target *placement.Target) *machineVerdict {
+	key := verdictKey{volume.Disk, target}
+	found := c.verdicts[key]
+	if found == nil {
+		found = &machineVerdict{c.Judge.Attach(c.Key.Project, volume.Disk, target.Machine), target.Machine.Series()}
+		c.verdicts[key] = found
+	}
+	if found.Answer != table.Yes && (volume.Adapts || c.Judge.seenOn(volume, target.Machine.Type)) {
+		return &machineVerdict{Verdict{Verdict: table.Verdict{Answer: table.Yes}}, found.series}
+	}
+	return found
 }
 
 // Outlook judges a volume everywhere that one of its users can land.
@@ -62,8 +90,8 @@ func (c *Cluster) outlook(volume *record.Volume, reach *placement.Reach) *Outloo
 	o := &Outlook{Reach: reach, NoneAttaches: !reach.Open, Unknown: reach.Open || len(reach.Targets) == 0, BySeries: map[string]table.Answer{}}
 	worse := []table.Answer{"", table.Yes, table.Unknown, table.No}
 	for _, target := range reach.Targets {
-		verdict := c.Judge.Volume(c.Key.Project, volume, target.Machine)
-		o.Verdicts = append(o.Verdicts, verdict)
+		verdict := c.attach(volume, target)
+		o.SomeAttach = o.SomeAttach || verdict.Answer == table.Yes
 		o.NoneAttaches = o.NoneAttaches && verdict.Answer == table.No
 		answer := verdict.Answer
 		if answer == table.No && target.Unknown {
@@ -73,7 +101,7 @@ func (c *Cluster) outlook(volume *record.Volume, reach *placement.Reach) *Outloo
 			o.Refusing = append(o.Refusing, target)
 		}
 		o.Unknown = o.Unknown || answer == table.Unknown
-		if series := target.Machine.Series(); series != "" && slices.Index(worse, answer) > slices.Index(worse, o.BySeries[series]) {
+		if series := verdict.series; series != "" && slices.Index(worse, answer) > slices.Index(worse, o.BySeries[series]) {
 			o.BySeries[series] = answer
 		}
 	}
@@ -82,9 +110,6 @@ func (c *Cluster) outlook(volume *record.Volume, reach *placement.Reach) *Outloo
 
 // Rejected returns the pods that wait for the volume on a node that cannot attach it.
 func (c *Cluster) Rejected(volume *record.Volume) []record.Wait {
-	if c.Planning {
-		return nil
-	}
 	var rejected []record.Wait
 	for _, wait := range volume.Waits {
 		refused := wait.Refused && !c.Judge.seenOn(volume, wait.On.Machine.Type)

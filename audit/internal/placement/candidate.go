@@ -1,26 +1,23 @@
 package placement
 
 import (
-	"cmp"
+	"math/big"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
-
-	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
 
 // nextNode names a node that does not exist yet. No real node can have this name.
 const nextNode = "(next)"
 
-// candidate is a node, present or future, that stands for all that look like it.
+// candidate is a node, present or future.
 type candidate struct {
 	target Target
 	node   *corev1.Node
 	room   room
 	parked bool
-	// sketched is set when no live node shows the rest of GKE's labels.
-	sketched bool
+	// estimated is set when no live node shows the rest of GKE's labels.
+	estimated bool
 }
 
 func newNode(name string, labels map[string]string, zone string, taints []corev1.Taint) *corev1.Node {
@@ -34,69 +31,61 @@ func newNode(name string, labels map[string]string, zone string, taints []corev1
 func (e *Engine) addNextNodes(pool *Pool) {
 	labels, taints, room := e.nextLabels(pool), e.nextTaints(pool), e.nextRoom(pool)
 	for _, zone := range pool.Zones {
-		e.candidates = append(e.candidates, candidate{
+		e.add(candidate{
 			target: Target{Pool: pool.Name, Machine: pool.Machine},
 			node:   newNode(nextNode, labels, zone, taints), room: room,
-			parked: pool.Parked, sketched: len(pool.Nodes) == 0,
+			parked: pool.Parked, estimated: len(pool.Nodes) == 0 && pool.GKELabels == nil,
 		})
 	}
 }
 
-// addNodes adds a pool's nodes, or with no pool, those outside any.
-func (e *Engine) addNodes(nodes []*corev1.Node, pool *Pool, named sets.Set[string]) {
-	seen := sets.New[string]()
-	for _, node := range nodes {
-		name := nextNode
-		if named.Has(node.Name) || named.Has(node.Labels[corev1.LabelHostname]) {
-			name = node.Name
-		}
-		likeness := newNode(name, node.Labels, ZoneOf(node), e.lasting(node.Spec.Taints))
-		likeness.Status.Allocatable = node.Status.Allocatable
-		key := keyOf(likeness)
-		if seen.Has(key) {
-			continue
-		}
-		seen.Insert(key)
-		target := Target{Node: node.Name, Machine: pool.MachineOf(node)}
-		if pool != nil {
-			target.Pool, target.Node = pool.Name, ""
-		}
-		room := room{most: node.Status.Allocatable, sure: node.Status.Allocatable, measured: len(node.Status.Allocatable) > 0}
-		e.candidates = append(e.candidates, candidate{target: target, node: likeness, room: room})
+// addNode adds a node of today. The pool is nil for one outside any.
+func (e *Engine) addNode(node *corev1.Node, pool *Pool) {
+	target := Target{Node: node.Name, Machine: pool.MachineOf(node)}
+	if pool != nil {
+		target.Pool, target.Node = pool.Name, ""
+	}
+	offered := node.Status.Allocatable
+	e.add(candidate{
+		target: target, node: newNode(node.Name, node.Labels, ZoneOf(node), e.lasting(node.Spec.Taints)),
+		room: room{most: offered, sure: offered, measured: len(offered) > 0},
+	})
+}
+
+// add gives the candidate its bit, and files it under each thing that a pod can ask about.
+func (e *Engine) add(c candidate) {
+	bit := e.labels.add(c.node)
+	e.byTaints.add(keyOf(&c.node.Spec), c.node.Spec.Taints, bit)
+	e.byRoom.add(c.room.key(), c.room, bit)
+	if c.estimated {
+		e.estimated.SetBit(&e.estimated, bit, 1)
+	}
+	if c.parked {
+		e.parked.SetBit(&e.parked, bit, 1)
+	} else {
+		e.byTarget.add(c.target.key(), c.target, bit)
 	}
 }
 
-// namedNodes returns the node names and host names that any pod or volume asks for.
-func namedNodes(cluster *inventory.Cluster, specs []*corev1.PodSpec) sets.Set[string] {
-	named := sets.New[string]()
-	add := func(selector *corev1.NodeSelector) {
-		for _, term := range cmp.Or(selector, &corev1.NodeSelector{}).NodeSelectorTerms {
-			for _, field := range term.MatchFields {
-				named.Insert(field.Values...)
-			}
-			for _, label := range term.MatchExpressions {
-				if label.Key == corev1.LabelHostname {
-					named.Insert(label.Values...)
-				}
-			}
+// groups holds the candidates that share a value, so that a test runs once for each value.
+type groups[V any] struct {
+	all   []*group[V]
+	byKey map[string]*group[V]
+}
+
+type group[V any] struct {
+	value   V
+	members big.Int
+}
+
+func (g *groups[V]) add(key string, value V, bit int) {
+	found := g.byKey[key]
+	if found == nil {
+		if g.byKey == nil {
+			g.byKey = map[string]*group[V]{}
 		}
+		found = &group[V]{value: value}
+		g.all, g.byKey[key] = append(g.all, found), found
 	}
-	for _, spec := range specs {
-		named.Insert(spec.NodeName, spec.NodeSelector[corev1.LabelHostname])
-		add(Required(spec))
-	}
-	for _, volume := range cluster.Volumes {
-		if volume.Spec.NodeAffinity != nil {
-			add(volume.Spec.NodeAffinity.Required)
-		}
-	}
-	for _, class := range cluster.StorageClasses {
-		add(AllowedBy(class))
-	}
-	for _, class := range cluster.RuntimeClasses {
-		if class.Scheduling != nil {
-			named.Insert(class.Scheduling.NodeSelector[corev1.LabelHostname])
-		}
-	}
-	return named.Delete("")
+	found.members.SetBit(&found.members, bit, 1)
 }

@@ -7,45 +7,12 @@ import (
 	"fmt"
 	"math/big"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
-
-// Target is somewhere a pod can land. Exactly one of Pool, Node and Creator is set.
-type Target struct {
-	Pool string `json:"pool,omitempty"`
-	// Node is one of the nodes outside any pool.
-	Node string `json:"node,omitempty"`
-	// Creator is what would create the machine, such as "ComputeClass cheap".
-	Creator string        `json:"creator,omitempty"`
-	Machine table.Machine `json:"machine"`
-	// Unknown is set when landing here hangs on something unknown.
-	Unknown bool `json:"maybe,omitempty"`
-}
-
-func (t Target) String() string {
-	switch {
-	case t.Pool != "":
-		return fmt.Sprintf("pool %s (%s)", t.Pool, t.Machine.Type)
-	case t.Node != "":
-		return fmt.Sprintf("node %s (%s)", t.Node, t.Machine.Type)
-	}
-	return fmt.Sprintf("%s nodes that %s may create", strings.ToUpper(t.Machine.Series()), t.Creator)
-}
-
-// Reach is everywhere a pod can land with its volumes. Equal reaches share one value.
-type Reach struct {
-	Targets []Target `json:"targets,omitempty"`
-	// Open is set when it may also land somewhere that cannot be named.
-	Open bool `json:"open,omitempty"`
-	// Parked is set when a pool matches that has no nodes and cannot get any.
-	Parked bool `json:"parked,omitempty"`
-}
 
 // Options holds what placement depends on besides the cluster.
 type Options struct {
@@ -54,45 +21,47 @@ type Options struct {
 	StartupTaints []string
 }
 
-// Engine places the pods of one cluster. It matches each distinct constraint once,
-// and keeps the answer as a bit set over its candidates.
+// Engine places the pods of one cluster. Each candidate node has a bit, and each answer is a set of those bits.
 type Engine struct {
 	Options
-	cluster    *inventory.Cluster
-	pools      []*Pool
-	candidates []candidate
-	admission  admission
+	cluster   *inventory.Cluster
+	pools     []*Pool
+	admission admission
+
+	labels            labelIndex
+	byTaints          groups[[]corev1.Taint]
+	byRoom            groups[room]
+	byTarget          groups[Target]
+	parked, estimated big.Int
 
 	pods    map[string]*Pod
-	masks   map[string]*mask
 	volumes map[string]*volumeRule
 	reaches map[string]*Reach
+	// shared and targets keep one copy of each reach and target.
 	shared  map[string]*Reach
+	targets map[Target]*Target
 }
 
 // mask holds a bit for each candidate that may pass a test, and for those that only might.
 type mask struct{ pass, unknown big.Int }
 
-// New builds the candidates. Specs holds every pod spec that will be placed: nodes that none
-// of them names, and that look alike, become one candidate.
-func New(cluster *inventory.Cluster, pools []*Pool, specs []*corev1.PodSpec, options Options) *Engine {
+// New builds the candidates.
+func New(cluster *inventory.Cluster, pools []*Pool, options Options) *Engine {
 	e := &Engine{
 		Options: options, cluster: cluster, pools: pools, admission: newAdmission(cluster),
-		pods: map[string]*Pod{}, masks: map[string]*mask{}, volumes: map[string]*volumeRule{},
-		reaches: map[string]*Reach{}, shared: map[string]*Reach{},
+		labels: labelIndex{bits: map[string]map[string][]int{}},
+		pods:   map[string]*Pod{}, volumes: map[string]*volumeRule{},
+		reaches: map[string]*Reach{}, shared: map[string]*Reach{}, targets: map[Target]*Target{},
 	}
-	named := namedNodes(cluster, specs)
-	pooled := sets.New[string]()
+	byName := map[string]*Pool{}
 	for _, pool := range pools {
+		byName[pool.Name] = pool
 		e.addNextNodes(pool)
-		for _, node := range pool.Nodes {
-			pooled.Insert(node.Name)
-		}
-		if pool.Move == nil {
-			e.addNodes(pool.Nodes, pool, named)
-		}
 	}
-	e.addNodes(slices.DeleteFunc(slices.Clone(cluster.Nodes), func(n *corev1.Node) bool { return pooled.Has(n.Name) }), nil, named)
+	for _, node := range cluster.Nodes {
+		e.addNode(node, byName[node.Labels[PoolLabel]])
+	}
+	slices.SortFunc(e.byTarget.all, func(a, b *group[Target]) int { return compareTargets(&a.value, &b.value) })
 	return e
 }
 
@@ -112,44 +81,61 @@ func (e *Engine) Reach(pod *Pod, constraints []*corev1.NodeSelector) *Reach {
 }
 
 func (e *Engine) intersect(pod *Pod, rules []*volumeRule) *Reach {
-	var pass, unknown big.Int
+	var pass, certain big.Int
 	pass.Set(&pod.pass)
 	for _, rule := range rules {
-		pass.And(&pass, &rule.pass)
+		pass.And(&pass, rule.pass)
 	}
-	unknown.And(&pass, &pod.unknown)
-	var created []Target
+	if !pod.uncertain {
+		certain.AndNot(&pass, &pod.unknown)
+	}
+	reach := &Reach{Open: pod.open || pod.uncertain, Parked: overlap(&pass, &e.parked)}
 	for _, c := range pod.created {
 		if !slices.ContainsFunc(rules, func(rule *volumeRule) bool { return !rule.admits(c.node) }) {
-			created = append(created, c.target)
+			reach.Targets = append(reach.Targets, e.target(c.target))
 		}
 	}
-	key := fmt.Sprintf("%x %x %t %t %#v", pass.Bytes(), unknown.Bytes(), pod.open, pod.uncertain, created)
-	return memo(e.shared, key, func() *Reach {
-		reach := &Reach{Open: pod.open || pod.uncertain, Targets: created}
-		for i, c := range e.candidates {
-			switch {
-			case pass.Bit(i) == 0:
-			case c.parked:
-				reach.Parked = true
-			default:
-				c.target.Unknown = pod.uncertain || unknown.Bit(i) == 1
-				reach.Targets = append(reach.Targets, c.target)
-			}
+	created := Distinct(reach.Targets)
+	// The key has a letter for each place, so that pods that differ only in the nodes of a pool share a reach.
+	key := fmt.Appendf(nil, "%t %t ", reach.Open, reach.Parked)
+	for _, target := range created {
+		key = fmt.Appendf(key, "%p", target)
+	}
+	reach.Targets = nil
+	for _, g := range e.byTarget.all {
+		switch {
+		case overlap(&certain, &g.members):
+			key, reach.Targets = append(key, 'y'), append(reach.Targets, &g.value)
+		case overlap(&pass, &g.members):
+			key, reach.Targets = append(key, '?'), append(reach.Targets, e.unknownTarget(g.value))
+		default:
+			key = append(key, 'n')
 		}
-		reach.Targets = Distinct(reach.Targets)
+	}
+	return memo(e.shared, string(key), func() *Reach {
+		reach.Targets = slices.Concat(reach.Targets, created)
 		return reach
 	})
 }
 
-// Distinct sorts targets and keeps one of each, the sure one where there are both.
-func Distinct(targets []Target) []Target {
-	identity := func(a, b Target) int {
-		return cmp.Or(cmp.Compare(a.Creator, b.Creator), cmp.Compare(a.Node, b.Node), cmp.Compare(a.Pool, b.Pool), cmp.Compare(a.Machine.Type, b.Machine.Type))
-	}
-	unknown := map[bool]int{true: 1}
-	slices.SortStableFunc(targets, func(a, b Target) int { return cmp.Or(identity(a, b), unknown[a.Unknown]-unknown[b.Unknown]) })
-	return slices.Clip(slices.CompactFunc(targets, func(a, b Target) bool { return identity(a, b) == 0 }))
+// Unknown returns the reach with nothing in it certain, for a pod with a volume whose constraints are not known.
+func (e *Engine) Unknown(reach *Reach) *Reach {
+	return memo(e.shared, fmt.Sprintf("unknown %p", reach), func() *Reach {
+		unknown := &Reach{Open: true, Parked: reach.Parked}
+		for _, target := range reach.Targets {
+			unknown.Targets = append(unknown.Targets, e.unknownTarget(*target))
+		}
+		return unknown
+	})
+}
+
+func (e *Engine) target(t Target) *Target {
+	return memo(e.targets, t, func() *Target { return new(t) })
+}
+
+func (e *Engine) unknownTarget(t Target) *Target {
+	t.Unknown = true
+	return e.target(t)
 }
 
 // OpenTo reports whether the pool's next node would take a pod that tolerates nothing.
@@ -157,23 +143,17 @@ func (e *Engine) OpenTo(pool *Pool) bool {
 	return !pool.Parked && tolerates(nil, e.nextTaints(pool))
 }
 
-func (e *Engine) mask(key string, test func(*candidate) table.Answer) *mask {
-	return memo(e.masks, key, func() *mask {
-		m := new(mask)
-		for i := range e.candidates {
-			answer := test(&e.candidates[i])
-			if answer != table.No {
-				m.pass.SetBit(&m.pass, i, 1)
-			}
-			if answer == table.Unknown {
-				m.unknown.SetBit(&m.unknown, i, 1)
-			}
+func overlap(a, b *big.Int) bool {
+	x, y := a.Bits(), b.Bits()
+	for i := min(len(x), len(y)) - 1; i >= 0; i-- {
+		if x[i]&y[i] != 0 {
+			return true
 		}
-		return m
-	})
+	}
+	return false
 }
 
-func memo[V any](cache map[string]V, key string, compute func() V) V {
+func memo[K comparable, V any](cache map[K]V, key K, compute func() V) V {
 	value, ok := cache[key]
 	if !ok {
 		value = compute()
@@ -186,22 +166,4 @@ func memo[V any](cache map[string]V, key string, compute func() V) V {
 func keyOf(object interface{ Marshal() ([]byte, error) }) string {
 	data, _ := object.Marshal() // Generated marshalling of plain fields cannot fail.
 	return string(data)
-}
-
-func answer(yes bool) table.Answer {
-	if yes {
-		return table.Yes
-	}
-	return table.No
-}
-
-// Unknown returns the reach with nothing in it certain, for a pod with a volume whose constraints are not known.
-func (e *Engine) Unknown(reach *Reach) *Reach {
-	return memo(e.shared, fmt.Sprintf("unknown %p", reach), func() *Reach {
-		unknown := &Reach{Targets: slices.Clone(reach.Targets), Open: true, Parked: reach.Parked}
-		for i := range unknown.Targets {
-			unknown.Targets[i].Unknown = true
-		}
-		return unknown
-	})
 }

@@ -138,8 +138,9 @@ func (e *Engine) nextLabels(pool *Pool) map[string]string {
 		set(gpuLabel, accelerator.Type, true)
 	}
 	if sibling := pool.sibling(); sibling != nil {
-		adoptLabels(labels, sibling, pool.Move == nil && pool.describes(sibling))
+		adoptLabels(labels, sibling, pool.describes(sibling))
 	}
+	maps.Copy(labels, pool.GKELabels)
 	maps.Copy(labels, pool.Labels)
 	labels[PoolLabel] = pool.Name
 	return labels

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 )
@@ -26,47 +25,44 @@ func (e *Engine) Pod(namespace string, spec *corev1.PodSpec, daemon bool) *Pod {
 	if asked.refused {
 		return memo(e.pods, "refused", func() *Pod { return &Pod{id: len(e.pods)} })
 	}
-	selection := keyOf(&corev1.PodSpec{NodeName: asked.nodeName, NodeSelector: asked.selector, Affinity: affinity(asked.required)})
-	toleration := keyOf(&corev1.PodSpec{Tolerations: asked.tolerations})
-	size := keyOf(&corev1.ResourceRequirements{Requests: asked.requests})
-	return memo(e.pods, fmt.Sprintf("%q %q %q %t %t", selection, toleration, size, asked.uncertain, daemon), func() *Pod {
+	key := keyOf(&corev1.PodSpec{
+		NodeName: asked.nodeName, NodeSelector: asked.selector, Affinity: affinity(asked.required),
+		Tolerations: asked.tolerations, Overhead: asked.requests,
+	})
+	return memo(e.pods, fmt.Sprint(asked.uncertain, daemon, key), func() *Pod {
 		pod := &Pod{id: len(e.pods), uncertain: asked.uncertain}
-		masks := []*mask{e.mask("size "+size, func(c *candidate) table.Answer { return c.room.fits(asked.requests) })}
-		if asked.nodeName == "" {
-			masks = append(masks, e.mask("taints "+toleration, func(c *candidate) table.Answer {
-				return answer(tolerates(asked.tolerations, c.node.Spec.Taints))
-			}))
-			e.provision(pod, asked, daemon)
+		e.selects(&pod.mask, asked)
+		for _, g := range e.byRoom.all {
+			switch g.value.fits(asked.requests) {
+			case table.No:
+				pod.pass.AndNot(&pod.pass, &g.members)
+			case table.Unknown:
+				pod.unknown.Or(&pod.unknown, &g.members)
+			}
 		}
-		selected := e.mask("labels "+selection, selects(asked))
-		pod.pass.Set(&selected.pass)
-		pod.unknown.Set(&selected.unknown)
-		for _, m := range masks {
-			pod.pass.And(&pod.pass, &m.pass)
-			pod.unknown.Or(&pod.unknown, &m.unknown)
+		if asked.nodeName != "" {
+			pod.pass.And(&pod.pass, e.labels.meeting(In(nameKey, asked.nodeName)))
+			return pod
 		}
+		for _, g := range e.byTaints.all {
+			if !tolerates(asked.tolerations, g.value) {
+				pod.pass.AndNot(&pod.pass, &g.members)
+			}
+		}
+		e.provision(pod, asked, daemon)
 		return pod
 	})
 }
 
-// selects returns the test for a pod's node name, selector and affinity.
-func selects(asked ask) func(*candidate) table.Answer {
-	exact := nodeaffinity.NewRequiredNodeAffinity(asked.selector, affinity(asked.required))
-	selector, required, relaxed := withoutUnmodelled(asked)
-	loose := nodeaffinity.NewRequiredNodeAffinity(selector, affinity(required))
-	return func(c *candidate) table.Answer {
-		if asked.nodeName != "" && asked.nodeName != c.node.Name {
-			return table.No
-		}
-		// A term that does not parse matches nothing, as in the scheduler.
-		if relaxed && c.sketched {
-			if matches, _ := loose.Match(c.node); matches {
-				return table.Unknown
-			}
-			return table.No
-		}
-		matches, _ := exact.Match(c.node)
-		return answer(matches)
+// selects fills the mask by the pod's selector and affinity.
+func (e *Engine) selects(m *mask, asked ask) {
+	m.pass.Set(e.labels.selected(asked.selector, asked.required))
+	if e.estimated.Sign() == 0 {
+		return
+	}
+	if selector, required, relaxed := withoutUnmodelled(asked); relaxed {
+		m.unknown.And(e.labels.selected(selector, required), &e.estimated)
+		m.pass.AndNot(&m.pass, &e.estimated).Or(&m.pass, &m.unknown)
 	}
 }
 

@@ -16,14 +16,12 @@ import (
 type Pool struct {
 	inventory.Pool
 	Machine table.Machine
-	// Nodes is sorted by name. After a move they only show what the pool was like.
+	// Nodes is sorted by name.
 	Nodes []*corev1.Node
 	// FromNodes is set when the config was pieced together from the nodes.
 	FromNodes bool
 	// Parked is set when it has no nodes and cannot get any.
 	Parked bool
-	// Move is set on a pool that a plan would create.
-	Move *Move
 }
 
 // Pools returns the cluster's pools, by name: those that GKE lists and those that only nodes name.
@@ -35,28 +33,25 @@ func Pools(cluster *inventory.Cluster, t *table.Table) []*Pool {
 		}
 	}
 	var pools []*Pool
-	var confidential string
-	if gke := cluster.GKE; gke != nil {
-		confidential = gke.Confidential
-		// The configured size goes stale, so it decides only where Nodes cannot.
-		sizeUnseen := len(cluster.Nodes) == 0 || !cluster.Reads.Whole(inventory.Nodes)
-		for _, config := range gke.Pools {
-			pool := &Pool{Pool: config, Nodes: nodes[config.Name]}
-			delete(nodes, config.Name)
-			pool.Version = cmp.Or(pool.Version, gke.Version)
-			if len(pool.Zones) == 0 {
-				pool.Zones = gke.Zones
-			}
-			grows := pool.Autoscaled || pool.InitialNodes > 0 && (sizeUnseen || pool.Status == "PROVISIONING")
-			pool.Parked = len(pool.Nodes) == 0 && (!grows || pool.Status == "STOPPING")
-			pools = append(pools, pool)
+	gke := cmp.Or(cluster.GKE, &inventory.GKE{})
+	// The configured size goes stale, so it decides only where Nodes cannot.
+	sizeUnseen := len(cluster.Nodes) == 0 || !cluster.Reads.Whole(inventory.Nodes)
+	for _, config := range slices.Concat(gke.Pools, cluster.NewPools) {
+		pool := &Pool{Pool: config, Nodes: nodes[config.Name]}
+		delete(nodes, config.Name)
+		pool.Version = cmp.Or(pool.Version, gke.Version)
+		if len(pool.Zones) == 0 {
+			pool.Zones = gke.Zones
 		}
+		grows := pool.Autoscaled || pool.InitialNodes > 0 && (sizeUnseen || pool.Status == "PROVISIONING")
+		pool.Parked = len(pool.Nodes) == 0 && (!grows || pool.Status == "STOPPING")
+		pools = append(pools, pool)
 	}
 	for name, members := range nodes {
 		pools = append(pools, poolFromNodes(name, members))
 	}
 	for _, pool := range pools {
-		pool.Confidential = cmp.Or(pool.Confidential, confidential)
+		pool.Confidential = cmp.Or(pool.Confidential, gke.Confidential)
 		pool.Machine = pool.machine(t)
 	}
 	slices.SortFunc(pools, func(a, b *Pool) int { return cmp.Compare(a.Name, b.Name) })
@@ -97,10 +92,29 @@ func (p *Pool) machine(t *table.Table) table.Machine {
 	machine := table.Machine{Type: strings.ToLower(p.MachineType), SEV: strings.HasPrefix(p.Confidential, "SEV")}
 	row, _ := t.Row(machine)
 	machine.GPU = len(p.Accelerators) > 0 || row.BuiltIn == "gpu"
-	if sibling := p.sibling(); sibling != nil && p.Move == nil && p.describes(sibling) {
+	if sibling := p.sibling(); sibling != nil && p.describes(sibling) {
 		machine.VCPUs = MachineOf(sibling).VCPUs
 	}
 	return machine
+}
+
+// Config returns what a new pool needs in order to be like this one. It has nodes if this one has, or can get any.
+func (p *Pool) Config() inventory.Pool {
+	config := p.Pool
+	config.Status, config.InitialNodes = "PROVISIONING", 0
+	if !p.Parked {
+		config.InitialNodes = max(p.InitialNodes, 1)
+	}
+	if sibling := p.sibling(); sibling != nil {
+		config.GKELabels = maps.Clone(sibling.Labels)
+		maps.DeleteFunc(config.GKELabels, func(key, _ string) bool { return !unmodelled(key) })
+	}
+	if p.FromNodes { // GKE adds these by itself, for the machine that a node has.
+		config.Taints = slices.DeleteFunc(slices.Clone(p.Taints), func(taint corev1.Taint) bool {
+			return slices.Contains([]string{corev1.LabelArchStable, gpuResource, tpuResource}, taint.Key)
+		})
+	}
+	return config
 }
 
 // sibling returns the newest node, which is the most like the next one.
@@ -130,7 +144,7 @@ func MachineOf(node *corev1.Node) table.Machine {
 
 // MachineOf returns the machine of one of the pool's nodes. The pool may be nil.
 func (p *Pool) MachineOf(node *corev1.Node) table.Machine {
-	if p != nil && p.Move == nil && p.describes(node) {
+	if p != nil && p.describes(node) {
 		return p.Machine
 	}
 	return MachineOf(node)

@@ -3,6 +3,7 @@ package placement
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -25,6 +26,10 @@ type room struct {
 	measured bool
 }
 
+func (r room) key() string {
+	return keyOf(&corev1.ResourceRequirements{Requests: r.sure, Limits: r.most}) + strconv.FormatBool(r.measured)
+}
+
 func (r room) fits(requests corev1.ResourceList) table.Answer {
 	verdict := table.Yes
 	for name, want := range requests {
@@ -43,7 +48,7 @@ func (r room) fits(requests corev1.ResourceList) table.Answer {
 
 func (e *Engine) nextRoom(pool *Pool) room {
 	r := e.roomOf(pool.Machine)
-	if sibling := pool.sibling(); sibling != nil && pool.Move == nil && pool.describes(sibling) && len(sibling.Status.Allocatable) > 0 {
+	if sibling := pool.sibling(); sibling != nil && pool.describes(sibling) && len(sibling.Status.Allocatable) > 0 {
 		r = room{sure: maps.Clone(sibling.Status.Allocatable), most: maps.Clone(sibling.Status.Allocatable), measured: true}
 	}
 	for _, accelerator := range pool.Accelerators {

@@ -52,7 +52,7 @@ func (o Options) lasting(taints []corev1.Taint) []corev1.Taint {
 // nextTaints returns the taints of the pool's next node: its config's and those that GKE adds.
 func (e *Engine) nextTaints(pool *Pool) []corev1.Taint {
 	taints := e.lasting(pool.Taints)
-	if pool.FromNodes && pool.Move == nil {
+	if pool.FromNodes {
 		return taints
 	}
 	add := func(key, value string, when bool) {
@@ -62,7 +62,7 @@ func (e *Engine) nextTaints(pool *Pool) []corev1.Taint {
 	}
 	row, _ := e.Table.Row(pool.Machine)
 	sibling := pool.sibling()
-	arm := row.Arm || pool.Move == nil && sibling != nil && sibling.Labels[corev1.LabelArchStable] == "arm64"
+	arm := row.Arm || sibling != nil && sibling.Labels[corev1.LabelArchStable] == "arm64"
 	add(corev1.LabelArchStable, "arm64", arm && !pool.NoArchTaint)
 	add(gpuResource, "present", pool.Machine.GPU && e.taintsGPUs(pool))
 	add(tpuResource, "present", row.BuiltIn == "tpu")
@@ -76,7 +76,7 @@ func (e *Engine) nextTaints(pool *Pool) []corev1.Taint {
 // taintsGPUs tells whether GKE taints a GPU pool. It does so only if the cluster had a pool
 // without GPUs when this one was added, which a node shows best.
 func (e *Engine) taintsGPUs(pool *Pool) bool {
-	if pool.Move == nil && len(pool.Nodes) > 0 {
+	if len(pool.Nodes) > 0 {
 		return slices.ContainsFunc(pool.Nodes, func(node *corev1.Node) bool {
 			return slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == gpuResource })
 		})

@@ -1,19 +1,18 @@
 package placement
 
 import (
+	"math/big"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-
-	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 )
 
 // volumeRule is one distinct node constraint of a volume.
 type volumeRule struct {
-	*mask
+	pass     *big.Int
 	id       int
 	selector *nodeaffinity.LazyErrorNodeSelector
 }
@@ -25,11 +24,8 @@ func (r *volumeRule) admits(node *corev1.Node) bool {
 }
 
 func (e *Engine) volumeRule(constraint *corev1.NodeSelector) *volumeRule {
-	key := keyOf(constraint)
-	return memo(e.volumes, key, func() *volumeRule {
-		rule := &volumeRule{id: len(e.volumes), selector: nodeaffinity.NewLazyErrorNodeSelector(constraint)}
-		rule.mask = e.mask("volume "+key, func(c *candidate) table.Answer { return answer(rule.admits(c.node)) })
-		return rule
+	return memo(e.volumes, keyOf(constraint), func() *volumeRule {
+		return &volumeRule{id: len(e.volumes), pass: e.labels.matching(constraint, false), selector: nodeaffinity.NewLazyErrorNodeSelector(constraint)}
 	})
 }
 

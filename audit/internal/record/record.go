@@ -5,7 +5,6 @@ package record
 import (
 	"time"
 
-	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -92,11 +91,6 @@ type Pool struct {
 	Zones        []string      `json:"zones,omitempty"`
 	Nodes        int           `json:"nodes"`
 	Autoscaled   bool          `json:"autoscaled,omitempty"`
-	// Move is set on a pool that a plan would create.
-	Move *placement.Move `json:"move,omitempty"`
-	// Overflows names today's nodes, and Unfit today's pods, that hold more disks than the planned machine takes.
-	Overflows []string `json:"overflows,omitempty"`
-	Unfit     []string `json:"unfit,omitempty"`
 }
 
 // Boot is a boot disk type that is configured for a machine that has not booted from it yet.
@@ -107,11 +101,12 @@ type Boot struct {
 	Machine  table.Machine `json:"machine"`
 }
 
-// Draft is a finding that a disk verdict may still withdraw.
+// Draft is a finding that may still yield to another check's.
 type Draft struct {
 	result.Finding
-	// YieldsTo names a PersistentVolume. The finding is dropped if that volume's attach is rejected.
-	YieldsTo string `json:"yields_to,omitempty"`
+	// Volume is the Key of the volume that it is about, and NextVolume that of an ephemeral one's successor.
+	Volume     string `json:"yields_to,omitempty"`
+	NextVolume string `json:"next_volume,omitempty"`
 }
 
 // Unknown is a subject that a check could not decide, although nothing that it needs went unread.

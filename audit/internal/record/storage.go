@@ -75,6 +75,14 @@ type Extras struct {
 	ReadOnly     bool     `json:"read_only,omitempty"`
 }
 
+// Key names the volume within its cluster. For a PersistentVolume it is that object's name.
+func (v *Volume) Key() string {
+	if v.PV != "" {
+		return v.PV
+	}
+	return v.Kind + "/" + v.Namespace + "/" + v.Name + "/" + v.Template
+}
+
 // Exists reports whether the volume is a disk or a claim today, not just a template for one.
 func (v *Volume) Exists() bool { return !v.Future || v.Template == "" }
 
@@ -89,10 +97,10 @@ type Use struct {
 // Wait is a pod on a node that does not have the volume attached.
 type Wait struct {
 	// Pod is empty, and Workload is -1, when only the attachment is known.
-	Pod      string           `json:"pod,omitempty"`
-	Workload int              `json:"workload"`
-	Node     string           `json:"node"`
-	On       placement.Target `json:"on"`
+	Pod      string            `json:"pod,omitempty"`
+	Workload int               `json:"workload"`
+	Node     string            `json:"node"`
+	On       *placement.Target `json:"on"`
 	// Error is the most telling error of the attach, and Refused is set when that is a rejection.
 	Error   string `json:"error,omitempty"`
 	Refused bool   `json:"refused,omitempty"`
@@ -127,7 +135,7 @@ type DefaultClass struct {
 	Name string     `json:"name"`
 	Disk table.Disk `json:"disk"`
 	// Pools holds the untainted pools that its disks can end up on.
-	Pools []placement.Target `json:"pools,omitempty"`
+	Pools []*placement.Target `json:"pools,omitempty"`
 }
 
 // Rejection is Compute Engine's refusal to attach a kind of disk to a machine.

@@ -22,7 +22,6 @@ type name struct{ namespace, name string }
 type Index struct {
 	*inventory.Cluster
 	Table *table.Table
-	// Pools holds the pools as they are today.
 	Pools []*placement.Pool
 	// PVs holds the PersistentVolumes that are Compute Engine disks, sorted by name.
 	PVs []*PV
@@ -54,11 +53,11 @@ type Node struct {
 }
 
 // Target returns the node as a place to land.
-func (n *Node) Target() placement.Target {
+func (n *Node) Target() *placement.Target {
 	if n.Pool != nil {
-		return placement.Target{Pool: n.Pool.Name, Machine: n.Machine}
+		return &placement.Target{Pool: n.Pool.Name, Machine: n.Machine}
 	}
-	return placement.Target{Node: n.Name, Machine: n.Machine}
+	return &placement.Target{Node: n.Name, Machine: n.Machine}
 }
 
 // PV is a PersistentVolume that is a Compute Engine disk.

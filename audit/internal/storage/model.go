@@ -20,6 +20,8 @@ type Model struct {
 	Storage   record.Storage
 	Workloads []*workload.Workload
 	Engine    *placement.Engine
+	// Pods holds each pod with volumes that a workload would create, once for each set of volumes.
+	Pods []Pod
 
 	index   *Index
 	byClaim map[name]*mount
@@ -32,6 +34,13 @@ type Model struct {
 	workloadOf map[*corev1.Pod]*workload.Workload
 }
 
+// Pod is a workload's next pod, with its disks and where it can land.
+type Pod struct {
+	Workload *workload.Workload
+	Disks    []*record.Volume
+	Reach    *placement.Reach
+}
+
 // mount is a volume of a pod: where it lets the pod run and, for a Compute Engine disk, its record.
 type mount struct {
 	constraints []*corev1.NodeSelector
@@ -41,22 +50,20 @@ type mount struct {
 	unknown bool
 }
 
-// Place works out where each workload can run among the pools, which are today's or a plan's.
-func Place(x *Index, pools []*placement.Pool, options placement.Options) *Model {
+// Place works out where each workload can run.
+func Place(x *Index, options placement.Options) *Model {
 	m := &Model{
 		Workloads: workload.List(x.Cluster), index: x,
 		byClaim: map[name]*mount{}, byPV: map[*PV]*mount{}, ordinals: map[name][]int{},
 		reachIndex: map[*placement.Reach]int{}, recorded: map[*workload.Workload]int{},
 		reaches: map[*workload.Workload][]*placement.Reach{}, workloadOf: map[*corev1.Pod]*workload.Workload{},
 	}
-	specs := make([]*corev1.PodSpec, len(m.Workloads))
-	for i, w := range m.Workloads {
-		specs[i] = w.Spec
+	for _, w := range m.Workloads {
 		for _, pod := range w.Pods {
 			m.workloadOf[pod] = w
 		}
 	}
-	m.Engine = placement.New(x.Cluster, pools, specs, options)
+	m.Engine = placement.New(x.Cluster, x.Pools, options)
 	for _, pv := range x.PVs {
 		m.byPV[pv] = m.provisioned(pv)
 	}
@@ -78,17 +85,17 @@ func Place(x *Index, pools []*placement.Pool, options placement.Options) *Model 
 		}
 	}
 	m.noteAttachments()
-	m.noteClasses(pools)
+	m.noteClasses()
 	return m
 }
 
 // Targets returns everywhere that any of the workload's pods can land.
-func (m *Model) Targets(w *workload.Workload) []placement.Target {
+func (m *Model) Targets(w *workload.Workload) []*placement.Target {
 	reaches := m.reaches[w]
 	if reaches == nil {
 		reaches = append(reaches, m.Engine.Reach(m.pod(w), nil))
 	}
-	var targets []placement.Target
+	var targets []*placement.Target
 	for _, reach := range reaches {
 		targets = append(targets, reach.Targets...)
 	}
@@ -217,10 +224,12 @@ func (m *Model) use(w *workload.Workload, pod *placement.Pod, mounts []*mount) {
 	if !slices.Contains(m.reaches[w], reach) {
 		m.reaches[w] = append(m.reaches[w], reach)
 	}
+	placed := Pod{Workload: w, Reach: reach}
 	for _, each := range mounts {
-		if each.volume == nil {
+		if each.volume == nil || slices.Contains(placed.Disks, each.volume) {
 			continue
 		}
+		placed.Disks = append(placed.Disks, each.volume)
 		use := record.Use{Workload: m.record(w), Reach: m.reachNumber(reach)}
 		use.FitsWithoutVolumes = len(reach.Targets) == 0 && len(m.Engine.Reach(pod, nil).Targets) > 0
 		if slices.Contains(each.volume.Uses, use) {
@@ -232,6 +241,7 @@ func (m *Model) use(w *workload.Workload, pod *placement.Pod, mounts []*mount) {
 		}
 		each.volume.Uses = append(each.volume.Uses, use)
 	}
+	m.Pods = append(m.Pods, placed)
 }
 
 func (m *Model) reachNumber(reach *placement.Reach) int {

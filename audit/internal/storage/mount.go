@@ -163,7 +163,7 @@ func (m *Model) inline(w *workload.Workload, source corev1.Volume) *mount {
 }
 
 // noteClasses records the classes that a fix can point to, and the default one.
-func (m *Model) noteClasses(pools []*placement.Pool) {
+func (m *Model) noteClasses() {
 	x := m.index
 	m.Storage.Classes = map[string]string{}
 	for _, object := range slices.Backward(x.StorageClasses) {
@@ -177,13 +177,13 @@ func (m *Model) noteClasses(pools []*placement.Pool) {
 	}
 	m.Storage.Default = &record.DefaultClass{Name: c.Name, Disk: x.Table.New(c.disk)}
 	open := map[string]bool{}
-	for _, pool := range pools {
+	for _, pool := range x.Pools {
 		open[pool.Name] = m.Engine.OpenTo(pool)
 	}
 	for _, target := range m.Engine.Reach(m.Engine.Pod("", &corev1.PodSpec{}, false), c.allowed).Targets {
 		if open[target.Pool] {
-			target.Unknown = false // A plain pod has no constraint that could be unknown.
-			m.Storage.Default.Pools = append(m.Storage.Default.Pools, target)
+			// A plain pod has no constraint that could be unknown.
+			m.Storage.Default.Pools = append(m.Storage.Default.Pools, &placement.Target{Pool: target.Pool, Machine: target.Machine})
 		}
 	}
 }

@@ -2,7 +2,6 @@ package storage
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -11,7 +10,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/diskerror"
-	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
@@ -123,53 +121,23 @@ func slotOf(pv *PV, node *Node) inventory.Ref {
 	return ref
 }
 
-// Overflows names the nodes and pods of a pool that hold more disks than its planned machine would take.
-func (x *Index) Overflows(pool *placement.Pool, slots map[*Node]*Slots) (nodes, pods []string) {
-	// A disk that the new machine does not attach would have moved to Hyperdisk Balanced by then.
+// Room returns how many of the disks count against the first of the machine's limits that they pass, and how many
+// it allows. A type that the machine does not attach counts as Hyperdisk Balanced, which it would have to become.
+func (s *Slots) Room(t *table.Table, machine table.Machine) (used, room int, fits bool) {
 	after := func(diskType string) string {
-		if x.Table.Attach(table.Disk{Type: diskType}, pool.Machine).Answer == table.No {
+		if t.Attach(table.Disk{Type: diskType}, machine).Answer == table.No {
 			return "hyperdisk-balanced"
 		}
 		return diskType
 	}
-	over := func(disks map[inventory.Ref]string) string {
-		moved := Slots{BootType: after(pool.BootDiskType), Disks: maps.Clone(disks)}
-		for ref, diskType := range disks {
-			moved.Disks[ref] = after(diskType)
-		}
-		for _, limit := range x.Table.Limits(pool.Machine) {
-			if used, room := moved.Against(limit); used > room {
-				return fmt.Sprintf("%d disks, and %s takes %d", used, pool.Machine.Type, room)
-			}
-		}
-		return ""
+	moved := Slots{BootType: after(s.BootType), Disks: maps.Clone(s.Disks)}
+	for ref, diskType := range s.Disks {
+		moved.Disks[ref] = after(diskType)
 	}
-	crowded := map[string]bool{}
-	for _, object := range pool.Nodes {
-		if excess := over(slots[x.Node(object.Name)].Disks); excess != "" {
-			nodes, crowded[object.Name] = append(nodes, fmt.Sprintf("node %s holds %s", object.Name, excess)), true
+	for _, limit := range t.Limits(machine) {
+		if used, room := moved.Against(limit); used > room {
+			return used, room, false
 		}
 	}
-	if len(crowded) == 0 {
-		return nil, nil
-	}
-	mounted := map[*corev1.Pod]map[inventory.Ref]string{}
-	for _, pv := range x.PVs {
-		for _, pod := range pv.Pods {
-			if !crowded[pod.Spec.NodeName] {
-				continue
-			}
-			if mounted[pod] == nil {
-				mounted[pod] = map[inventory.Ref]string{}
-			}
-			mounted[pod][pv.Ref] = pv.Type.Type
-		}
-	}
-	for pod, disks := range mounted {
-		if excess := over(disks); excess != "" {
-			pods = append(pods, fmt.Sprintf("pod %s/%s alone mounts %s", pod.Namespace, pod.Name, excess))
-		}
-	}
-	slices.Sort(pods)
-	return nodes, pods
+	return 0, 0, true
 }
