@@ -55,7 +55,7 @@ func newFindingTable(d *digest.Digest) *findingTable {
 		t.LeftOut += more
 		for _, f := range shown {
 			rowOf[f] = len(t.Rows)
-			t.addRow(f, openState(f), section.Title, d.History(f))
+			t.addRow(f, openState(f), section.Title, digest.History(f))
 		}
 	}
 	for _, f := range d.Ranked() {

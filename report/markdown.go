@@ -12,9 +12,6 @@ import (
 
 // The caps keep a large report quick to open. Gaps and counts have none.
 const (
-	// detailedFindings get evidence and fixes, and listedFindings (those included) at least a line.
-	detailedFindings = 50
-	listedFindings   = 500
 	// detailedPlans is how many clusters of a plan get their steps.
 	detailedPlans = 50
 	// listEntries bounds every other list.
@@ -36,10 +33,10 @@ func writeMarkdown(w io.Writer, d *digest.Digest) error {
 	}
 	m.plan()
 	m.findings()
-	m.closed("Resolved", "", d.Resolved, func(f *result.Finding) string { return "first seen " + digest.Day(f.FirstSeen) })
-	m.closed("Suppressed", "", d.Suppressed, digest.Suppression)
-	m.closed("Gone", "Their project has stayed out of sight, so these are dropped. Nobody saw them fixed.",
-		d.Gone, func(f *result.Finding) string { return "last seen " + digest.Day(f.LastSeen) })
+	for _, list := range closedLists(d) {
+		m.closed(list)
+	}
+	m.migration()
 	if len(d.Notices) > 0 {
 		m.heading(2, "Notices")
 		m.list(d.Notices, listEntries)

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -9,110 +8,163 @@ import (
 )
 
 const (
-	// openCommands is the longest first fix that is shown unfolded, unless something is broken now.
-	openCommands  = 6
-	evidenceLines = 10
+	// detailedGroups of alike workloads get evidence and a fix, with commands for detailedEntries workloads in all.
+	detailedGroups  = 60
+	detailedEntries = 150
+	// listedEntries more get a line, and the command that prints their fix.
+	listedEntries = 200
+	// detailedCauses get their stopgap, for listEntries clusters each.
+	detailedCauses = 10
+	// With up to fewEntries open, there is room for the other ways out too.
+	fewEntries = 25
+	// entryLines bounds each list within an entry: its problems, evidence and fixes.
+	entryLines = 10
 )
 
+// findings writes the outages, then the causes, then the other workloads.
 func (m markdown) findings() {
-	m.counts()
-	rank := map[*result.Finding]int{}
-	for i, f := range m.Ranked() {
-		rank[f] = i
-	}
+	var groups []digest.Repeats
 	for _, section := range m.Sections {
-		if len(section.Findings) == 0 {
-			continue
+		groups = append(groups, digest.Alike(section.Entries)...)
+	}
+	detailed, _ := digest.First(groups, detailedGroups)
+	shares, lines := digest.Share(detailed, detailedEntries), listedEntries
+	withOthers := len(m.Entries()) <= fewEntries
+	next := 0
+	for urgency, section := range m.Sections {
+		if len(section.Entries) > 0 {
+			m.heading(2, section.Title+": "+digest.CountEntries(section.Entries))
 		}
-		m.heading(2, section.Title+" ("+digest.Number(len(section.Findings))+")")
-		var full, brief, counted []*result.Finding
-		for _, f := range section.Findings {
-			switch {
-			case rank[f] < detailedFindings:
-				full = append(full, f)
-			case rank[f] < listedFindings:
-				brief = append(brief, f)
-			default:
-				counted = append(counted, f)
+		var rest []*digest.Entry
+		for ; next < len(groups) && groups[next][0].Urgency == digest.Urgency(urgency); next++ {
+			share := 0
+			if next < len(shares) {
+				share = shares[next]
+				m.repeats(groups[next], share, withOthers)
 			}
+			rest = append(rest, groups[next][share:]...)
 		}
-		m.inFull(full)
-		m.inBrief(brief)
-		m.inNumbers(counted)
+		listed, _ := digest.First(rest, lines)
+		lines -= len(listed)
+		m.inBrief(listed)
+		m.inNumbers(rest[len(listed):])
+		if digest.Urgency(urgency) == digest.BrokenNow {
+			m.causes()
+		}
 	}
 }
 
-func (m markdown) counts() {
-	total := len(m.Findings)
-	if total > 0 && m.Plan == nil {
-		var rows [][]string
-		for _, s := range m.Sections {
-			if len(s.Findings) > 0 {
-				rows = append(rows, []string{s.Title, digest.Number(len(s.Findings)), digest.Number(s.New), digest.Number(s.Worse), digest.Number(s.NotSeen)})
-			}
-		}
-		m.table("lrrrr", []string{"Findings", "Open", "New", "Worse", "Not seen in this run"}, rows)
-	}
-	if total <= detailedFindings {
+func (m markdown) causes() {
+	if len(m.Causes) == 0 {
 		return
 	}
-	cut := fmt.Sprintf("Of %s, %d are shown with their fixes (the most urgent, one of each cause first) and %s more in one line each",
-		digest.Count(total, "finding"), detailedFindings, digest.Number(min(total, listedFindings)-detailedFindings))
-	if total > listedFindings {
-		cut += "; the other " + digest.Number(total-listedFindings) + " are only counted"
+	m.heading(2, "Causes")
+	shown, _ := digest.First(m.Causes, detailedCauses)
+	for _, cause := range shown {
+		m.heading(3, cause.Title())
+		m.block(escape(cause.Summary()))
+		if len(cause.Clusters) > 1 {
+			m.block("In " + escape(digest.Some(cause.Places(), 20)) + ".")
+		}
+		if fix := cause.Stopgap(); fix != nil {
+			var more int
+			fix.Commands, more = digest.First(fix.Commands, listEntries)
+			m.fix("Stopgap", *fix)
+			m.more(more)
+		}
+		m.list(cause.Withheld(), entryLines)
 	}
-	m.block("> " + cut + ". result.json (`--format json`) holds them all, with fixes.")
+	if rest := m.Causes[len(shown):]; len(rest) > 0 {
+		m.heading(3, digest.Count(len(rest), "more cause"))
+		m.list(each(rest, (*digest.Cause).Title), listEntries)
+	}
 }
 
-func byPlace(findings []*result.Finding) [][]*result.Finding {
-	return digest.Group(findings, func(f *result.Finding) result.Place { return f.Place })
-}
-
-func (m markdown) inFull(findings []*result.Finding) {
-	for _, place := range byPlace(findings) {
-		m.heading(3, digest.Place(place[0].Place))
-		for _, workload := range digest.Group(place, digest.Workload) {
-			title := digest.Workload(workload[0])
-			if owner := workload[0].Owner; owner != "" {
-				title += " (" + owner + ")"
-			}
-			m.heading(4, title)
-			for _, f := range workload {
-				m.finding(f)
-			}
+// repeats writes workloads that are alike: their problem and fix once, and commands for the first few.
+func (m markdown) repeats(group digest.Repeats, withCommands int, withOthers bool) {
+	first := group[0]
+	where := first.Where()
+	if places := group.Places(); len(places) > 1 {
+		where = digest.Count(len(places), "cluster")
+		if first.Cluster == "" {
+			where = digest.Count(len(places), "project")
 		}
 	}
+	m.heading(3, group.Title()+" · "+where)
+	m.block(escape(digest.Join(" · ", m.Marks(group.Oldest()), strings.Join(first.Checks(), ", "), first.Owner())))
+	leads, more := digest.First(first.Leads(), entryLines)
+	for _, f := range leads {
+		if len(group) > 1 {
+			m.block(escape("For example, in " + first.Where() + ": " + f.Summary))
+		} else {
+			m.block(escape(f.Summary))
+		}
+		m.list(digest.Evidence(f), entryLines)
+	}
+	m.more(more)
+	fixes, more := digest.First(first.Fixes(), entryLines)
+	if len(group) == 1 {
+		if volumes := first.Volumes(); len(first.Findings) > 1 && volumes != "" {
+			m.block("**Volumes:** " + escape(volumes))
+		}
+		for _, fix := range fixes {
+			m.fix("Fix", fix)
+		}
+	} else {
+		for _, fix := range fixes {
+			m.fix("Fix", result.Fix{Title: fix.Title, Notes: fix.Notes, YAML: fix.YAML})
+		}
+		for _, e := range group[:withCommands] {
+			m.member(e, withOthers)
+		}
+	}
+	m.more(more)
+	if others := first.OtherFixes(); withOthers && len(group) == 1 {
+		m.folded(others)
+	} else if !withOthers && len(others) > 0 {
+		titles := digest.Some(each(others, func(fix result.Fix) string { return fix.Title }), 2)
+		m.block("**Or:** " + escape(titles) + ". For its steps: " + code(digest.Line(first.Command())))
+	}
 }
 
-func (m markdown) finding(f *result.Finding) {
-	subject := digest.Subject(f)
-	if subject == digest.Workload(f) {
-		subject = "" // The heading names it.
+// member writes one workload of several. Each has its own block, so that one paste does not restart them all.
+func (m markdown) member(e *digest.Entry, withOthers bool) {
+	m.block("**In** " + escape(digest.Join(" · ", e.Where(), e.Title(), e.Volumes())))
+	fixes, _ := digest.First(e.Fixes(), entryLines)
+	for _, fix := range fixes {
+		m.commands(fix)
 	}
-	m.block(escape(f.Summary))
-	m.block("**Severity:** " + escape(digest.Join(" · ", string(f.Severity), m.History(f), f.Check, subject)))
-	m.list(digest.Evidence(f), evidenceLines)
-	for i, fix := range f.Fixes {
-		m.block(fmt.Sprintf("**Fix %d:** %s", i+1, escape(fix.Title)))
-		open := i == 0 && (f.BrokenNow || len(fix.Commands) <= openCommands) || len(fix.Commands) == 0
-		if !open {
-			m.block("<details><summary>" + digest.Count(len(fix.Commands), "command") + "</summary>")
-		}
-		m.fix(fix)
-		if !open {
-			m.block("</details>")
-		}
+	if withOthers {
+		m.folded(e.OtherFixes())
 	}
 }
 
-func (m markdown) fix(fix result.Fix) {
-	m.list(fix.Notes, len(fix.Notes))
-	if len(fix.Commands) > 0 {
-		m.block(fence("sh", strings.Join(fix.Commands, "\n")))
+func (m markdown) folded(fixes []result.Fix) {
+	shown, more := digest.First(fixes, entryLines)
+	if len(shown) == 0 {
+		return
 	}
+	m.block("<details><summary>Other ways out</summary>")
+	for _, fix := range shown {
+		m.fix("Or", fix)
+	}
+	m.more(more)
+	m.block("</details>")
+}
+
+func (m markdown) fix(label string, fix result.Fix) {
+	m.block("**" + label + ":** " + escape(fix.Title))
+	m.list(fix.Notes, listEntries)
+	m.commands(fix)
 	if fix.YAML != "" {
 		m.block("The patch, for Git:")
 		m.block(fence("yaml", fix.YAML))
+	}
+}
+
+func (m markdown) commands(fix result.Fix) {
+	if len(fix.Commands) > 0 {
+		m.block(fence("sh", strings.Join(fix.Commands, "\n")))
 	}
 	if len(fix.Rollback) > 0 {
 		m.block("To roll back:")
@@ -120,43 +172,46 @@ func (m markdown) fix(fix result.Fix) {
 	}
 }
 
-func (m markdown) inBrief(findings []*result.Finding) {
-	for _, place := range byPlace(findings) {
-		m.heading(3, digest.Place(place[0].Place)+", in brief")
-		var lines []string
-		for _, f := range place {
-			lines = append(lines, digest.Join(" · ", digest.Workload(f), string(f.Severity), m.History(f), f.Summary))
-		}
-		m.list(lines, len(lines))
+func (m markdown) inBrief(entries []*digest.Entry) {
+	if len(entries) == 0 {
+		return
 	}
+	m.heading(3, digest.Number(len(entries))+" more, in brief")
+	var lines []string
+	for _, e := range entries {
+		line := "- " + escape(digest.Join(" · ", e.Title(), e.Where(), m.Marks(e), strings.Join(e.Checks(), ", ")))
+		if !m.WhatIf {
+			line += ". For its fix: " + code(digest.Line(e.Command()))
+		}
+		lines = append(lines, line)
+	}
+	m.block(lines...)
 }
 
-func (m markdown) inNumbers(findings []*result.Finding) {
-	if len(findings) == 0 {
+func (m markdown) inNumbers(entries []*digest.Entry) {
+	if len(entries) == 0 {
 		return
 	}
 	var rows [][]string
-	for _, group := range digest.Group(findings, func(f *result.Finding) [2]string { return [2]string{f.Check, string(f.Severity)} }) {
-		rows = append(rows, []string{group[0].Check, string(group[0].Severity), digest.Number(len(group)), digest.Some(digest.Places(group), 3)})
+	for _, group := range digest.Group(entries, func(e *digest.Entry) [2]string { return [2]string{e.Findings[0].Check, string(e.Severity)} }) {
+		rows = append(rows, []string{group[0].Findings[0].Check, string(group[0].Severity), digest.CountEntries(group), digest.Repeats(group).Where()})
 	}
-	m.heading(3, digest.Number(len(findings))+" more, in result.json")
-	m.table("llrl", []string{"Check", "Severity", "Findings", "Where"}, rows)
+	m.heading(3, digest.Number(len(entries))+" more, only counted")
+	m.table("llrl", []string{"Check", "Severity", "Open", "Where"}, rows)
+	m.block("result.json (`--format json`) holds them all. " +
+		"For the fixes of one cluster: `fleetaudit run --project=PROJECT --cluster=CLUSTER --format=markdown`")
 }
 
-// closed lists findings that need no action.
-func (m markdown) closed(title, intro string, findings []result.Finding, note func(*result.Finding) string) {
-	if len(findings) == 0 {
+// closed lists workloads that need no action.
+func (m markdown) closed(list closedList) {
+	if len(list.entries) == 0 {
 		return
 	}
-	m.heading(2, title+" ("+digest.Number(len(findings))+")")
-	if intro != "" {
-		m.block(intro)
+	m.heading(2, list.title+": "+digest.CountEntries(list.entries))
+	if list.intro != "" {
+		m.block(list.intro)
 	}
-	shown, more := digest.First(findings, listEntries)
-	var lines []string
-	for _, f := range digest.Pointers(shown) {
-		lines = append(lines, digest.Join(" · ", digest.Place(f.Place), digest.Title(f), f.Check, string(f.Severity), note(f)))
-	}
-	m.list(lines, len(lines))
+	shown, more := digest.First(list.entries, listEntries)
+	m.list(each(shown, list.line), len(shown))
 	m.more(more)
 }

@@ -57,23 +57,41 @@ func TestVerdict(t *testing.T) {
 		"clean":            {func(*result.Result) {}, allClear},
 		"info is no alarm": {func(r *result.Result) { r.Findings = with(result.Info) }, allClear},
 		"out of scope":     {func(r *result.Result) { r.OutOfScope = with(result.High) }, allClear},
-		"low":              {func(r *result.Result) { r.Findings = with(result.Low) }, "1 to review (1 new)"},
-		"first run":        {func(r *result.Result) { r.Findings, r.Run.Previous = with(result.Critical), "" }, "1 will break"},
-		"suppressed":       {func(r *result.Result) { r.Suppressed = with(result.High) }, allClear + "; 1 suppressed"},
-		"narrowed":         {func(r *result.Result) { r.Run.Narrowed = true }, allClear + "; narrowed run"},
-		"interrupted":      {func(r *result.Result) { r.Run.Interrupts = "x" }, "No problems in what could be checked; interrupted run"},
-		"incomplete":       {func(r *result.Result) { r.Run.Complete = false }, "No problems in what could be checked; incomplete run"},
-		"cluster gap":      {func(r *result.Result) { r.Coverage = gap(sample.Shop) }, "No problems in what could be checked; 1 cluster not fully checked"},
-		"project gap":      {func(r *result.Result) { r.Coverage = gap(result.Place{Project: "p"}) }, "No problems in what could be checked; 1 project not fully checked"},
-		"folder gap":       {func(r *result.Result) { r.Coverage = gap(result.Place{}) }, "No problems in what could be checked; part of the fleet not fully checked"},
-		"unknown volumes":  {func(r *result.Result) { r.Summary.UnknownVolumes = 1 }, "No problems in what could be checked; 1 volume could not be judged"},
-		"no cluster":       {func(r *result.Result) { r.Summary.Clusters, r.Clusters = 0, nil }, "No cluster was audited"},
-		"none read":        {func(r *result.Result) { r.Clusters[0].Read = false }, "No cluster's volumes were read"},
-		"plan":             {func(r *result.Result) { *r = *sample.Plan() }, "Move to n4: 1 cluster blocked, 1 cluster unknown, 1 cluster ready"},
-		"empty plan":       {func(r *result.Result) { r.Plan = &result.Plan{To: "c4", Beside: true} }, "Move to c4 beside the old pools: no cluster was planned"},
+		"low":              {func(r *result.Result) { r.Findings = with(result.Low) }, "1 resource to review (1 new)"},
+		"first run":        {func(r *result.Result) { r.Findings, r.Run.Previous = with(result.Critical), "" }, "1 resource will break"},
+		"suppressed":       {func(r *result.Result) { r.Suppressed = with(result.High) }, allClear + "; 1 suppressed (1 high or critical)"},
+		"suppressed low":   {func(r *result.Result) { r.Suppressed = with(result.Low) }, allClear + "; 1 suppressed"},
+		"a check is off":   {func(r *result.Result) { r.Run.ChecksOff = []string{"disk-orphaned"} }, allClear + "; 1 check off: disk-orphaned"},
+		"a disk check is off": {
+			func(r *result.Result) {
+				r.Run.ChecksOff, r.Run.DiskChecksOff = []string{"disk-pool-incompatible"}, true
+			},
+			"No problems in the checks that ran, but disk checks are off; 1 check off: disk-pool-incompatible",
+		},
+		"all is pinned": {
+			func(r *result.Result) {
+				r.Progress = result.ProgressOf("n4", []result.Volume{{Stage: result.StagePinned}, {Stage: result.StageMoved}})
+			},
+			"No problems today, but the migration is not finished; 1 volume left to move to n4 (1 only pinned)",
+		},
+		"all has moved": {func(r *result.Result) {
+			r.Progress = result.ProgressOf("n4", []result.Volume{{Stage: result.StageCleanedUp}})
+		}, allClear},
+		"narrowed":        {func(r *result.Result) { r.Run.Narrowed = true }, allClear + "; narrowed run"},
+		"interrupted":     {func(r *result.Result) { r.Run.Interrupts = "x" }, "No problems in what could be checked; interrupted run"},
+		"incomplete":      {func(r *result.Result) { r.Run.Complete = false }, "No problems in what could be checked; incomplete run"},
+		"cluster gap":     {func(r *result.Result) { r.Coverage = gap(sample.Shop) }, "No problems in what could be checked; 1 cluster not fully checked"},
+		"project gap":     {func(r *result.Result) { r.Coverage = gap(result.Place{Project: "p"}) }, "No problems in what could be checked; 1 project not fully checked"},
+		"folder gap":      {func(r *result.Result) { r.Coverage = gap(result.Place{}) }, "No problems in what could be checked; part of the fleet not fully checked"},
+		"unknown volumes": {func(r *result.Result) { r.Summary.UnknownVolumes = 1 }, "No problems in what could be checked; 1 volume could not be judged"},
+		"no cluster":      {func(r *result.Result) { r.Summary.Clusters, r.Clusters = 0, nil }, "No cluster was audited"},
+		"none read":       {func(r *result.Result) { r.Clusters[0].Read = false }, "No cluster's volumes were read"},
+		"plan":            {func(r *result.Result) { *r = *sample.Plan() }, "Move to n4: 1 cluster blocked, 1 cluster unknown, 1 cluster ready"},
+		"empty plan":      {func(r *result.Result) { r.Plan = &result.Plan{To: "c4", Beside: true} }, "Move to c4 beside the old pools: no cluster was planned"},
 		"everything": {
 			func(r *result.Result) { *r = *sample.Night() },
-			"1 broken now, 3 will break, 1 to review (1 new, 1 worse, 1 not seen); 1 cluster not fully checked; 2 volumes could not be judged; 1 resolved; 1 suppressed",
+			"1 workload broken now, 3 workloads will break, 1 resource to review (1 new, 1 worse, 1 not seen); " +
+				"1 cluster not fully checked; 2 volumes could not be judged; 1 resolved; 1 suppressed (1 high or critical)",
 		},
 	}
 	for name, test := range tests {
@@ -175,8 +193,8 @@ func TestLargeResultsAreCappedButHideNoGap(t *testing.T) {
 		bytes int
 		says  []string
 	}{
-		"text":     {20 << 10, append([]string{"and 1,990 more"}, places...)},
-		"markdown": {500 << 10, append([]string{"Of 2,001 findings, 50 are shown", "450 more in one line", "other 1,501 are only counted", "### 1,501 more, in result.json", "The rare fix"}, places...)},
+		"text":     {30 << 10, append([]string{"and 10 more", "Pool n4-pool now exposes 2,000 workloads"}, places...)},
+		"markdown": {200 << 10, append([]string{"200 more, in brief", "1,651 more, only counted", "The rare fix"}, places...)},
 		"html":     {4 << 20, append([]string{"are in result.json", "tenant-01999", "The rare fix"}, places...)},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -184,21 +202,21 @@ func TestLargeResultsAreCappedButHideNoGap(t *testing.T) {
 			if len(got) > test.bytes {
 				t.Errorf("%d bytes, want at most %d", len(got), test.bytes)
 			}
-			wantAll(t, got, "2,000 will break, 1 to review", "300 clusters not fully checked")
+			wantAll(t, got, "2,000 workloads will break, 1 workload to review", "300 clusters not fully checked")
 			wantAll(t, got, test.says...)
 		})
 	}
 }
 
-func TestMarkdownShowsAsManyAsItSays(t *testing.T) {
-	for _, n := range []int{detailedFindings, detailedFindings + 1, listedFindings, listedFindings + 1} {
+func TestMarkdownGivesAFixOrItsCommandOrSaysSo(t *testing.T) {
+	for _, n := range []int{detailedEntries, detailedEntries + 1, detailedEntries + listedEntries, detailedEntries + listedEntries + 1} {
 		got := render(t, Markdown, sample.Large(n))
-		have := [2]int{strings.Count(got, "**Fix 1:**"), strings.Count(got, "can land on pool")}
-		if want := [2]int{detailedFindings, min(n, listedFindings)}; have != want {
-			t.Errorf("%d findings: %v detailed and listed, want %v", n, have, want)
+		have := [2]int{strings.Count(got, "patch statefulset"), strings.Count(got, "For its fix: `fleetaudit run --project=")}
+		if want := [2]int{detailedEntries, min(n-detailedEntries, listedEntries)}; have != want {
+			t.Errorf("%d workloads: %v fixed and listed, want %v", n, have, want)
 		}
-		if says := strings.Contains(got, "result.json"); says != (n > detailedFindings) {
-			t.Errorf("%d findings: points to result.json: %v", n, says)
+		if says := strings.Contains(got, "1 more, only counted"); says != (n > detailedEntries+listedEntries) {
+			t.Errorf("%d workloads: counts the rest: %v", n, says)
 		}
 	}
 }

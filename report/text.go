@@ -3,6 +3,7 @@ package report
 import (
 	"bufio"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -10,9 +11,11 @@ import (
 	"github.com/fleetaudit/fleetaudit/report/internal/digest"
 )
 
-// A terminal summary shows this many entries of each list but the gaps, and cuts each line at textWidth.
+// A terminal summary shows this many entries of each list but the gaps, and of each list within an entry.
+// It cuts prose at textWidth.
 const (
 	textEntries = 10
+	textDetails = 3
 	textWidth   = 500
 )
 
@@ -25,12 +28,16 @@ func Text(w io.Writer, r *result.Result) error {
 		t.line(0, caveat)
 	}
 	t.plan()
-	for _, section := range t.Sections {
-		t.findings(section)
+	for urgency, section := range t.Sections {
+		textList(t, section.Title+": "+digest.CountEntries(section.Entries), digest.Alike(section.Entries), t.repeats)
+		if digest.Urgency(urgency) == digest.BrokenNow {
+			textList(t, "Causes", t.Causes, t.cause)
+		}
 	}
-	t.closed("Resolved", r.Resolved, func(f *result.Finding) string { return f.Check })
-	t.closed("Suppressed", r.Suppressed, digest.Suppression)
-	t.closed("Gone with their project, not seen fixed", r.Gone, func(f *result.Finding) string { return f.Check })
+	for _, list := range closedLists(t.Digest) {
+		textList(t, list.title+": "+digest.CountEntries(list.entries), list.entries, func(e *digest.Entry) { t.line(1, list.line(e)) })
+	}
+	t.migration()
 	textList(t, "Notices", r.Notices, func(notice string) { t.line(1, notice) })
 	if len(t.Gaps) > 0 {
 		t.heading("Not covered")
@@ -73,7 +80,7 @@ func textList[T any](t terminal, title string, items []T, write func(T)) {
 	if len(items) == 0 {
 		return
 	}
-	t.heading(title + " (" + digest.Number(len(items)) + ")")
+	t.heading(title)
 	shown, more := digest.First(items, textEntries)
 	for _, item := range shown {
 		write(item)
@@ -102,20 +109,64 @@ func (t terminal) plan() {
 	}
 }
 
-func (t terminal) findings(section digest.Section) {
-	textList(t, section.Title, section.Findings, func(f *result.Finding) {
-		t.line(1, digest.Join(" · ", string(f.Severity), digest.Place(f.Place), digest.Workload(f), f.Check, t.History(f)))
-		t.line(2, f.Summary)
-		if len(f.Fixes) > 0 {
-			t.field("Fix", f.Fixes[0].Title)
+func (t terminal) repeats(group digest.Repeats) {
+	first := group[0]
+	t.line(1, digest.Join(" · ", group.Title(), group.Where(), t.Marks(group.Oldest()), strings.Join(first.Checks(), ", ")))
+	summaries, _ := digest.First(first.Summaries(), textDetails)
+	for _, summary := range summaries {
+		if len(group) > 1 {
+			summary = "For example: " + summary
 		}
-	})
+		t.line(2, summary)
+	}
+	if len(first.Findings) > 1 {
+		t.field("Volumes", first.Volumes())
+	}
+	fixes, _ := digest.First(first.Fixes(), textDetails)
+	for _, fix := range fixes {
+		t.field("Fix", fix.Title)
+	}
 }
 
-func (t terminal) closed(title string, findings []result.Finding, note func(*result.Finding) string) {
-	textList(t, title, digest.Pointers(findings), func(f *result.Finding) {
-		t.line(1, digest.Join(" · ", digest.Place(f.Place), digest.Title(f), note(f)))
-	})
+func (t terminal) cause(c *digest.Cause) {
+	t.line(1, c.Title())
+	t.line(2, c.Summary())
+	if len(c.Clusters) > 1 {
+		t.field("In", digest.Some(c.Places(), textDetails))
+	}
+	if fix := c.Stopgap(); fix != nil {
+		t.field("Stopgap", fix.Title)
+		commands, more := digest.First(fix.Commands, textDetails)
+		for _, command := range commands {
+			t.command(3, command)
+		}
+		if more > 0 {
+			t.line(3, "… and "+digest.Count(more, "more cluster")+": use --format markdown.")
+		}
+	}
+	withheld, _ := digest.First(c.Withheld(), textDetails)
+	for _, line := range withheld {
+		t.line(2, line)
+	}
+}
+
+// command writes a line that is never cut, since half a command may do something else.
+func (t terminal) command(depth int, command string) {
+	_, _ = t.out.WriteString(strings.Repeat("  ", depth) + digest.Line(command) + "\n")
+}
+
+func (t terminal) migration() {
+	textList(t, t.MigrationTitle(), t.Migration(), func(line string) { t.line(1, line) })
+	if t.MigrationTitle() == "" {
+		return
+	}
+	rows, more := digest.First(slices.DeleteFunc(t.MigrationByCluster(), func(row *digest.MigrationRow) bool { return row.Left.Volumes == 0 }), textEntries)
+	for _, row := range rows {
+		t.line(2, digest.Join(" · ", row.Name, digest.Sized(row.Left.Count)+" to move", row.Price()))
+	}
+	if more > 0 {
+		t.line(2, "… and "+digest.Count(more, "more cluster")+": use --format markdown.")
+	}
 }
 
 func (t terminal) gap(g *digest.Gap) {
@@ -129,5 +180,7 @@ func (t terminal) gap(g *digest.Gap) {
 	if g.Unread == "" {
 		t.field("Checks not run", g.Skipped)
 	}
-	t.field("Remedy", g.Remedy)
+	if g.Remedy != "" {
+		t.command(2, "Remedy: "+g.Remedy)
+	}
 }

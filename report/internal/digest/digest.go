@@ -3,75 +3,70 @@
 package digest
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
-// Urgency sorts findings by how soon someone has to act.
-type Urgency int
+// Urgency names a report's sections.
+type Urgency = result.Urgency
 
-// The urgencies, in the order of a report's sections.
+// The urgencies, in the order of a report's sections. The causes come after the first.
 const (
-	BrokenNow Urgency = iota
-	WillBreak
-	ToReview
-	ForInformation
-	urgencies
+	BrokenNow      = result.BrokenNow
+	WillBreak      = result.WillBreak
+	ToReview       = result.ToReview
+	ForInformation = result.ForInformation
 )
 
-// UrgencyOf returns the section that a finding belongs in.
-func UrgencyOf(f *result.Finding) Urgency {
-	switch {
-	case f.Severity == result.Info:
-		return ForInformation
-	case f.BrokenNow:
-		return BrokenNow
-	case f.Severity.AtLeast(result.High):
-		return WillBreak
-	}
-	return ToReview
-}
-
-// Section holds the open findings of one urgency, worst first.
+// Section holds the open entries of one urgency: the news first, then the worst.
 type Section struct {
-	Title               string
-	Findings            []*result.Finding
-	New, Worse, NotSeen int
+	Title   string
+	Entries []*Entry
+	// Findings holds the open findings of that urgency, worst first.
+	Findings []*result.Finding
 }
 
 // Digest is a result, arranged for reading. It points into the result and copies no finding.
 type Digest struct {
 	*result.Result
-	Sections [urgencies]Section
-	Gaps     []*Gap
+	Sections [ForInformation + 1]Section
+	Causes   []*Cause
+	// ResolvedEntries leaves out a problem that the same workload still has on another volume.
+	ResolvedEntries []*Entry
+	Gaps            []*Gap
+	// WhatIf is set when the findings are those of a change that has not been made.
+	WhatIf bool
 	// team is set when the result is one team's share, which says nothing of the fleet's size.
 	team bool
 }
 
 // Of arranges a whole result.
 func Of(r *result.Result) *Digest {
-	d := &Digest{Result: r, Gaps: groupGaps(r.Coverage), Sections: [urgencies]Section{
+	d := &Digest{Result: r, Gaps: groupGaps(r.Coverage), WhatIf: r.Plan != nil, Sections: [...]Section{
 		BrokenNow:      {Title: "Broken now"},
 		WillBreak:      {Title: "Will break"},
 		ToReview:       {Title: "To review"},
 		ForInformation: {Title: "For information"},
 	}}
-	if r.Plan != nil {
+	if d.WhatIf {
 		d.Sections[WillBreak].Title = "Would break"
 	}
-	for i := range r.Findings {
-		f := &r.Findings[i]
-		s := &d.Sections[UrgencyOf(f)]
-		s.Findings = append(s.Findings, f)
-		switch {
-		case f.NotSeen:
-			s.NotSeen++
-		case f.Was != "":
-			s.Worse++
-		case f.Status == result.New:
-			s.New++
-		}
+	findings := Pointers(r.Findings)
+	for _, f := range findings {
+		d.Sections[f.Urgency()].Findings = append(d.Sections[f.Urgency()].Findings, f)
+	}
+	entries := entriesOf(findings)
+	d.ResolvedEntries = compareAll(entries, Pointers(r.Resolved))
+	d.findCauses(entries)
+	slices.SortStableFunc(entries, func(a, b *Entry) int {
+		return cmp.Or(trueFirst(a.News(), b.News()), trueFirst(a.NewCause != nil, b.NewCause != nil),
+			trueFirst(a.Change == Better, b.Change == Better), compareSeverity(a.Severity, b.Severity))
+	})
+	for _, e := range entries {
+		d.Sections[e.Urgency].Entries = append(d.Sections[e.Urgency].Entries, e)
 	}
 	return d
 }
@@ -83,13 +78,26 @@ func OfTeam(r *result.Result) *Digest {
 	return d
 }
 
-// History is how a finding compares with the last run. A plan has no history.
-func (d *Digest) History(f *result.Finding) string {
-	if d.Plan != nil {
-		return ""
+// Entries returns every open entry, in the order of the sections.
+func (d *Digest) Entries() []*Entry {
+	var entries []*Entry
+	for _, section := range d.Sections {
+		entries = append(entries, section.Entries...)
 	}
-	return History(f)
+	return entries
 }
+
+// SuppressedEntries groups the suppressed findings by workload and reason.
+func (d *Digest) SuppressedEntries() []*Entry {
+	var entries []*Entry
+	for _, findings := range Group(Pointers(d.Suppressed), Suppression) {
+		entries = append(entries, entriesOf(findings)...)
+	}
+	return entries
+}
+
+// GoneEntries groups the findings that were dropped unseen.
+func (d *Digest) GoneEntries() []*Entry { return entriesOf(Pointers(d.Gone)) }
 
 // About says which run this is and what it covered.
 func (d *Digest) About() string {
@@ -117,6 +125,9 @@ func (d *Digest) Caveats() []string {
 	}
 	if d.Run.Narrowed {
 		caveats = append(caveats, "This run was narrowed to part of the fleet. It says nothing of the rest.")
+	}
+	if len(d.Run.ChecksOff) > namedChecks {
+		caveats = append(caveats, "These checks are off: "+Join(", ", d.Run.ChecksOff...)+".")
 	}
 	return caveats
 }

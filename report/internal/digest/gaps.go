@@ -29,8 +29,8 @@ type Gap struct {
 // IsGap reports whether a coverage row means that something went unchecked.
 func IsGap(row *result.Coverage) bool { return row.Gap || row.Status == result.Failed }
 
-// undecided reports whether a row is about one subject of a check that did run.
-func undecided(row *result.Coverage) bool {
+// aboutOneSubject reports whether a row is about one subject of a check that did run.
+func aboutOneSubject(row *result.Coverage) bool {
 	return row.Subject != "" && strings.HasPrefix(row.Source, checkPrefix)
 }
 
@@ -41,7 +41,7 @@ func groupGaps(coverage []result.Coverage) []*Gap {
 	for _, row := range Pointers(coverage) {
 		switch {
 		case !IsGap(row):
-		case row.Status == result.Skipped && strings.HasPrefix(row.Source, checkPrefix) && !undecided(row):
+		case row.Status == result.Skipped && strings.HasPrefix(row.Source, checkPrefix) && !aboutOneSubject(row):
 			skipped = append(skipped, row)
 		default:
 			causes = append(causes, row)
@@ -107,7 +107,7 @@ func (g *Gap) describe() {
 	all := slices.Concat(g.rows, g.skippedChecks)
 	g.New = slices.ContainsFunc(all, func(row *result.Coverage) bool { return row.New })
 	var sources, checks []string
-	for _, source := range distinct(slices.DeleteFunc(all, undecided), func(row *result.Coverage) string { return row.Source }) {
+	for _, source := range distinct(slices.DeleteFunc(all, aboutOneSubject), func(row *result.Coverage) string { return row.Source }) {
 		if check, ok := strings.CutPrefix(source, checkPrefix); ok {
 			checks = append(checks, check)
 		} else {
@@ -116,8 +116,9 @@ func (g *Gap) describe() {
 	}
 	g.Skipped = strings.Join(checks, ", ")
 	for _, kinds := range Group(sources, path.Dir) {
-		if len(kinds) > 4 {
-			kinds = []string{path.Dir(kinds[0]) + " (" + Count(len(kinds), "kind") + ")"}
+		api := path.Dir(kinds[0])
+		if len(kinds) > 1 && api != "." {
+			kinds = []string{api + " (" + strings.Join(distinct(kinds, path.Base), ", ") + ")"}
 		}
 		g.Unread = Join(", ", g.Unread, strings.Join(kinds, ", "))
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 func TestGaps(t *testing.T) {
-	const kinds, checks = "kubernetes (6 kinds)", "disk-pool-incompatible, attach-limit"
+	const kinds, checks = "kubernetes (namespaces, nodes, pods, events, jobs, statefulsets)", "disk-pool-incompatible, attach-limit"
 	shop, edge := Place(sample.Shop), Place(sample.Edge)
 	project := result.Place{Project: sample.Shop.Project}
 	failed := func(p result.Place, source, reason string) result.Coverage {
@@ -29,7 +29,7 @@ func TestGaps(t *testing.T) {
 		rows []result.Coverage
 		want []*Gap
 	}{
-		"an undecided subject is neither a check that did not run, nor the fault of a read": {
+		"an unknown subject is neither a check that did not run, nor the fault of a read": {
 			[]result.Coverage{
 				failed(sample.Shop, "kubernetes/events", "slow"),
 				{Place: sample.Shop, Source: "check/identity-unbound", Subject: "ServiceAccount web/api", Status: result.Skipped, Gap: true, Reason: "a group"},

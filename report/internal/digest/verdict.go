@@ -12,10 +12,10 @@ type Tone string
 
 // The tones.
 const (
-	Bad    Tone = "bad"
-	Warn   Tone = "warn"
-	Unsure Tone = "unsure"
-	Good   Tone = "good"
+	Bad     Tone = "bad"
+	Warn    Tone = "warn"
+	Unknown Tone = "unknown"
+	Good    Tone = "good"
 )
 
 // Verdict is the result in one line.
@@ -29,21 +29,32 @@ func (d *Digest) Headline() string {
 
 // Qualifiers is the rest of the verdict: what was not checked, and what is not open. It may be empty.
 func (d *Digest) Qualifiers() string {
-	var resolved, suppressed, interrupted, narrowed string
-	if n := len(d.Resolved); n > 0 {
+	var resolved, interrupted, narrowed string
+	if n := len(d.ResolvedEntries); n > 0 {
 		resolved = Number(n) + " resolved"
 	}
-	if n := len(d.Suppressed); n > 0 {
-		suppressed = Number(n) + " suppressed"
-	}
-	// A run that could read nothing has a stand-in too, though nothing stopped it.
+	// A run that could read nothing is stored as a partial run too, though nothing stopped it.
 	if d.Run.Interrupts != "" && d.Summary.Clusters > 0 {
 		interrupted = "interrupted run"
 	}
 	if d.Run.Narrowed {
 		narrowed = "narrowed run"
 	}
-	return Join("; ", d.uncovered(), d.Unjudged(), resolved, suppressed, interrupted, narrowed)
+	return Join("; ", d.uncovered(), d.Unjudged(), resolved, d.suppressed(), d.left(), interrupted, narrowed, d.checksOff())
+}
+
+// suppressed counts findings, not workloads, since a suppression is for findings.
+func (d *Digest) suppressed() string {
+	severe := 0
+	for _, f := range Pointers(d.Suppressed) {
+		if f.Severity.AtLeast(result.High) {
+			severe++
+		}
+	}
+	if severe == 0 {
+		return tally(len(d.Suppressed), "suppressed")
+	}
+	return Number(len(d.Suppressed)) + " suppressed (" + Number(severe) + " high or critical)"
 }
 
 // Tone says how worrying the verdict is.
@@ -58,43 +69,82 @@ func (d *Digest) headline() (string, Tone) {
 	}
 	alarms := d.alarms()
 	switch {
-	case len(d.Sections[BrokenNow].Findings) > 0:
+	case len(d.Sections[BrokenNow].Entries) > 0:
 		return alarms, Bad
 	case alarms != "":
 		return alarms, Warn
+	case d.Run.DiskChecksOff:
+		return "No problems in the checks that ran, but disk checks are off", Unknown
 	case d.team:
-		// Which volumes are a team's is not always known, so neither is whether all were judged.
-		return "No problems found for your team", Unsure
+		return d.teamHeadline(), Unknown
 	case d.Summary.Clusters == 0:
-		return "No cluster was audited", Unsure
+		return "No cluster was audited", Unknown
 	case len(d.Clusters) > 0 && !slices.ContainsFunc(d.Clusters, func(c result.Cluster) bool { return c.Read }):
-		return "No cluster's volumes were read", Unsure
+		return "No cluster's volumes were read", Unknown
 	case d.partial():
-		return "No problems in what could be checked", Unsure
+		return "No problems in what could be checked", Unknown
+	case d.unfinished():
+		return "No problems today, but the migration is not finished", Unknown
 	}
 	return "All clear: " + Count(d.Summary.Clusters, "cluster") + " and " + Count(d.Summary.Volumes, "volume") + " audited", Good
+}
+
+// teamHeadline is never "All clear": which volumes are a team's is not always known, so neither is whether all were judged.
+func (d *Digest) teamHeadline() string {
+	switch {
+	case d.Summary.Clusters == 0 && len(d.Resolved)+len(d.Suppressed)+len(d.Findings)+d.Summary.UnknownVolumes == 0:
+		return "Nothing of your team was audited"
+	case d.Run.Narrowed:
+		return "Only part of the fleet was audited"
+	case d.partial():
+		return "No problems in what could be checked"
+	}
+	return "No problems found for your team"
+}
+
+// namedChecks is how many of the checks that are off the verdict names. Caveats then names them all.
+const namedChecks = 6
+
+func (d *Digest) checksOff() string {
+	if len(d.Run.ChecksOff) == 0 {
+		return ""
+	}
+	return Count(len(d.Run.ChecksOff), "check") + " off: " + Clip(Some(d.Run.ChecksOff, namedChecks), 300)
 }
 
 func (d *Digest) partial() bool {
 	return d.uncovered() != "" || d.Unjudged() != "" || d.Run.Interrupts != ""
 }
 
-// alarms counts the open findings above info, as in "1 broken now, 2 will break (1 new)".
+// alarms counts the open entries above info, as in "1 workload broken now, 2 workloads will break (1 new)".
 func (d *Digest) alarms() string {
 	var counts []string
-	var fresh, worse, notSeen int
+	changes := map[Change]int{}
 	for _, s := range d.Sections[:ForInformation] {
-		counts = append(counts, tally(len(s.Findings), strings.ToLower(s.Title)))
-		fresh, worse, notSeen = fresh+s.New, worse+s.Worse, notSeen+s.NotSeen
+		if len(s.Entries) > 0 {
+			counts = append(counts, CountEntries(s.Entries)+" "+strings.ToLower(s.Title))
+		}
+		for _, e := range s.Entries {
+			if e.NewCause == nil {
+				changes[e.Change]++
+			}
+		}
 	}
-	if d.Run.Previous == "" {
-		fresh = 0 // With nothing to compare with, everything is new.
+	var causes string
+	if n := len(slices.DeleteFunc(slices.Clone(d.Causes), func(c *Cause) bool { return !c.New })); n > 0 {
+		causes = Count(n, "new cause")
 	}
-	alarms := Join(", ", counts...)
-	if changes := Join(", ", tally(fresh, "new"), tally(worse, "worse"), tally(notSeen, "not seen")); changes != "" {
-		alarms += " (" + changes + ")"
+	if d.Run.Previous == "" { // With nothing to compare with, everything is new.
+		causes, changes[New] = "", 0
 	}
-	return alarms
+	words := []string{causes}
+	for _, change := range []Change{New, Worse, Better, NotSeen} {
+		words = append(words, tally(changes[change], string(change)))
+	}
+	if changed := Join(", ", words...); changed != "" {
+		return Join(", ", counts...) + " (" + changed + ")"
+	}
+	return Join(", ", counts...)
 }
 
 func (d *Digest) planHeadline() (string, Tone) {
@@ -103,7 +153,7 @@ func (d *Digest) planHeadline() (string, Tone) {
 		move += " beside the old pools"
 	}
 	if len(d.Plan.Clusters) == 0 {
-		return move + ": no cluster was planned", Unsure
+		return move + ": no cluster was planned", Unknown
 	}
 	by := map[result.PlanStatus]int{}
 	for _, c := range d.Plan.Clusters {
@@ -120,7 +170,7 @@ func (d *Digest) planHeadline() (string, Tone) {
 	case by[result.PlanBlocked] > 0:
 		return headline, Bad
 	case by[result.PlanUnknown] > 0 || d.partial():
-		return headline, Unsure
+		return headline, Unknown
 	}
 	return headline, Good
 }

@@ -114,6 +114,10 @@ func Night() *result.Result {
 	suppressed.Suppression = &result.Suppression{By: "config", Until: "2027-01-31", Reason: "To be deleted in January"}
 	gone := Ongoing(Finding(result.Place{Project: "old-prod", Location: "us-east1", Cluster: "legacy"}, "billing", "ledger"))
 	r.Suppressed, r.Gone, r.Resolved = []result.Finding{suppressed}, []result.Finding{gone}, []result.Finding{Ongoing(Finding(Shop, "orders", "redis"))}
+	r.NodePools = []result.NodePool{
+		{Place: Data, Name: "n4-pool", Stopgap: &result.Stopgap{Withheld: "1 workload needs this pool"}},
+		{Place: Shop, Name: "n4-pool", Stopgap: &result.Stopgap{Command: "gcloud container node-pools update n4-pool --cluster=storefront --node-taints=a=b:NoSchedule"}},
+	}
 	r.Notices = []string{"The suppression for namespace tmp expired on 2026-11-30."}
 	r.Readiness = []result.Readiness{
 		{Series: "c3", ReadyVolumes: 41, BlockedVolumes: 5, UnknownVolumes: 2, BlockedGiB: 500, ReadyClusters: 1, BlockedClusters: 1, UnknownClusters: 1},
@@ -180,7 +184,7 @@ func Surround(r *result.Result, before, after string) *result.Result {
 			}
 		case v.Kind() == reflect.Struct:
 			for field, value := range v.Fields() {
-				if field.IsExported() && field.Name != "Source" { // Sources are the program's own names.
+				if field.IsExported() && field.Name != "Source" && field.Name != "Check" { // These are the program's own names.
 					visit(value)
 				}
 			}

@@ -7,7 +7,7 @@ import (
 )
 
 // Changed reports whether a finding is new, or worse than in the last run.
-func Changed(f *result.Finding) bool { return !f.NotSeen && (f.Status == result.New || f.Was != "") }
+func Changed(f *result.Finding) bool { return f.IsNews() }
 
 // ByCause groups the findings that are one problem met many times, such as one chart in many clusters.
 func ByCause(findings []*result.Finding) [][]*result.Finding {

@@ -1,0 +1,208 @@
+package digest
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/fleetaudit/fleetaudit/internal/result"
+)
+
+// Cause is a node pool, by name, where workloads can land whose disks it cannot attach.
+// Nodes that GKE would create are a cause by their series.
+type Cause struct {
+	// Name reads "pool general-n4", or "N4 outside the node pools".
+	Name string
+	// New is set when it exposed nothing in these clusters in the last run. It is then one piece of news.
+	New      bool
+	Clusters []*Exposed
+
+	verb string
+}
+
+// Exposed is a cause in one cluster.
+type Exposed struct {
+	result.Place
+	Workloads []*Entry
+	// Stopgap is nil when the run has none to give, as for a cluster that it could not read.
+	Stopgap *result.Stopgap
+
+	name, pool string
+	// entries also holds the cluster's default class, which the same pool puts at fault.
+	entries []*Entry
+	old     bool
+}
+
+// exposes reports whether a finding says that a workload can land where its disk does not attach.
+func exposes(f *result.Finding) bool {
+	return f.Check == "disk-pool-incompatible" || f.Check == "disk-attach-rejected" || f.Check == "claim-template-incompatible"
+}
+
+func explainedByPool(f *result.Finding) bool {
+	return exposes(f) || f.Check == "default-class-incompatible"
+}
+
+// exposures finds each pool of each cluster that exposes a workload.
+func exposures(entries []*Entry) []*Exposed {
+	type key struct {
+		result.Place
+		pool, series string
+	}
+	var all []*Exposed
+	index := map[key]*Exposed{}
+	add := func(e *Entry, f *result.Finding, pool, series string) {
+		k := key{e.Place, pool, series}
+		if index[k] == nil {
+			index[k] = &Exposed{Place: e.Place, pool: pool, name: "pool " + pool}
+			if pool == "" {
+				index[k].name = strings.ToUpper(series) + " outside the node pools"
+			}
+			all = append(all, index[k])
+		}
+		x := index[k]
+		x.old = x.old || f.Status != result.New || f.NotSeen
+		x.entries = appendOnce(x.entries, e)
+		if exposes(f) {
+			x.Workloads = appendOnce(x.Workloads, e)
+		}
+	}
+	for _, e := range entries {
+		for _, f := range e.Findings {
+			if !explainedByPool(f) {
+				continue
+			}
+			for _, pool := range f.NodePools {
+				add(e, f, pool, "")
+			}
+			if len(f.NodePools) == 0 {
+				for _, series := range f.MachineSeries {
+					add(e, f, "", series)
+				}
+			}
+		}
+	}
+	return slices.DeleteFunc(all, func(x *Exposed) bool { return len(x.Workloads) == 0 })
+}
+
+// appendOnce relies on an entry's findings coming one after another.
+func appendOnce(entries []*Entry, e *Entry) []*Entry {
+	if len(entries) > 0 && entries[len(entries)-1] == e {
+		return entries
+	}
+	return append(entries, e)
+}
+
+// isNew is false for a single entry, which is better news by its own name.
+func (x *Exposed) isNew() bool {
+	return !x.old && len(x.entries) > 1 && slices.ContainsFunc(x.Workloads, func(e *Entry) bool { return e.Change == New })
+}
+
+// findCauses groups the exposures, the new causes first and then the widest.
+func (d *Digest) findCauses(entries []*Entry) {
+	type pool struct {
+		result.Place
+		name string
+	}
+	stopgaps := map[pool]*result.Stopgap{}
+	for _, p := range Pointers(d.NodePools) {
+		if p.Stopgap != nil && !d.WhatIf {
+			stopgaps[pool{p.Place, p.Name}] = p.Stopgap
+		}
+	}
+	type key struct {
+		name  string
+		isNew bool
+	}
+	sizes := map[*Cause]int{}
+	for _, clusters := range Group(exposures(entries), func(x *Exposed) key { return key{x.name, !d.WhatIf && x.isNew() || d.Run.Previous == ""} }) {
+		slices.SortStableFunc(clusters, func(a, b *Exposed) int { return a.Compare(b.Place) })
+		c := &Cause{Name: clusters[0].name, Clusters: clusters, New: !d.WhatIf && (clusters[0].isNew() || d.Run.Previous == ""), verb: "exposes"}
+		if d.WhatIf {
+			c.verb = "would expose"
+		} else if c.New && d.Run.Previous != "" {
+			c.verb = "now exposes"
+		}
+		for _, x := range clusters {
+			x.Stopgap = stopgaps[pool{x.Place, x.pool}]
+			c.absorb(x.entries)
+		}
+		d.Causes, sizes[c] = append(d.Causes, c), c.Workloads()
+	}
+	slices.SortStableFunc(d.Causes, func(a, b *Cause) int { return cmp.Or(trueFirst(a.New, b.New), cmp.Compare(sizes[b], sizes[a])) })
+}
+
+// absorb makes entries part of a new cause's news. An outage, or a new problem of another kind, stays news itself.
+func (c *Cause) absorb(entries []*Entry) {
+	for _, e := range entries {
+		other := slices.ContainsFunc(e.Findings, func(f *result.Finding) bool { return f.IsNews() && !explainedByPool(f) })
+		if c.New && e.Change == New && e.Urgency != BrokenNow && !other {
+			e.NewCause = cmp.Or(e.NewCause, c)
+		}
+	}
+}
+
+// Workloads counts the workloads that it exposes.
+func (c *Cause) Workloads() int {
+	n := 0
+	for _, x := range c.Clusters {
+		n += len(x.Workloads)
+	}
+	return n
+}
+
+// Places names its clusters.
+func (c *Cause) Places() []string {
+	return distinct(c.Clusters, func(x *Exposed) string { return Place(x.Place) })
+}
+
+// Title reads "Pool general-n4 exposes 64 workloads in 15 clusters". It names a single cluster.
+func (c *Cause) Title() string {
+	where := Count(len(c.Clusters), "cluster")
+	if len(c.Clusters) == 1 {
+		where = Place(c.Clusters[0].Place)
+	}
+	return strings.ToUpper(c.Name[:1]) + c.Name[1:] + " " + c.verb + " " + Count(c.Workloads(), "workload") + " in " + where
+}
+
+// Summary says why.
+func (c *Cause) Summary() string {
+	var diskTypes []string
+	for _, x := range c.Clusters {
+		for _, e := range x.Workloads {
+			for _, f := range e.Findings {
+				if exposes(f) && (x.pool == "" || slices.Contains(f.NodePools, x.pool)) && !slices.Contains(diskTypes, f.DiskType) {
+					diskTypes = append(diskTypes, f.DiskType)
+				}
+			}
+		}
+	}
+	slices.Sort(diskTypes)
+	return "Their pods can land there, and it cannot attach their " + Join(" ", Join(", ", diskTypes...), "disks.")
+}
+
+// Stopgap returns the taint for each cluster that can take one. It is nil when none can.
+func (c *Cause) Stopgap() *result.Fix {
+	fix := &result.Fix{Title: "Taint the pool until the workloads are fixed", Notes: []string{
+		"It evicts nothing. New pods go to the other pools, which need room for them. A pod that is stuck already needs its own fix.",
+		"Each command keeps the pool's other taints.",
+	}}
+	for _, x := range c.Clusters {
+		if x.Stopgap != nil && x.Stopgap.Command != "" {
+			fix.Commands = append(fix.Commands, x.Stopgap.Command)
+		}
+	}
+	if len(fix.Commands) == 0 {
+		return nil
+	}
+	return fix
+}
+
+// Withheld says, for each cluster that gets no taint, why.
+func (c *Cause) Withheld() []string {
+	return distinct(c.Clusters, func(x *Exposed) string {
+		if x.Stopgap == nil || x.Stopgap.Withheld == "" {
+			return ""
+		}
+		return "No taint for " + Place(x.Place) + ": " + x.Stopgap.Withheld + "."
+	})
+}

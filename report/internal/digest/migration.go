@@ -1,0 +1,209 @@
+package digest
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/fleetaudit/fleetaudit/internal/result"
+)
+
+// Sized writes "12 volumes (1,200 GiB)".
+func Sized(c result.Count) string { return Count(c.Volumes, "volume") + " (" + Number(c.GiB) + " GiB)" }
+
+// USD writes a price, with cents only where they matter.
+func USD(usd float64) string {
+	if usd >= 100 {
+		return Number(int64(math.Round(usd))) + " USD"
+	}
+	return fmt.Sprintf("%.2f USD", usd)
+}
+
+// unfinished reports whether the run has a target that not every volume is known to have reached.
+func (d *Digest) unfinished() bool {
+	return d.Progress != nil && d.Progress.VolumesLeft+d.Progress.Unknown.Volumes > 0
+}
+
+// left is the verdict's word on the migration. A pinned volume is safe, but has not moved.
+func (d *Digest) left() string {
+	if !d.unfinished() {
+		return ""
+	}
+	p := d.Progress
+	left := Count(p.VolumesLeft, "volume") + " left to move to " + Clip(p.Target, 80)
+	if detail := Join(", ", tally(p.Pinned.Volumes, "only pinned"), tally(p.Unknown.Volumes, "more unknown")); detail != "" {
+		left += " (" + detail + ")"
+	}
+	return left
+}
+
+// MigrationTitle heads the migration's section. It is empty when the run has no target, and a plan moves no volume.
+func (d *Digest) MigrationTitle() string {
+	switch {
+	case d.Progress != nil:
+		return "Migration to " + d.Progress.Target
+	case len(d.Migrations) > 0:
+		return "Volumes to migrate"
+	}
+	return ""
+}
+
+// Migration says in sentences how far the migration is, and what the rest costs.
+func (d *Digest) Migration() []string {
+	var lines []string
+	if p := d.Progress; p != nil {
+		lines = append(lines, fmt.Sprintf("%s of %s done; %s left, with %s GiB.", Number(p.VolumesDone),
+			Count(p.VolumesDone+p.VolumesLeft+p.Unknown.Volumes, "volume"), Number(p.VolumesLeft), Number(p.GiBLeft)))
+		if p.Pinned.Volumes > 0 {
+			lines = append(lines, "Pinned, so safe for now but still to move: "+Sized(p.Pinned)+".")
+		}
+		if p.Moved.Volumes > 0 {
+			lines = append(lines, "Moved, with the old disk still kept and paid for: "+Sized(p.Moved)+".")
+		}
+	}
+	if t := d.MigrationTotals; t != nil && t.Volumes > 0 {
+		lines = append(lines, costOf(t)...)
+	}
+	return lines
+}
+
+func costOf(t *result.MigrationTotals) []string {
+	cost := "To move: " + Sized(t.Count) + "."
+	if t.Unpriced < t.Volumes {
+		cost += fmt.Sprintf(" List price a month: %s today, %s after (%s, %s).", USD(t.FromUSDMonth), USD(t.ToUSDMonth), t.PriceRegion, t.PriceDate)
+	}
+	if t.Unpriced > 0 {
+		cost += " No price for " + Count(t.Unpriced, "volume") + "."
+	}
+	if t.Slower > 0 {
+		return []string{cost, Count(t.Slower, "volume") + " would be slower after the move."}
+	}
+	return []string{cost}
+}
+
+// Stage is one step of the migration, with the volumes that are there.
+type Stage struct {
+	ID    result.Stage
+	Title string
+	result.Count
+}
+
+// StagesOf lists the stages in order.
+func StagesOf(s result.Stages) []Stage {
+	return []Stage{
+		{result.StageAtRisk, "At risk", s.AtRisk}, {result.StagePinned, "Pinned", s.Pinned}, {result.StageMoved, "Moved", s.Moved},
+		{result.StageCleanedUp, "Cleaned up", s.CleanedUp}, {result.StageUnknown, "Unknown", s.Unknown},
+	}
+}
+
+// MigrationRow is the migration in one cluster or namespace.
+type MigrationRow struct {
+	Name string
+	// Stages is zero in a plan.
+	result.Stages
+	// Left adds up the volumes that must still move.
+	Left result.Total
+}
+
+// Price reads "120 USD → 95.00 USD". It is empty when no volume has one.
+func (r *MigrationRow) Price() string {
+	if r.Left.Unpriced == r.Left.Volumes {
+		return ""
+	}
+	return USD(r.Left.FromUSDMonth) + " → " + USD(r.Left.ToUSDMonth)
+}
+
+// MigrationByCluster has a row for each cluster, the most GiB left first.
+func (d *Digest) MigrationByCluster() []*MigrationRow {
+	return d.migrationBy(func(place result.Place, _ string) string { return Place(place) })
+}
+
+// MigrationByNamespace has a row for each namespace, whatever its clusters, the most GiB left first.
+func (d *Digest) MigrationByNamespace() []*MigrationRow {
+	return d.migrationBy(func(_ result.Place, namespace string) string { return cmp.Or(namespace, "(none)") })
+}
+
+func (d *Digest) migrationBy(name func(result.Place, string) string) []*MigrationRow {
+	var rows []*MigrationRow
+	index := map[string]*MigrationRow{}
+	row := func(name string) *MigrationRow {
+		if index[name] == nil {
+			index[name] = &MigrationRow{Name: name}
+			rows = append(rows, index[name])
+		}
+		return index[name]
+	}
+	for i := range d.Volumes {
+		if v := &d.Volumes[i]; v.Stage != "" {
+			row(name(v.Place, v.Namespace)).Add(*v)
+		}
+	}
+	for _, m := range d.Migrations {
+		row(name(m.Place, m.Namespace)).Left.Add(m)
+	}
+	slices.SortStableFunc(rows, func(a, b *MigrationRow) int { return cmp.Compare(b.Left.GiB, a.Left.GiB) })
+	return rows
+}
+
+// DiskWords describes a disk as "pd-ssd, 200 GiB, 12,000 IOPS, 336 MiB/s, 34.00 USD a month".
+func DiskWords(disk result.Disk) string {
+	if disk.DiskType == "" {
+		return ""
+	}
+	var price string
+	if disk.USDMonth > 0 {
+		price = USD(disk.USDMonth) + " a month"
+	}
+	return Join(", ", disk.DiskType, tally(int(disk.SizeGiB), "GiB"), tally(int(disk.IOPS), "IOPS"), tally(int(disk.ThroughputMiB), "MiB/s"), price)
+}
+
+// Move is a workload's volumes that must change type. An idle claim is a move of its own.
+type Move struct {
+	result.Place
+	Title   string
+	Volumes []*result.Migration
+	Total   result.Total
+}
+
+// Moves groups the migrations by workload, in the result's order.
+func (d *Digest) Moves() []*Move {
+	var moves []*Move
+	for _, volumes := range Group(Pointers(d.Migrations), func(m *result.Migration) result.Resource {
+		return result.Resource{Place: m.Place, Namespace: m.Namespace, Name: cmp.Or(m.Workload, m.Claim, m.PersistentVolume)}
+	}) {
+		first := volumes[0]
+		move := &Move{Place: first.Place, Volumes: volumes, Title: Workload(&result.Finding{
+			Kind: "Claim", Namespace: first.Namespace, Name: cmp.Or(first.Claim, first.PersistentVolume), Workload: first.Workload,
+		})}
+		for _, m := range volumes {
+			move.Total.Add(*m)
+		}
+		moves = append(moves, move)
+	}
+	return moves
+}
+
+// Lines says what stands in the move's way, and what each of its volumes becomes.
+func (m *Move) Lines() []string {
+	var lines []string
+	for _, volume := range m.Volumes {
+		lines = append(lines, volume.Blockers...)
+	}
+	for _, same := range Group(m.Volumes, func(v *result.Migration) [2]result.Disk { return [2]result.Disk{v.From, v.To} }) {
+		names := distinct(same, func(v *result.Migration) string { return cmp.Or(v.Claim, v.PersistentVolume) })
+		line := Some(names, namedVolumes) + ": " + Join(" → ", DiskWords(same[0].From), DiskWords(same[0].To))
+		if same[0].Slower {
+			line += " (slower)"
+		}
+		lines = append(lines, line)
+	}
+	return distinct(lines, func(line string) string { return line })
+}
+
+// ProgressTrend returns the runs of the trend that had this run's target.
+func (d *Digest) ProgressTrend() []result.TrendPoint {
+	return slices.DeleteFunc(slices.Clone(d.Trend), func(p result.TrendPoint) bool {
+		return p.Progress == nil || d.Progress == nil || p.Progress.Target != d.Progress.Target
+	})
+}
