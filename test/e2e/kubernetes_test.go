@@ -44,7 +44,7 @@ func TestRealAPIServer(t *testing.T) {
 
 		files := readFolder(t, out)
 		hasReports(t, files, first)
-		says(t, "report.md", files["report.md"], "1 will break", "data-pg-0", "pd-ssd", "n4-standard-4")
+		says(t, "report.md", files["report.md"], "1 workload will break", "data-pg-0", "pd-ssd", "n4-standard-4")
 		w.hasRows(first)
 		says(t, "the row", string(w.bigquery.Rows("findings")[0]), `"check":"disk-pool-incompatible"`, `"name":"data-pg-0"`)
 	})
