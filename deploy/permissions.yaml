@@ -152,6 +152,12 @@ sources:
   kubernetes/services:
     permissions: [container.services.list]
     rule: {apiGroups: [""], resources: [services], verbs: [list]}
+  kubernetes/ingresses:
+    permissions: [container.ingresses.list]
+    rule: {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [list]}
+  kubernetes/networkpolicies:
+    permissions: [container.networkPolicies.list]
+    rule: {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list]}
   kubernetes/configmaps:
     permissions: [container.configMaps.get]
     rule: {apiGroups: [""], resources: [configmaps], resourceNames: [ingress-uid], verbs: [get]}

@@ -26,7 +26,7 @@ func (r *Reader) Diagnose(ctx context.Context) (tried int, problems []Problem) {
 		defer mutex.Unlock()
 		tried += len(reads)
 		for _, read := range reads {
-			if read.State == inventory.Failed || read.Command != "" {
+			if read.State == inventory.Failed || read.Command != "" || strings.HasPrefix(read.Reason, permissionMissing) {
 				command := strings.TrimSpace("# " + read.Remedy + "\n" + read.Command)
 				problems = append(problems, Problem{Subject: strings.TrimSpace(place + " " + read.Subject), Cause: read.Reason, Command: command})
 			}

@@ -17,7 +17,10 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
 
-const tryLater = "Run again later. If it stays, run fleetaudit doctor."
+const (
+	tryLater          = "Run again later. If it stays, run fleetaudit doctor."
+	permissionMissing = "a permission is missing: "
+)
 
 // fault is why something was not read, in words for the report. They leave out the project and any
 // address, so that the same cause in many places reads as one, and as the same one every night.
@@ -132,7 +135,7 @@ func (n need) explainRefusal(f *fault, r *call.Refusal) {
 	case r.Denied():
 		permission := cmp.Or(r.Permission, n.permission)
 		role := roleWith(permission)
-		f.denied, f.reason, f.remedy = true, "a permission is missing: "+permission, "Grant it, as "+role+" does."
+		f.denied, f.reason, f.remedy = true, permissionMissing+permission, "Grant it, as "+role+" does."
 		if f.command = grantCommand(n.on, role); r.Kubernetes {
 			f.remedy = "Grant it, as " + role + " or the module's ClusterRole does."
 		}

@@ -2,6 +2,7 @@ package gcp
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 
@@ -22,12 +23,16 @@ func (o Options) readObjects(ctx context.Context, c *inventory.Cluster, server *
 		if err != nil {
 			kind.Clear(&c.Objects)
 		}
-		return outcome(kind.Source, onProject(kind.Permission, c.Key.Project).explain(ctx, err))
+		err = onProject(kind.Permission, c.Key.Project).explain(ctx, err)
+		if f, ok := errors.AsType[*fault](err); ok && f.denied && kind.Optional {
+			f.unlisted = true
+		}
+		return outcome(kind.Source, err)
 	})...)
 
 	switch kind := kinds.IngressUID; {
 	case !o.wants(kind.Source):
-	case usesGroups(c) || server.Sample:
+	case c.UsesGroups() || server.Sample:
 		err := server.Get(ctx, kind, kinds.IngressUIDNamespace, kinds.IngressUIDName, &c.Objects)
 		read := outcome(kind.Source, onProject(kind.Permission, c.Key.Project).explain(ctx, err))
 		if call.HasStatus(err, http.StatusNotFound) {

@@ -22,10 +22,6 @@ type cloud interface {
 
 const noGroupsUsed = "no Service uses instance groups"
 
-func usesGroups(c *inventory.Cluster) bool {
-	return slices.ContainsFunc(c.Services, inventory.UsesInstanceGroups)
-}
-
 // readRelated follows the cluster's objects into Google's APIs.
 func (o Options) readRelated(ctx context.Context, c *inventory.Cluster, from cloud) {
 	if o.wants(inventory.Disks) {
@@ -33,9 +29,9 @@ func (o Options) readRelated(ctx context.Context, c *inventory.Cluster, from clo
 	}
 	switch {
 	case !o.wants(inventory.InstanceGroups):
-	case usesGroups(c) && c.GroupName() != "":
+	case c.UsesGroups() && c.GroupName() != "":
 		c.Reads = append(c.Reads, from.groupsOf(ctx, c)...)
-	case usesGroups(c):
+	case c.UsesGroups():
 		c.Reads = append(c.Reads, unlisted(inventory.InstanceGroups, "the groups' name is unknown without the ConfigMap kube-system/ingress-uid"))
 	case c.Reads.Whole(inventory.Services):
 		c.Reads = append(c.Reads, empty(inventory.InstanceGroups, noGroupsUsed))

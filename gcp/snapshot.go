@@ -156,7 +156,7 @@ func (r *replay) cluster(ctx context.Context, c *inventory.Cluster, t target, _ 
 	switch {
 	case c.IngressUID != nil:
 		c.Reads = r.unlessSaid(c.Reads, complete(inventory.IngressUID))
-	case usesGroups(c):
+	case c.UsesGroups():
 		c.Reads = r.unlessSaid(c.Reads, unlisted(inventory.IngressUID, "the snapshot lacks the ConfigMap kube-system/ingress-uid"))
 	case c.Reads.Whole(inventory.Services):
 		c.Reads = r.unlessSaid(c.Reads, empty(inventory.IngressUID, noGroupsUsed))

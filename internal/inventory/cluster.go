@@ -6,6 +6,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	nodev1 "k8s.io/api/node/v1"
 	storagev1 "k8s.io/api/storage/v1"
 )
@@ -65,12 +66,29 @@ type Objects struct {
 	DaemonSets        []*appsv1.DaemonSet
 	Jobs              []*batchv1.Job
 	CronJobs          []*batchv1.CronJob
-	// Events holds only those with the reason FailedAttachVolume.
+	// Events holds only those with one of the EventReasons.
 	Events          []*corev1.Event
 	ServiceAccounts []*corev1.ServiceAccount
 	// Services holds only those of type LoadBalancer.
-	Services   []*corev1.Service
-	IngressUID *corev1.ConfigMap
+	Services        []*corev1.Service
+	Ingresses       []*networkingv1.Ingress
+	NetworkPolicies []*networkingv1.NetworkPolicy
+	IngressUID      *corev1.ConfigMap
+}
+
+// The reasons of the Events that are kept.
+const (
+	FailedAttachVolume     = "FailedAttachVolume"
+	FailedScheduling       = "FailedScheduling"
+	ProvisioningFailed     = "ProvisioningFailed"
+	VolumeResizeFailed     = "VolumeResizeFailed"
+	FileSystemResizeFailed = "FileSystemResizeFailed"
+	SyncLoadBalancerFailed = "SyncLoadBalancerFailed"
+)
+
+// EventReasons lists them.
+var EventReasons = []string{
+	FailedAttachVolume, FailedScheduling, ProvisioningFailed, VolumeResizeFailed, FileSystemResizeFailed, SyncLoadBalancerFailed,
 }
 
 // GKE is a cluster as the GKE API describes it.
@@ -87,6 +105,12 @@ type GKE struct {
 	// Confidential is SEV, SEV_SNP or TDX when all nodes are confidential.
 	Confidential        string
 	DefaultComputeClass bool
+	// DiskDriverOff is set when the API says that the Compute Engine disk CSI add-on is off.
+	DiskDriverOff bool
+	// Calico and DataplaneV2 are the two ways in which GKE enforces NetworkPolicies.
+	Calico, DataplaneV2 bool
+	// Subsetting is the flag for internal load balancers. From GKE 1.36 it is on whatever this says.
+	Subsetting bool
 	// AutoProvisioning is nil when node auto-provisioning is off.
 	AutoProvisioning *AutoProvisioning
 	Pools            []Pool
@@ -123,7 +147,39 @@ type Pool struct {
 	MetadataServer bool
 	TPUTopology    string
 	// GKELabels holds the labels that GKE is known to add, for a pool that no node shows yet.
-	GKELabels map[string]string
+	GKELabels   map[string]string
+	BootDiskGiB int64
+	LocalSSDs   LocalSSDs
+	Scaling     Scaling
+	Settings    PoolSettings
+}
+
+// LocalSSDs counts a node's Local SSDs by their use.
+type LocalSSDs struct{ Ephemeral, NVMeBlock, SCSI int64 }
+
+// Total returns how many a node has.
+func (s LocalSSDs) Total() int64 { return s.Ephemeral + s.NVMeBlock + s.SCSI }
+
+// Scaling holds the bounds of a pool that is autoscaled.
+type Scaling struct {
+	// Min and Max count the nodes in each zone or, with Total, in all together.
+	Min, Max int64
+	Total    bool
+	// LocationPolicy is BALANCED or ANY.
+	LocationPolicy string
+}
+
+// PoolSettings holds what no check reads, but a pool that replaces this one must keep.
+type PoolSettings struct {
+	ServiceAccount, BootDiskKMSKey, PodRange string
+	Scopes, Tags                             []string
+	// ResourceLabels leaves out those that GKE sets.
+	ResourceLabels                                  map[string]string
+	MaxPodsPerNode                                  int64
+	PrivateNodes, SecureBoot, GVNIC, ImageStreaming bool
+	NoAutoUpgrade, NoAutoRepair                     bool
+	// Others names, as the API does, the settings that are in use but whose values are not held here.
+	Others []string
 }
 
 // Accelerator is a pool's GPUs of one type.
@@ -132,6 +188,8 @@ type Accelerator struct {
 	Count int64
 	// Shared is set when GPUs are partitioned or shared, so a node offers more than Count.
 	Shared bool
+	// DriverVersion is DEFAULT, LATEST or INSTALLATION_DISABLED.
+	DriverVersion string
 }
 
 // Subject names an object in a cluster.

@@ -54,9 +54,21 @@ func (l Listed) Covers(location string) bool {
 // Disk is a zonal or regional Compute Engine disk.
 type Disk struct {
 	Ref
+	// ID tells it from an earlier or later disk of the same name.
+	ID     uint64
+	Status string
 	// Type is the last part of the type's URL, such as pd-ssd.
 	Type    string
 	SizeGiB int64
+	// IOPS and ThroughputMiB are what is provisioned, and zero for a type whose speed follows from its size.
+	IOPS, ThroughputMiB int64
+	Labels              map[string]string
+	// AccessMode is READ_WRITE_SINGLE, READ_WRITE_MANY or READ_ONLY_MANY, and is empty for a Persistent Disk.
+	AccessMode string
+	// ResourcePolicies, such as snapshot schedules, StoragePool and SourceSnapshot hold URLs.
+	ResourcePolicies            []string
+	StoragePool, SourceSnapshot string
+	Confidential                bool
 	// ReplicaZones is set for a regional disk.
 	ReplicaZones []string
 	// Users are the VMs that have it attached.
@@ -91,7 +103,7 @@ type Instance struct {
 // AttachedDisk is one slot of a VM.
 type AttachedDisk struct {
 	Ref
-	Boot bool
+	Boot, ReadOnly bool
 }
 
 // InstanceGroup is a load balancer's group of VMs in one zone.

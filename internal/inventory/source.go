@@ -40,6 +40,8 @@ const (
 	Events            Source = "kubernetes/events"
 	ServiceAccounts   Source = "kubernetes/serviceaccounts"
 	Services          Source = "kubernetes/services"
+	Ingresses         Source = "kubernetes/ingresses"
+	NetworkPolicies   Source = "kubernetes/networkpolicies"
 	// IngressUID is the one ConfigMap that is read, kube-system/ingress-uid.
 	IngressUID Source = "kubernetes/configmaps"
 )
@@ -48,7 +50,10 @@ const (
 type Revisions map[Source]int
 
 // revisions holds the sources that are past their first revision. Raise one when more of its fields or objects are kept.
-var revisions = Revisions{}
+var revisions = Revisions{
+	Clusters: 2, Disks: 2, Instances: 2, StorageClasses: 2, Volumes: 2, Claims: 2, Events: 2, Services: 2,
+	Pods: 2, StatefulSets: 2, Deployments: 2, ReplicaSets: 2, DaemonSets: 2, Jobs: 2, CronJobs: 2,
+}
 
 // Revision returns the revision at which the source is read today.
 func (s Source) Revision() int { return max(revisions[s], 1) }
@@ -61,7 +66,8 @@ const (
 	Complete State = "complete"
 	// Empty means that there is nothing to read: an absent custom resource, or a disabled API.
 	Empty State = "empty"
-	// Unlisted means that nobody tried, as when a hand-made snapshot holds no list of the kind.
+	// Unlisted means that nobody tried, as when a hand-made snapshot holds no list of the kind,
+	// or that an optional permission was not granted.
 	// Objects that are there are used, but prove no absence.
 	Unlisted State = "unlisted"
 	// Failed means that the read was tried and failed, in whole or in part.

@@ -2,6 +2,7 @@ package kinds
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	nodev1 "k8s.io/api/node/v1"
 
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
@@ -47,5 +48,23 @@ func cutService(service *corev1.Service) *corev1.Service {
 		Spec:       corev1.ServiceSpec{Type: spec.Type, LoadBalancerClass: spec.LoadBalancerClass, ExternalTrafficPolicy: spec.ExternalTrafficPolicy},
 	}
 	kept.Finalizers = service.Finalizers
+	for _, address := range service.Status.LoadBalancer.Ingress {
+		status := &kept.Status.LoadBalancer
+		status.Ingress = append(status.Ingress, corev1.LoadBalancerIngress{IP: address.IP, Hostname: address.Hostname})
+	}
 	return kept
+}
+
+func cutIngress(ingress *networkingv1.Ingress) *networkingv1.Ingress {
+	kept := &networkingv1.Ingress{ObjectMeta: cutMeta(&ingress.ObjectMeta, none)}
+	kept.Finalizers = ingress.Finalizers
+	return kept
+}
+
+func cutNetworkPolicy(policy *networkingv1.NetworkPolicy) *networkingv1.NetworkPolicy {
+	spec := &policy.Spec
+	return &networkingv1.NetworkPolicy{
+		ObjectMeta: cutMeta(&policy.ObjectMeta, isOwnerLabel),
+		Spec:       networkingv1.NetworkPolicySpec{PodSelector: spec.PodSelector, PolicyTypes: spec.PolicyTypes, Egress: spec.Egress},
+	}
 }

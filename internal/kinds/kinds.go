@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	nodev1 "k8s.io/api/node/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,6 +35,8 @@ type Kind struct {
 	Permission string
 	// FieldSelector asks the server to leave out what would be dropped anyway.
 	FieldSelector string
+	// Optional makes a refused read a gap and no failure, so that a role made for an earlier release still gives a complete run.
+	Optional bool
 }
 
 // The one ConfigMap that is read.
@@ -42,14 +45,13 @@ const (
 	IngressUIDName      = "ingress-uid"
 )
 
-const attachFailure = "FailedAttachVolume"
-
 var (
-	core    = corev1.SchemeGroupVersion.WithKind
-	apps    = appsv1.SchemeGroupVersion.WithKind
-	batch   = batchv1.SchemeGroupVersion.WithKind
-	storage = storagev1.SchemeGroupVersion.WithKind
-	gke     = schema.GroupVersion{Group: "cloud.google.com", Version: "v1"}.WithKind
+	core       = corev1.SchemeGroupVersion.WithKind
+	apps       = appsv1.SchemeGroupVersion.WithKind
+	batch      = batchv1.SchemeGroupVersion.WithKind
+	storage    = storagev1.SchemeGroupVersion.WithKind
+	networking = networkingv1.SchemeGroupVersion.WithKind
+	gke        = schema.GroupVersion{Group: "cloud.google.com", Version: "v1"}.WithKind
 )
 
 type objects = inventory.Objects
@@ -72,7 +74,7 @@ var Listed = []*Kind{
 	listed(inventory.Nodes, core("Node"), clusterWide, "nodes",
 		func(o *objects) *[]*corev1.Node { return &o.Nodes }, cutNode),
 	listed(inventory.Events, core("Event"), namespaced, "events",
-		func(o *objects) *[]*corev1.Event { return &o.Events }, cutEvent).where("reason=" + attachFailure),
+		func(o *objects) *[]*corev1.Event { return &o.Events }, cutEvent).where("type!=Normal"),
 	listed(inventory.Deployments, apps("Deployment"), namespaced, "deployments",
 		func(o *objects) *[]*appsv1.Deployment { return &o.Deployments }, cutDeployment),
 	listed(inventory.StatefulSets, apps("StatefulSet"), namespaced, "statefulSets",
@@ -97,6 +99,10 @@ var Listed = []*Kind{
 		func(o *objects) *[]*corev1.ServiceAccount { return &o.ServiceAccounts }, cutServiceAccount),
 	listed(inventory.Services, core("Service"), namespaced, "services",
 		func(o *objects) *[]*corev1.Service { return &o.Services }, cutService),
+	listed(inventory.Ingresses, networking("Ingress"), namespaced, "ingresses",
+		func(o *objects) *[]*networkingv1.Ingress { return &o.Ingresses }, cutIngress).optional(),
+	listed(inventory.NetworkPolicies, networking("NetworkPolicy"), namespaced, "networkPolicies",
+		func(o *objects) *[]*networkingv1.NetworkPolicy { return &o.NetworkPolicies }, cutNetworkPolicy).optional(),
 }
 
 // listed makes an entry. Its cut returns a fresh object, so that the page around the original can be freed, or nil to drop it.
@@ -111,6 +117,11 @@ func listed[T any, P pointer[T]](
 
 func (k *Kind) where(fieldSelector string) *Kind {
 	k.FieldSelector = fieldSelector
+	return k
+}
+
+func (k *Kind) optional() *Kind {
+	k.Optional = true
 	return k
 }
 

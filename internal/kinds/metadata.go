@@ -49,11 +49,13 @@ func isOwnerLabel(key string) bool {
 	case "app.kubernetes.io/managed-by", "app.kubernetes.io/instance", "app.kubernetes.io/name",
 		"argocd.argoproj.io/instance", "helm.sh/chart", "heritage", "release",
 		"kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name",
-		"operator.prometheus.io/name", "controller-revision-hash":
+		"operator.prometheus.io/name", "controller-revision-hash",
+		"app", "component", "chart", "app.kubernetes.io/component":
 		return true
 	}
 	domain, _, qualified := strings.Cut(key, "/")
-	return qualified && (domain == "cnpg.io" || domain == "strimzi.io" || strings.HasSuffix(domain, ".k8s.elastic.co"))
+	return qualified && (domain == "cnpg.io" || domain == "strimzi.io" || domain == "hub.jupyter.org" ||
+		strings.HasSuffix(domain, ".k8s.elastic.co"))
 }
 
 func isKeptAnnotation(key string) bool {
@@ -63,9 +65,10 @@ func isKeptAnnotation(key string) bool {
 		"pv.kubernetes.io/provisioned-by", "volume.beta.kubernetes.io/storage-class",
 		inventory.AccountAnnotation, "container.googleapis.com/instance_id",
 		"networking.gke.io/load-balancer-type", "cloud.google.com/load-balancer-type",
-		"kubernetes.io/config.mirror":
+		"kubernetes.io/ingress.class", inventory.BackendsAnnotation, "cloud.google.com/l4-rbs",
+		"kubernetes.io/config.mirror", "volume.kubernetes.io/selected-node", "hub.jupyter.org/username":
 		return true
 	}
 	return strings.HasPrefix(key, "fleetaudit.dev/") || strings.HasPrefix(key, "meta.helm.sh/release-") ||
-		strings.HasPrefix(key, "node.gke.io/last-applied-node-")
+		strings.HasPrefix(key, "node.gke.io/last-applied-node-") || strings.HasPrefix(key, "pdcsi.gke.io/disk-type-")
 }

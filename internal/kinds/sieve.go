@@ -14,31 +14,36 @@ import (
 
 // bulk names the large fields that every cut drops. They are most of an object, so they are not even unpacked.
 var bulk = map[reflect.Type][]string{
-	reflect.TypeFor[metav1.ObjectMeta](): {"ManagedFields", "GenerateName", "ResourceVersion"},
-	reflect.TypeFor[corev1.PodSpec]():    {"SecurityContext", "ImagePullSecrets", "EphemeralContainers", "TopologySpreadConstraints"},
-	reflect.TypeFor[corev1.Affinity]():   {"PodAffinity", "PodAntiAffinity"},
+	reflect.TypeFor[metav1.ObjectMeta]():      {"ManagedFields", "GenerateName", "ResourceVersion"},
+	reflect.TypeFor[corev1.PodSpec]():         {"SecurityContext", "ImagePullSecrets", "EphemeralContainers", "TopologySpreadConstraints"},
+	reflect.TypeFor[corev1.PodAffinity]():     {"PreferredDuringSchedulingIgnoredDuringExecution"},
+	reflect.TypeFor[corev1.PodAntiAffinity](): {"PreferredDuringSchedulingIgnoredDuringExecution"},
 	reflect.TypeFor[corev1.Container](): {
 		"Image", "Command", "Args", "Ports", "Env", "EnvFrom", "VolumeMounts", "LivenessProbe", "ReadinessProbe", "StartupProbe",
 		"Lifecycle", "SecurityContext", "TerminationMessagePath", "TerminationMessagePolicy", "ImagePullPolicy",
 	},
 	reflect.TypeFor[corev1.VolumeSource](): {"ConfigMap", "Secret", "Projected", "DownwardAPI", "EmptyDir", "HostPath"},
-	reflect.TypeFor[corev1.PodStatus]():    {"Conditions", "ContainerStatuses", "InitContainerStatuses", "EphemeralContainerStatuses", "PodIPs", "HostIPs", "StartTime"},
+	reflect.TypeFor[corev1.PodStatus]():    {"ContainerStatuses", "InitContainerStatuses", "EphemeralContainerStatuses", "PodIPs", "HostIPs", "StartTime"},
 	reflect.TypeFor[corev1.NodeStatus]():   {"Images", "NodeInfo", "Addresses", "VolumesInUse"},
 }
 
 // repeated names the fields that many objects of a list have alike, such as the containers of replicas.
 // Each distinct set of them is unpacked once, and the objects share it.
 var repeated = map[reflect.Type][]string{
-	reflect.TypeFor[corev1.PodSpec]():                   {"Containers", "InitContainers", "Tolerations", "NodeSelector", "Affinity"},
-	reflect.TypeFor[corev1.PersistentVolumeSpec]():      {"Capacity", "AccessModes", "NodeAffinity"},
-	reflect.TypeFor[corev1.PersistentVolumeClaimSpec](): {"Resources", "AccessModes"},
-	reflect.TypeFor[corev1.NodeStatus]():                {"Capacity", "Allocatable"},
+	reflect.TypeFor[corev1.PodSpec]():                     {"Containers", "InitContainers", "Tolerations", "NodeSelector", "Affinity"},
+	reflect.TypeFor[corev1.PersistentVolumeSpec]():        {"Capacity", "AccessModes", "NodeAffinity"},
+	reflect.TypeFor[corev1.PersistentVolumeClaimSpec]():   {"Resources", "AccessModes"},
+	reflect.TypeFor[corev1.PersistentVolumeClaimStatus](): {"Capacity", "AccessModes"},
+	reflect.TypeFor[corev1.NodeStatus]():                  {"Capacity", "Allocatable"},
 }
 
 // sifted gives, for a list or a map, the test of the entries that a cut may keep. It sees them sieved.
 var sifted = map[reflect.Type]map[string]func(entry []byte) bool{
 	reflect.TypeFor[metav1.ObjectMeta](): {"Annotations": func(pair []byte) bool { return isKeptAnnotation(string(fieldOf(pair, 1))) }},
 	reflect.TypeFor[corev1.PodSpec]():    {"Volumes": func(volume []byte) bool { return len(fieldOf(volume, 2)) > 0 }},
+	reflect.TypeFor[corev1.PodStatus](): {"Conditions": func(c []byte) bool {
+		return isUnscheduled(corev1.PodConditionType(fieldOf(c, 1)), corev1.ConditionStatus(fieldOf(c, 2)))
+	}},
 }
 
 // sieve says, by field number, where each field of a message goes.
@@ -101,7 +106,7 @@ func (s sieve) split(message []byte, own, shared *[]byte) error {
 			if err := r.inside.split(contentOf(field), to, shared); err != nil {
 				return err
 			}
-			if !r.share && len(*shared) > sharedStart {
+			if to != shared && len(*shared) > sharedStart {
 				enclose(shared, sharedStart, number)
 			}
 			if r.keep == nil || r.keep((*to)[start:]) {

@@ -34,8 +34,9 @@ func TestTheSieveChangesNoCut(t *testing.T) {
 			switch object := object.(type) {
 			case *corev1.Pod:
 				object.Spec.Volumes = append(object.Spec.Volumes, corev1.Volume{Name: "token", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{}}})
+				object.Status.Conditions[0].Type, object.Status.Conditions[0].Status = corev1.PodScheduled, corev1.ConditionFalse
 			case *corev1.Event:
-				object.Reason = attachFailure
+				object.Reason = inventory.FailedAttachVolume
 			case *corev1.Service:
 				object.Spec.Type = corev1.ServiceTypeLoadBalancer
 			}

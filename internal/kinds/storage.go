@@ -1,6 +1,8 @@
 package kinds
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
@@ -20,9 +22,16 @@ func cutVolume(volume *corev1.PersistentVolume) *corev1.PersistentVolume {
 			StorageClassName:              spec.StorageClassName,
 			PersistentVolumeReclaimPolicy: spec.PersistentVolumeReclaimPolicy,
 			VolumeMode:                    spec.VolumeMode,
+			VolumeAttributesClassName:     spec.VolumeAttributesClassName,
 			NodeAffinity:                  spec.NodeAffinity,
 		},
-		Status: corev1.PersistentVolumeStatus{Phase: volume.Status.Phase},
+		Status: corev1.PersistentVolumeStatus{Phase: volume.Status.Phase, LastPhaseTransitionTime: volume.Status.LastPhaseTransitionTime},
+	}
+	if spec.Local != nil {
+		kept.Spec.Local = &corev1.LocalVolumeSource{}
+	}
+	if spec.HostPath != nil {
+		kept.Spec.HostPath = &corev1.HostPathVolumeSource{}
 	}
 	if spec.GCEPersistentDisk != nil || spec.CSI != nil && spec.CSI.Driver == inventory.CSIDriver {
 		kept.Spec.MountOptions = spec.MountOptions
@@ -44,22 +53,28 @@ func cutCSI(csi *corev1.CSIPersistentVolumeSource) *corev1.CSIPersistentVolumeSo
 }
 
 func cutClaim(claim *corev1.PersistentVolumeClaim) *corev1.PersistentVolumeClaim {
+	status := &claim.Status
 	return &corev1.PersistentVolumeClaim{
-		ObjectMeta: cutMeta(&claim.ObjectMeta, isOwnerLabel),
+		ObjectMeta: cutMeta(&claim.ObjectMeta, every),
 		Spec:       claim.Spec,
-		Status:     corev1.PersistentVolumeClaimStatus{Phase: claim.Status.Phase},
+		Status: corev1.PersistentVolumeClaimStatus{
+			Phase: status.Phase, Capacity: status.Capacity, Conditions: status.Conditions,
+			AllocatedResourceStatuses: status.AllocatedResourceStatuses,
+		},
 	}
 }
 
 func cutStorageClass(class *storagev1.StorageClass) *storagev1.StorageClass {
 	kept := &storagev1.StorageClass{
-		ObjectMeta:        cutMeta(&class.ObjectMeta, none),
-		Provisioner:       class.Provisioner,
-		VolumeBindingMode: class.VolumeBindingMode,
-		AllowedTopologies: class.AllowedTopologies,
+		ObjectMeta:           cutMeta(&class.ObjectMeta, none),
+		Provisioner:          class.Provisioner,
+		VolumeBindingMode:    class.VolumeBindingMode,
+		AllowedTopologies:    class.AllowedTopologies,
+		ReclaimPolicy:        class.ReclaimPolicy,
+		AllowVolumeExpansion: class.AllowVolumeExpansion,
 	}
 	if class.Provisioner == inventory.CSIDriver || class.Provisioner == inventory.InTreeProvisioner {
-		kept.Parameters = class.Parameters
+		kept.Parameters, kept.MountOptions = class.Parameters, class.MountOptions
 	}
 	return kept
 }
@@ -86,7 +101,7 @@ func cutCSINode(node *storagev1.CSINode) *storagev1.CSINode {
 }
 
 func cutEvent(event *corev1.Event) *corev1.Event {
-	if event.Reason != attachFailure {
+	if !slices.Contains(inventory.EventReasons, event.Reason) {
 		return nil
 	}
 	return &corev1.Event{
@@ -97,6 +112,7 @@ func cutEvent(event *corev1.Event) *corev1.Event {
 		FirstTimestamp: event.FirstTimestamp,
 		LastTimestamp:  event.LastTimestamp,
 		EventTime:      event.EventTime,
+		Count:          event.Count,
 		Series:         event.Series,
 	}
 }

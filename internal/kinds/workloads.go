@@ -7,17 +7,24 @@ import (
 )
 
 func cutPod(pod *corev1.Pod) *corev1.Pod {
-	return &corev1.Pod{
-		ObjectMeta: cutMeta(&pod.ObjectMeta, isOwnerLabel),
-		Spec:       cutPodSpec(&pod.Spec),
-		Status:     corev1.PodStatus{Phase: pod.Status.Phase},
+	kept := &corev1.Pod{ObjectMeta: cutMeta(&pod.ObjectMeta, every), Spec: cutPodSpec(&pod.Spec), Status: corev1.PodStatus{Phase: pod.Status.Phase}}
+	for _, c := range pod.Status.Conditions {
+		if isUnscheduled(c.Type, c.Status) {
+			kept.Status.Conditions = append(kept.Status.Conditions, c)
+		}
 	}
+	return kept
+}
+
+func isUnscheduled(condition corev1.PodConditionType, status corev1.ConditionStatus) bool {
+	return condition == corev1.PodScheduled && status == corev1.ConditionFalse
 }
 
 func cutPodSpec(spec *corev1.PodSpec) corev1.PodSpec {
 	kept := corev1.PodSpec{
 		NodeName:           spec.NodeName,
 		NodeSelector:       spec.NodeSelector,
+		Affinity:           cutAffinity(spec.Affinity),
 		Tolerations:        spec.Tolerations,
 		RuntimeClassName:   spec.RuntimeClassName,
 		ServiceAccountName: spec.ServiceAccountName,
@@ -30,17 +37,34 @@ func cutPodSpec(spec *corev1.PodSpec) corev1.PodSpec {
 	if kept.ServiceAccountName == "" {
 		kept.ServiceAccountName = spec.DeprecatedServiceAccount
 	}
-	if spec.Affinity != nil && spec.Affinity.NodeAffinity != nil {
-		if required := spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution; required != nil {
-			kept.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: required}}
-		}
-	}
 	for i := range spec.Volumes {
 		if source := cutVolumeSource(&spec.Volumes[i].VolumeSource); source != (corev1.VolumeSource{}) {
 			kept.Volumes = append(kept.Volumes, corev1.Volume{Name: spec.Volumes[i].Name, VolumeSource: source})
 		}
 	}
 	return kept
+}
+
+// cutAffinity keeps the required terms.
+func cutAffinity(affinity *corev1.Affinity) *corev1.Affinity {
+	if affinity == nil {
+		return nil
+	}
+	var kept corev1.Affinity
+	if a := affinity.NodeAffinity; a != nil && a.RequiredDuringSchedulingIgnoredDuringExecution != nil {
+		kept.NodeAffinity = &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: a.RequiredDuringSchedulingIgnoredDuringExecution}
+	}
+	if a := affinity.PodAffinity; a != nil && len(a.RequiredDuringSchedulingIgnoredDuringExecution) > 0 {
+		kept.PodAffinity = &corev1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: a.RequiredDuringSchedulingIgnoredDuringExecution}
+	}
+	if a := affinity.PodAntiAffinity; a != nil && len(a.RequiredDuringSchedulingIgnoredDuringExecution) > 0 {
+		terms := a.RequiredDuringSchedulingIgnoredDuringExecution
+		kept.PodAntiAffinity = &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: terms}
+	}
+	if kept == (corev1.Affinity{}) {
+		return nil
+	}
+	return new(kept)
 }
 
 func cutVolumeSource(source *corev1.VolumeSource) corev1.VolumeSource {
@@ -71,7 +95,7 @@ func cutContainers(containers []corev1.Container) []corev1.Container {
 }
 
 func cutTemplate(template *corev1.PodTemplateSpec) corev1.PodTemplateSpec {
-	return corev1.PodTemplateSpec{ObjectMeta: cutMeta(&template.ObjectMeta, isOwnerLabel), Spec: cutPodSpec(&template.Spec)}
+	return corev1.PodTemplateSpec{ObjectMeta: cutMeta(&template.ObjectMeta, every), Spec: cutPodSpec(&template.Spec)}
 }
 
 func cutStatefulSet(set *appsv1.StatefulSet) *appsv1.StatefulSet {
@@ -118,7 +142,10 @@ func cutDaemonSet(set *appsv1.DaemonSet) *appsv1.DaemonSet {
 }
 
 func cutJobSpec(spec *batchv1.JobSpec) batchv1.JobSpec {
-	return batchv1.JobSpec{Selector: spec.Selector, Template: cutTemplate(&spec.Template), Suspend: spec.Suspend}
+	return batchv1.JobSpec{
+		Selector: spec.Selector, Template: cutTemplate(&spec.Template), Suspend: spec.Suspend,
+		Parallelism: spec.Parallelism, Completions: spec.Completions,
+	}
 }
 
 func cutJob(job *batchv1.Job) *batchv1.Job {
@@ -138,8 +165,9 @@ func cutCronJob(job *batchv1.CronJob) *batchv1.CronJob {
 	return &batchv1.CronJob{
 		ObjectMeta: cutMeta(&job.ObjectMeta, isOwnerLabel),
 		Spec: batchv1.CronJobSpec{
-			Suspend:     job.Spec.Suspend,
-			JobTemplate: batchv1.JobTemplateSpec{ObjectMeta: cutMeta(&template.ObjectMeta, isOwnerLabel), Spec: cutJobSpec(&template.Spec)},
+			Suspend:           job.Spec.Suspend,
+			ConcurrencyPolicy: job.Spec.ConcurrencyPolicy,
+			JobTemplate:       batchv1.JobTemplateSpec{ObjectMeta: cutMeta(&template.ObjectMeta, isOwnerLabel), Spec: cutJobSpec(&template.Spec)},
 		},
 	}
 }

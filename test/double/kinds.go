@@ -25,7 +25,7 @@ const customGroup = "cloud.google.com"
 
 // kinds holds what fleetaudit reads, by resource. The tests on a real API server show that the list itself is right.
 var kinds = func() map[string]kind {
-	fields := map[string]string{"namespaces": "status.phase", "pods": "status.phase", "events": "reason", "services": "spec.type"}
+	fields := map[string]string{"namespaces": "status.phase", "pods": "status.phase", "events": "type", "services": "spec.type"}
 	all := map[string]kind{}
 	for _, k := range read.All {
 		all[k.Resource] = kind{k.Group, k.Kind, strings.Split(k.Permission, ".")[1], k.Namespaced, fields[k.Resource]}
@@ -45,7 +45,7 @@ func selectable(object runtime.Object) string {
 	case *corev1.Pod:
 		return string(object.Status.Phase)
 	case *corev1.Event:
-		return object.Reason
+		return object.Type
 	case *corev1.Service:
 		return string(object.Spec.Type)
 	}

@@ -12,11 +12,17 @@ import (
 
 // The field masks for what Disk and Instance read.
 const (
-	DiskFields     = "name,selfLink,zone,region,type,sizeGb,replicaZones,users,description,creationTimestamp,lastAttachTimestamp,lastDetachTimestamp,diskEncryptionKey/kmsKeyName"
-	InstanceFields = "id,name,selfLink,zone,machineType,status,creationTimestamp,guestAccelerators,confidentialInstanceConfig,disks(type,source,boot),metadata/items"
+	DiskFields = "id,name,selfLink,zone,region,status,type,sizeGb,provisionedIops,provisionedThroughput,labels,accessMode," +
+		"resourcePolicies,storagePool,sourceSnapshot,enableConfidentialCompute,replicaZones,users,description," +
+		"creationTimestamp,lastAttachTimestamp,lastDetachTimestamp,diskEncryptionKey/kmsKeyName"
+	InstanceFields = "id,name,selfLink,zone,machineType,status,creationTimestamp,guestAccelerators,confidentialInstanceConfig," +
+		"disks(type,source,boot,mode),metadata/items"
 )
 
-const computeRoot = "https://www.googleapis.com/compute/v1/"
+const (
+	computeRoot = "https://www.googleapis.com/compute/v1/"
+	readOnly    = "READ_ONLY"
+)
 
 // Link returns a resource's URL.
 func Link(ref inventory.Ref, collection string) string { return computeRoot + ref.Path(collection) }
@@ -45,6 +51,9 @@ func Disk(d *compute.Disk) (*inventory.Disk, bool) {
 		LastDetach: parseTime(d.LastDetachTimestamp),
 		KMSKey:     key,
 		MadeFor:    origin(d.Description),
+
+		ID: d.Id, Status: d.Status, IOPS: d.ProvisionedIops, ThroughputMiB: d.ProvisionedThroughput, Labels: d.Labels, AccessMode: d.AccessMode,
+		ResourcePolicies: d.ResourcePolicies, StoragePool: d.StoragePool, SourceSnapshot: d.SourceSnapshot, Confidential: d.EnableConfidentialCompute,
 	}
 	for _, zone := range d.ReplicaZones {
 		disk.ReplicaZones = append(disk.ReplicaZones, LastPart(zone))
@@ -92,6 +101,9 @@ func APIDisk(d *inventory.Disk) *compute.Disk {
 		CreationTimestamp:   formatTime(d.Created),
 		LastAttachTimestamp: formatTime(d.LastAttach),
 		LastDetachTimestamp: formatTime(d.LastDetach),
+
+		Id: d.ID, Status: d.Status, ProvisionedIops: d.IOPS, ProvisionedThroughput: d.ThroughputMiB, Labels: d.Labels, AccessMode: d.AccessMode,
+		ResourcePolicies: d.ResourcePolicies, StoragePool: d.StoragePool, SourceSnapshot: d.SourceSnapshot, EnableConfidentialCompute: d.Confidential,
 	}
 	for _, zone := range d.ReplicaZones {
 		disk.ReplicaZones = append(disk.ReplicaZones, computeRoot+"projects/"+d.Project+"/zones/"+zone)
@@ -120,18 +132,17 @@ func Instance(vm *compute.Instance) (*inventory.Instance, bool) {
 	ref, ok := Locate("instances", vm.SelfLink, vm.Zone, vm.Name)
 	secure := value(vm.ConfidentialInstanceConfig)
 	instance := &inventory.Instance{
-		Ref:         ref,
-		ID:          vm.Id,
-		MachineType: strings.Clone(LastPart(vm.MachineType)),
-		Status:      vm.Status,
-		Created:     parseTime(vm.CreationTimestamp),
-		GPU:         len(vm.GuestAccelerators) > 0,
-		Confidential: secure.EnableConfidentialCompute ||
-			secure.ConfidentialInstanceType != "" && !strings.HasSuffix(secure.ConfidentialInstanceType, "UNSPECIFIED"),
+		Ref:          ref,
+		ID:           vm.Id,
+		MachineType:  strings.Clone(LastPart(vm.MachineType)),
+		Status:       vm.Status,
+		Created:      parseTime(vm.CreationTimestamp),
+		GPU:          len(vm.GuestAccelerators) > 0,
+		Confidential: secure.EnableConfidentialCompute || specified(secure.ConfidentialInstanceType) != "",
 	}
 	for _, attached := range present(vm.Disks) {
 		if disk, ok := inventory.ParseRef(attached.Source, "disks"); ok && attached.Type != "SCRATCH" {
-			instance.Disks = append(instance.Disks, inventory.AttachedDisk{Ref: disk, Boot: attached.Boot})
+			instance.Disks = append(instance.Disks, inventory.AttachedDisk{Ref: disk, Boot: attached.Boot, ReadOnly: attached.Mode == readOnly})
 		}
 	}
 	for _, item := range present(value(vm.Metadata).Items) {
@@ -166,7 +177,11 @@ func APIInstance(vm *inventory.Instance) *compute.Instance {
 		instance.ConfidentialInstanceConfig = &compute.ConfidentialInstanceConfig{EnableConfidentialCompute: true}
 	}
 	for _, disk := range vm.Disks {
-		instance.Disks = append(instance.Disks, &compute.AttachedDisk{Type: "PERSISTENT", Source: Link(disk.Ref, "disks"), Boot: disk.Boot})
+		attached := &compute.AttachedDisk{Type: "PERSISTENT", Source: Link(disk.Ref, "disks"), Boot: disk.Boot}
+		if disk.ReadOnly {
+			attached.Mode = readOnly
+		}
+		instance.Disks = append(instance.Disks, attached)
 	}
 	if vm.KubeLabels != nil {
 		instance.Metadata.Items = append(instance.Metadata.Items, &compute.MetadataItems{Key: kubeLabelsKey, Value: new(formatKubeLabels(vm.KubeLabels))})

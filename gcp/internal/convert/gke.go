@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	container "google.golang.org/api/container/v1"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
@@ -41,6 +40,12 @@ func GKE(c *container.Cluster) *inventory.GKE {
 		WorkloadPool:        value(c.WorkloadIdentityConfig).WorkloadPool,
 		Confidential:        confidential(c.ConfidentialNodes),
 		DefaultComputeClass: value(scaling.DefaultComputeClassConfig).Enabled,
+		Calico:              value(c.NetworkPolicy).Enabled,
+		DataplaneV2:         value(c.NetworkConfig).DatapathProvider == "ADVANCED_DATAPATH",
+		Subsetting:          value(c.NetworkConfig).EnableL4ilbSubsetting,
+	}
+	if driver := value(c.AddonsConfig).GcePersistentDiskCsiDriverConfig; driver != nil {
+		gke.DiskDriverOff = !driver.Enabled && !gke.Autopilot
 	}
 	if scaling.EnableNodeAutoprovisioning {
 		gke.AutoProvisioning = &inventory.AutoProvisioning{
@@ -55,54 +60,9 @@ func GKE(c *container.Cluster) *inventory.GKE {
 	return gke
 }
 
-var taintEffects = map[string]corev1.TaintEffect{
-	"NO_SCHEDULE":        corev1.TaintEffectNoSchedule,
-	"PREFER_NO_SCHEDULE": corev1.TaintEffectPreferNoSchedule,
-	"NO_EXECUTE":         corev1.TaintEffectNoExecute,
-}
-
-func pool(p *container.NodePool, c *container.Cluster) inventory.Pool {
-	config, scaling := value(p.Config), value(p.Autoscaling)
-	converted := inventory.Pool{
-		Name:            p.Name,
-		Version:         p.Version,
-		Status:          p.Status,
-		MachineType:     config.MachineType,
-		BootDiskType:    cmp.Or(value(config.BootDisk).DiskType, config.DiskType),
-		ImageType:       config.ImageType,
-		Zones:           p.Locations,
-		Labels:          config.Labels,
-		InitialNodes:    p.InitialNodeCount,
-		Autoscaled:      scaling.Enabled && max(scaling.MaxNodeCount, scaling.TotalMaxNodeCount) > 0,
-		AutoProvisioned: scaling.Autoprovisioned,
-		Spot:            config.Spot,
-		Preemptible:     config.Preemptible,
-		NoArchTaint:     value(config.TaintConfig).ArchitectureTaintBehavior == "NONE",
-		Confidential:    cmp.Or(confidential(config.ConfidentialNodes), confidential(c.ConfidentialNodes)),
-		MetadataServer:  value(config.WorkloadMetadataConfig).Mode == "GKE_METADATA",
-		TPUTopology:     value(p.PlacementPolicy).TpuTopology,
-	}
-	if len(converted.Zones) == 0 {
-		converted.Zones = c.Locations
-	}
-	if sandbox := value(config.SandboxConfig).Type; sandbox != "UNSPECIFIED" {
-		converted.Sandbox = strings.ToLower(sandbox)
-	}
-	for _, taint := range present(config.Taints) {
-		if effect, ok := taintEffects[taint.Effect]; ok {
-			converted.Taints = append(converted.Taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: effect})
-		}
-	}
-	for _, gpu := range present(config.Accelerators) {
-		shared := gpu.GpuPartitionSize != "" || value(gpu.GpuSharingConfig).MaxSharedClientsPerGpu > 1
-		converted.Accelerators = append(converted.Accelerators, inventory.Accelerator{Type: gpu.AcceleratorType, Count: gpu.AcceleratorCount, Shared: shared})
-	}
-	return converted
-}
-
 func confidential(nodes *container.ConfidentialNodes) string {
 	switch n := value(nodes); {
-	case n.ConfidentialInstanceType != "" && !strings.HasSuffix(n.ConfidentialInstanceType, "UNSPECIFIED"):
+	case specified(n.ConfidentialInstanceType) != "":
 		return n.ConfidentialInstanceType
 	case n.Enabled:
 		return "SEV"
@@ -123,6 +83,7 @@ func CutCluster(key inventory.ClusterKey, c *container.Cluster) *container.Clust
 		Subnetwork:             LastPart(cmp.Or(value(c.NetworkConfig).Subnetwork, c.Subnetwork)),
 		WorkloadIdentityConfig: c.WorkloadIdentityConfig,
 		ConfidentialNodes:      c.ConfidentialNodes,
+		NetworkPolicy:          c.NetworkPolicy,
 	}
 	if c.Autopilot != nil {
 		kept.Autopilot = &container.Autopilot{Enabled: c.Autopilot.Enabled}
@@ -135,19 +96,14 @@ func CutCluster(key inventory.ClusterKey, c *container.Cluster) *container.Clust
 			AutoprovisioningNodePoolDefaults: &container.AutoprovisioningNodePoolDefaults{DiskType: value(scaling.AutoprovisioningNodePoolDefaults).DiskType},
 		}
 	}
+	if driver := value(c.AddonsConfig).GcePersistentDiskCsiDriverConfig; driver != nil {
+		kept.AddonsConfig = &container.AddonsConfig{GcePersistentDiskCsiDriverConfig: driver}
+	}
+	if network := c.NetworkConfig; network != nil {
+		kept.NetworkConfig = &container.NetworkConfig{DatapathProvider: network.DatapathProvider, EnableL4ilbSubsetting: network.EnableL4ilbSubsetting}
+	}
 	for _, p := range present(c.NodePools) {
-		config := value(p.Config)
-		kept.NodePools = append(kept.NodePools, &container.NodePool{
-			Name: p.Name, Version: p.Version, Status: p.Status, Locations: p.Locations,
-			InitialNodeCount: p.InitialNodeCount, Autoscaling: p.Autoscaling, PlacementPolicy: p.PlacementPolicy,
-			Config: &container.NodeConfig{
-				MachineType: config.MachineType, DiskType: config.DiskType, BootDisk: config.BootDisk, ImageType: config.ImageType,
-				Labels: config.Labels, Taints: present(config.Taints), TaintConfig: config.TaintConfig,
-				Spot: config.Spot, Preemptible: config.Preemptible, Accelerators: present(config.Accelerators),
-				SandboxConfig: config.SandboxConfig, ConfidentialNodes: config.ConfidentialNodes,
-				WorkloadMetadataConfig: config.WorkloadMetadataConfig,
-			},
-		})
+		kept.NodePools = append(kept.NodePools, cutPool(p))
 	}
 	return kept
 }
