@@ -12,7 +12,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
-// Audited knows where an audit looked, so that a finding that it did not raise is not taken for mended in vain.
+// Audited knows what an audit read and checked, so that a finding counts as resolved only where it looked.
 type Audited struct {
 	auditor  *Auditor
 	covered  View
@@ -28,9 +28,11 @@ type seen struct {
 	held  []inventory.Source
 	ran   map[string]bool
 	// listed holds a project's clusters.
-	listed       []inventory.ClusterKey
+	listed []inventory.ClusterKey
+	// described is set on a cluster whose pools came from the GKE API.
+	described    bool
 	volumesWhole bool
-	// undecided holds the checks that left a subject in doubt.
+	// undecided holds the checks that left a subject unknown.
 	undecided map[string]bool
 }
 
@@ -39,7 +41,7 @@ func newAudited(a *Auditor, view View, scope inventory.Scope) *Audited {
 }
 
 func (s *Audited) seeCluster(cluster *record.Cluster) *seen {
-	noted := &seen{reads: cluster.Reads, held: cluster.Held, ran: map[string]bool{}}
+	noted := &seen{reads: cluster.Reads, held: cluster.Held, described: cluster.Listed, ran: map[string]bool{}}
 	noted.volumesWhole = cluster.Reads.Whole(inventory.Volumes) && !cluster.Reads.Failed(inventory.Pods) && cluster.Crashes[wholeCluster] == ""
 	s.clusters[cluster.Place()] = noted
 	s.keepOpen.Insert(cluster.KeptOpen...)
@@ -65,54 +67,98 @@ func (s *Audited) check(id string) *checks.Check {
 	return nil
 }
 
-// Asked reports whether the finding's check is switched on, and its namespace is among those audited.
-func (s *Audited) Asked(f *result.Finding) bool {
+// InScope reports whether the finding's check is switched on, and its namespace is among those audited.
+func (s *Audited) InScope(f *result.Finding) bool {
 	return s.check(f.Check) != nil && s.covered.covers(f.Namespace)
 }
 
-// Vanished reports whether a project is no longer in the scope, which was listed without fault.
-func (s *Audited) Vanished(project string) bool {
+// Namespaces returns those that the audit kept to, or nil for all.
+func (s *Audited) Namespaces() []string { return s.covered.Namespaces }
+
+// ProjectLeft reports whether a project is no longer in the scope, which was listed without fault.
+func (s *Audited) ProjectLeft(project string) bool {
 	return s.projects[project] == nil && !slices.Contains(s.scope.Projects, project) && !s.scope.Reads.Failed(inventory.Projects)
 }
 
-// Saw reports whether the audit would have raised the finding if it still held.
-func (s *Audited) Saw(f *result.Finding) bool {
+// SourcesOf names all that a check reads, with the cluster list, which gives the pools.
+func (s *Audited) SourcesOf(id string) []string {
+	names := []string{string(inventory.Clusters)}
+	if check := s.check(id); check != nil {
+		for _, source := range check.Sources() {
+			names = append(names, string(source))
+		}
+	}
+	return names
+}
+
+// SameProblem reports whether one check yields to the other, so that both tell of one problem.
+func (*Audited) SameProblem(a, b string) bool {
+	return slices.ContainsFunc(checks.All, func(check *checks.Check) bool {
+		return slices.ContainsFunc(check.YieldsTo, func(other *checks.Check) bool {
+			return check.ID == a && other.ID == b || check.ID == b && other.ID == a
+		})
+	})
+}
+
+// Checked reports whether the finding's check ran on its subject and came to an answer, or its cluster was deleted.
+func (s *Audited) Checked(f *result.Finding) bool {
 	check, project := s.check(f.Check), s.projects[f.Project]
 	if check == nil || s.keepOpen.Has(f.ID) {
 		return false
 	}
 	if check.Project != nil {
-		return project != nil && project.sawAllOf(check)
+		return project != nil && project.checked(check, f)
 	}
 	cluster := s.clusters[f.Place]
 	if cluster == nil {
-		key := inventory.ClusterKey{Project: f.Project, Location: f.Location, Name: f.Cluster}
-		return project != nil && project.reads.Whole(inventory.Clusters) && !slices.Contains(project.listed, key)
+		return s.deleted(f.Place)
 	}
-	if f.LearnedFrom != nil && !s.heardFrom(*f.LearnedFrom, check) {
+	if f.LearnedFrom != nil && !s.checkedOrGone(*f.LearnedFrom, check, f) {
 		return false
 	}
 	if f.Kind == "InstanceGroup" && cluster.undecided[f.Check] {
-		return false // The doubt may be about a Service whose groups could not be named.
+		return false // What is unknown may be a Service whose groups could not be named.
 	}
 	source, ok := subjectSources[f.Kind]
 	if !ok {
 		source, ok = workload.Sources[f.Kind]
 	}
-	return cluster.sawAllOf(check) && (!ok || cluster.reads.Whole(source) || slices.Contains(cluster.held, source))
+	return cluster.checked(check, f) && (!ok || cluster.reads.Whole(source) || slices.Contains(cluster.held, source))
 }
 
-// heardFrom reports whether the cluster that taught a rejection was read in full, or no longer exists.
-func (s *Audited) heardFrom(teacher result.Place, check *checks.Check) bool {
-	if cluster := s.clusters[teacher]; cluster != nil {
-		return cluster.sawAllOf(check)
+// deleted reports whether a whole list of its project's clusters lacks the cluster.
+func (s *Audited) deleted(place result.Place) bool {
+	project, key := s.projects[place.Project], inventory.ClusterKey{Project: place.Project, Location: place.Location, Name: place.Cluster}
+	return project != nil && project.reads.Whole(inventory.Clusters) && !slices.Contains(project.listed, key)
+}
+
+// checkedOrGone reports whether the check ran in another cluster that a finding rests on, or that cluster no longer exists.
+func (s *Audited) checkedOrGone(place result.Place, check *checks.Check, f *result.Finding) bool {
+	if cluster := s.clusters[place]; cluster != nil {
+		return cluster.checked(check, f)
 	}
-	return s.Vanished(teacher.Project) || s.Saw(&result.Finding{Check: check.ID, Place: teacher})
+	return s.ProjectLeft(place.Project) || s.deleted(place)
 }
 
-func (n *seen) sawAllOf(check *checks.Check) bool {
-	return n.ran[check.ID] && !slices.ContainsFunc(check.Sources(), n.reads.Failed)
+// checked reports whether the check ran, and no read failed that the finding may rest on.
+func (n *seen) checked(check *checks.Check, f *result.Finding) bool {
+	return n.ran[check.ID] && !slices.ContainsFunc(check.Sources(), func(source inventory.Source) bool {
+		return n.reads.Failed(source) && (f.RestsOn == nil || f.RestsOn[string(source)] != "")
+	})
 }
 
-// ByNamespace reports whether the audit kept to some namespaces.
-func (s *Audited) ByNamespace() bool { return len(s.covered.Namespaces) > 0 }
+func (n *seen) sawAllOf(check *checks.Check) bool { return n.checked(check, &result.Finding{}) }
+
+// partlyRead names the sources that gave objects, but no whole list.
+func (n *seen) partlyRead() []string {
+	var names []string
+	if n.described && !n.reads.Whole(inventory.Clusters) {
+		names = append(names, string(inventory.Clusters))
+	}
+	for _, source := range n.held {
+		if !n.reads.Whole(source) {
+			names = append(names, string(source))
+		}
+	}
+	return names
+}

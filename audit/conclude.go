@@ -177,6 +177,7 @@ func (c *conclusion) keep(f result.Finding, project *record.Project) {
 
 func (c *conclusion) finish() {
 	r := c.Result
+	c.finishCoverage()
 	slices.SortFunc(r.Findings, result.Compare)
 	slices.SortStableFunc(r.Coverage, func(a, b result.Coverage) int {
 		return cmp.Or(a.Compare(b.Place), cmp.Compare(a.Source, b.Source), cmp.Compare(a.Subject, b.Subject))

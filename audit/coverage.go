@@ -44,13 +44,22 @@ func (c *conclusion) coverScope(scope inventory.Scope, arrived map[string]*recor
 	}
 }
 
+// finishCoverage adds what is known only once every cluster is in.
+func (c *conclusion) finishCoverage() {
+	for i := range c.Result.Clusters {
+		cluster := &c.Result.Clusters[i]
+		cluster.PartlyRead = c.clusters[cluster.Place].partlyRead()
+	}
+}
+
 // attachChecks are the checks without which a run says nothing of whether volumes attach.
 var attachChecks = []string{"disk-attach-rejected", "disk-pool-incompatible"}
 
 func (c *conclusion) noteChecksOff() {
 	run := &c.Result.Run
 	for _, check := range checks.All {
-		if slices.Contains(c.options.Disabled, check.ID) || slices.Contains(c.options.Disabled, check.Group) {
+		disabled := slices.Contains(c.options.Disabled, check.ID) || slices.Contains(c.options.Disabled, check.Group)
+		if disabled && c.check(check.ID) == nil { // A change is judged by some checks even when they are off.
 			run.ChecksOff = append(run.ChecksOff, check.ID)
 			run.DiskChecksOff = run.DiskChecksOff || slices.Contains(attachChecks, check.ID)
 		}

@@ -106,7 +106,7 @@ func TestAPanicIsAGapAndSparesTheRest(t *testing.T) {
 			}
 			for _, f := range clean.Findings {
 				raised := slices.ContainsFunc(outcome.Result.Findings, func(other result.Finding) bool { return other.ID == f.ID })
-				if !raised && outcome.Saw(&f) {
+				if !raised && outcome.Checked(&f) {
 					t.Errorf("%s would count as resolved", brief(f))
 				}
 			}
@@ -135,8 +135,8 @@ func TestAFindingIsResolvedOnlyWhereTheAuditLooked(t *testing.T) {
 			pg := w.pg()
 			f := only(t, w.audit(t).Result, "disk-pool-incompatible")
 			test.change(w, pg)
-			if outcome := w.audit(t); len(outcome.Result.Findings) > 0 || outcome.Saw(&f) != test.saw {
-				t.Errorf("saw = %t with findings %+v, want %t and none", outcome.Saw(&f), outcome.Result.Findings, test.saw)
+			if outcome := w.audit(t); len(outcome.Result.Findings) > 0 || outcome.Checked(&f) != test.saw {
+				t.Errorf("saw = %t with findings %+v, want %t and none", outcome.Checked(&f), outcome.Result.Findings, test.saw)
 			}
 		})
 	}

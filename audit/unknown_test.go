@@ -97,7 +97,7 @@ func TestAGroupThatCannotBeNamedIsNotResolved(t *testing.T) {
 	w.Groups[0].Members = nil
 	f := only(t, w.audit(t).Result, "ilb-group-drift")
 	w.edit = func(c *inventory.Cluster) { c.IngressUID = nil }
-	if w.audit(t).Saw(&f) {
+	if w.audit(t).Checked(&f) {
 		t.Error("the finding would count as resolved")
 	}
 }

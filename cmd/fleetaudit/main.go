@@ -36,6 +36,8 @@ func run(args []string) int {
 	defer stop()
 	// After the first signal the run publishes what it has. A second one ends it at once.
 	context.AfterFunc(ctx, stop)
+	// Otherwise a log line to a closed pipe would end the process before it has published.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	env := job.Env{Stdout: os.Stdout, Stderr: os.Stderr, Terminal: term.IsTerminal(int(os.Stderr.Fd())), Version: buildVersion()}
 	app := newApp(env)

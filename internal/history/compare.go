@@ -1,115 +1,222 @@
-// Package history compares a result with the last one, and applies suppressions.
+// Package history compares a result with an earlier one, and applies suppressions.
 package history
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
-// trendLength is how many runs the trend keeps.
-const trendLength = 90
+// Audit says what the audit behind a result looked at.
+type Audit interface {
+	// InScope is false for a finding that the run's settings leave out.
+	InScope(*result.Finding) bool
+	// Checked is true when the finding's check ran on its subject, and came to an answer.
+	Checked(*result.Finding) bool
+	// ProjectLeft is true for a project that the run's scope no longer holds.
+	ProjectLeft(project string) bool
+	// SourcesOf names all that a check reads, as the coverage does.
+	SourcesOf(check string) []string
+	// SameProblem is true when two checks tell of one problem at different stages, such as a warning and its outage.
+	SameProblem(a, b string) bool
+}
 
-// Sight says what this run looked at.
-type Sight interface {
-	// Asked is false for a finding that the run's settings leave out.
-	Asked(*result.Finding) bool
-	// Saw is true when the run would have raised the finding if it still held.
-	Saw(*result.Finding) bool
-	// Vanished is true for a project that the run's scope no longer holds.
-	Vanished(project string) bool
+// Changes is how one result differs from another. Each list is sorted by result.Compare.
+type Changes struct {
+	// Added have the status new, and Worse have Was.
+	Added, Worse, Resolved []result.Finding
+}
+
+// Diff compares two audits of the same moment, before and after a change, as Compare does two runs.
+// It changes neither result, and takes only the findings of after that are not suppressed.
+func Diff(before, after *result.Result, audit Audit) Changes {
+	r := &result.Result{
+		Run: after.Run, Findings: slices.Clone(after.Findings),
+		Coverage: after.Coverage, Clusters: after.Clusters, Volumes: after.Volumes, Exposure: after.Exposure,
+	}
+	Comparison{Audit: audit, Includes: func(result.Place) bool { return true }}.compareFindings(r, before)
+	changes := Changes{Resolved: r.Resolved}
+	for _, f := range r.Findings {
+		switch {
+		case !f.IsNews():
+		case f.Was != "":
+			changes.Worse = append(changes.Worse, f)
+		default:
+			changes.Added = append(changes.Added, f)
+		}
+	}
+	return changes
 }
 
 // Comparison holds what a run is compared by.
 type Comparison struct {
-	Sight
-	// Scope is the same for runs with the same scope settings.
-	Scope string
+	Audit
+	// Includes applies the scope's names and patterns to a cluster or project.
+	Includes func(result.Place) bool
 	// Filtered is set when the run names clusters or namespaces.
-	Filtered  bool
-	GoneAfter time.Duration
+	Filtered bool
+	// NamesProjects is set when it names projects, folders or organizations.
+	NamesProjects bool
+	GoneAfter     time.Duration
 }
 
-// Apply marks findings as new, ongoing or resolved against the last result, which may be nil,
-// and carries over those that the run could not see.
-func (c Comparison) Apply(r, last *result.Result) {
-	if last == nil {
-		last = new(result.Result)
-	}
-	earlier := slices.Concat(last.Findings, last.Suppressed, last.OutOfScope)
-	narrower := c.narrower(r, last.Fleet, earlier)
-	r.Run.Previous, r.Run.Narrowed, r.Fleet = last.Run.ID, narrower || c.Filtered, last.Fleet
-	if !narrower {
-		r.Fleet = c.fleet(r, last.Fleet)
-	}
-	open := make(map[string]int, len(r.Findings))
-	for i, f := range r.Findings {
-		open[f.ID] = i
-	}
-	for _, old := range earlier {
-		if i, ok := open[old.ID]; ok {
-			f := &r.Findings[i]
-			f.Status, f.FirstSeen = result.Ongoing, old.FirstSeen
-			if !old.Severity.AtLeast(f.Severity) {
-				f.Was = old.Severity
-			}
-			continue
+// InScope is false for a finding that the run's checks, names or patterns leave out.
+func (c Comparison) InScope(f *result.Finding) bool { return c.Audit.InScope(f) && c.Includes(f.Place) }
+
+// comparing is one comparison under way.
+type comparing struct {
+	Comparison
+	r         *result.Result
+	then, now *reading
+	volumes   *volumes
+	// branched is set when the earlier result is another scope's.
+	branched bool
+}
+
+// compareFindings marks findings as new, ongoing or resolved, and carries over those that the run could not check.
+func (c Comparison) compareFindings(r, last *result.Result) {
+	s := &comparing{Comparison: c, r: r, then: newReading(last, c), now: newReading(r, c), volumes: &volumes{rows: r.Volumes}}
+	s.branched = last.Run.Scope.Key != r.Run.Scope.Key
+	raised := make(map[string]int, len(r.Findings))
+	for i := range r.Findings {
+		f := &r.Findings[i]
+		if raised[f.ID] = i; f.BrokenNow {
+			f.BrokenSince = r.Run.AsOf
 		}
-		c.place(r, old, narrower)
+	}
+	// earlier holds, for each finding of this run, the same problem as the last run had it.
+	earlier := make([][]*result.Finding, len(r.Findings))
+	var unraised []*result.Finding
+	setAside := map[*result.Finding]bool{}
+	for n, list := range [][]result.Finding{last.OutOfScope, last.Findings, last.Suppressed} {
+		for i := range list {
+			old := &list[i]
+			if i, ok := raised[old.ID]; ok {
+				earlier[i] = append(earlier[i], old)
+			} else {
+				unraised, setAside[old] = append(unraised, old), n == 0
+			}
+		}
+	}
+	unraised = s.matchAcrossIDs(unraised, earlier)
+
+	open, kept := r.Findings[:0], map[*result.Finding]bool{}
+	for i, f := range r.Findings {
+		// With less read, an outage can look like the warning that came before it.
+		at := slices.IndexFunc(earlier[i], func(old *result.Finding) bool { return !f.BrokenNow && s.outageUnseen(old, f.ID) })
+		if at < 0 {
+			open = append(open, s.continued(f, earlier[i]))
+		} else if old := earlier[i][at]; !kept[old] {
+			kept[old], unraised = true, append(unraised, old)
+		}
+	}
+	r.Findings = open
+	for _, old := range unraised {
+		s.file(*old, setAside[old])
 	}
 	for _, list := range [][]result.Finding{r.Findings, r.Resolved, r.Gone, r.OutOfScope} {
 		slices.SortFunc(list, result.Compare)
 	}
-	markNewGaps(r, last)
-	r.Trend = last.Trend
 }
 
-// fleet describes a run that stands for the fleet. Projects that it could not list stay in it.
-func (c Comparison) fleet(r *result.Result, last *result.Fleet) *result.Fleet {
-	projects := []string{}
-	if last != nil {
-		projects = slices.DeleteFunc(append(projects, last.Projects...), c.Vanished)
-	}
-	for _, project := range r.Projects {
-		projects = append(projects, project.ID)
-	}
-	slices.Sort(projects)
-	return &result.Fleet{Scope: c.Scope, Projects: slices.Compact(projects), At: r.Run.AsOf}
-}
-
-// narrower reports whether the run leaves out some of what the fleet's own runs cover.
-// A smaller scope that stays for GoneAfter becomes the fleet.
-func (c Comparison) narrower(r *result.Result, fleet *result.Fleet, earlier []result.Finding) bool {
-	if fleet == nil || fleet.Scope == c.Scope || r.Run.AsOf.Sub(fleet.At) >= c.GoneAfter {
+// outageUnseen reports whether an outage may still be under way, although the run raised only the finding with this id.
+func (s *comparing) outageUnseen(old *result.Finding, id string) bool {
+	if !old.BrokenNow || !s.InScope(old) || old.LastSeen.After(s.r.Run.AsOf) {
 		return false
 	}
-	lacks := func(id string) bool {
-		return !slices.ContainsFunc(r.Projects, func(project result.Project) bool { return project.ID == id })
-	}
-	return c.Filtered || slices.ContainsFunc(fleet.Projects, lacks) ||
-		slices.ContainsFunc(earlier, func(f result.Finding) bool { return !c.Asked(&f) && !f.LastSeen.Before(fleet.At) })
+	rested := s.withSources(*old)
+	lacking, mayReturn := s.lacking(&rested)
+	return lacking && (mayReturn || !s.overdue(old)) || old.ID != id && !s.Checked(&rested)
 }
 
-// place files a finding that the run did not raise.
-func (c Comparison) place(r *result.Result, old result.Finding, narrower bool) {
-	old.Status, old.Was = result.Ongoing, ""
-	outside, vanished := !c.Asked(&old), c.Vanished(old.Project)
-	switch {
-	case narrower && (outside || vanished), old.LastSeen.After(r.Run.AsOf): // An older view cannot speak for a later one.
-		r.OutOfScope = append(r.OutOfScope, old)
-	case (outside || vanished) && r.Run.AsOf.Sub(old.LastSeen) >= c.GoneAfter:
-		old.NotSeen, old.Fixes, old.Suppression = true, nil, nil
-		r.Gone = append(r.Gone, old)
-	case outside:
-		r.OutOfScope = append(r.OutOfScope, old)
-	case c.Saw(&old):
-		old.NotSeen, old.BrokenNow, old.Fixes, old.Suppression = false, false, nil, nil
-		r.Resolved = append(r.Resolved, old)
-	default:
-		old.NotSeen = true
-		r.Findings = append(r.Findings, old)
+// continued gives a finding the history of the earlier ones that were the same problem.
+func (s *comparing) continued(f result.Finding, earlier []*result.Finding) result.Finding {
+	if len(earlier) == 0 {
+		return f
 	}
+	worst := slices.MinFunc(earlier, func(a, b *result.Finding) int {
+		return cmp.Or(compareBool(b.BrokenNow, a.BrokenNow), result.Compare(*a, *b))
+	})
+	f.Status = result.Ongoing
+	f.FirstSeen = slices.MinFunc(earlier, func(a, b *result.Finding) int { return a.FirstSeen.Compare(b.FirstSeen) }).FirstSeen
+	if !worst.Severity.AtLeast(f.Severity) || f.BrokenNow && !worst.BrokenNow {
+		f.Was = worst.Severity
+	}
+	if f.BrokenNow && worst.BrokenNow {
+		f.BrokenSince = cmp.Or(worst.BrokenSince, worst.FirstSeen)
+	}
+	if worst.ID != f.ID {
+		f.PreviousID = worst.ID
+	}
+	if !s.branched {
+		f.RestsOn = s.stillRestsOn(&f, worst)
+	}
+	return f
+}
+
+func compareBool(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return 1
+	}
+	return -1
+}
+
+func (s *comparing) overdue(old *result.Finding) bool {
+	return s.r.Run.AsOf.Sub(old.LastSeen) >= s.GoneAfter
+}
+
+// file decides what becomes of a finding that the run did not raise.
+func (s *comparing) file(old result.Finding, wasOutOfScope bool) {
+	r := s.r
+	old = s.withSources(old)
+	old.Status, old.Was, old.PreviousID = result.Ongoing, "", ""
+	left := s.ProjectLeft(old.Project)
+	// A project that is not listed may have been deleted, or may never have been in this scope.
+	outside := !s.InScope(&old) || left && (s.branched || wasOutOfScope)
+	// notSeen keeps it open. One that no later run can be expected to check is dropped in the end.
+	notSeen := func(expires bool) {
+		old.NotSeen = true
+		if expires && s.overdue(&old) {
+			r.Gone = append(r.Gone, closed(old))
+		} else {
+			r.Findings = append(r.Findings, old)
+		}
+	}
+	lacking, mayReturn := s.lacking(&old)
+	switch {
+	case old.LastSeen.After(r.Run.AsOf), outside && (r.Run.Scope.Secondary || !s.overdue(&old)):
+		r.OutOfScope = append(r.OutOfScope, old)
+	case outside, left:
+		notSeen(true)
+	case lacking:
+		notSeen(!mayReturn)
+	case !s.Checked(&old):
+		notSeen(r.Run.Scope.Input == result.Kubeconfig && r.Run.Complete)
+	case s.volumes.podAway(&old), s.rejectionExpired(&old):
+		old.BrokenNow, old.BrokenSince = false, time.Time{}
+		notSeen(true)
+	default:
+		old.NotSeen, old.BrokenNow, old.BrokenSince = false, false, time.Time{}
+		r.Resolved = append(r.Resolved, closed(old))
+	}
+}
+
+func closed(f result.Finding) result.Finding {
+	f.Fixes, f.Suppression, f.RestsOn = nil, nil, nil
+	return f
+}
+
+// rejectionExpired reports whether a warning rested on an attach error that is no longer there to read,
+// while volumes of its type can still land on that series.
+func (s *comparing) rejectionExpired(old *result.Finding) bool {
+	return old.LearnedFrom != nil && s.volumes.find(old) != nil && slices.ContainsFunc(s.r.Exposure, func(cell result.Exposure) bool {
+		return cell.DiskType == old.DiskType && slices.Contains(old.MachineSeries, cell.Series) && cell.No == 0
+	})
 }
 
 func markNewGaps(r, last *result.Result) {
@@ -126,21 +233,4 @@ func markNewGaps(r, last *result.Result) {
 	for i, row := range r.Coverage {
 		r.Coverage[i].New = row.Gap && !known[gap{row.Place, row.Source, row.Subject}]
 	}
-}
-
-// ExtendTrend adds the run to the trend, unless it is narrowed. Call it after suppressing.
-func ExtendTrend(r *result.Result) {
-	if r.Run.Narrowed {
-		return
-	}
-	counts := map[result.Severity]int{}
-	for _, f := range r.Findings {
-		counts[f.Severity]++
-	}
-	r.Trend = append(r.Trend, result.TrendPoint{
-		RunID: r.Run.ID, At: r.Run.AsOf, Complete: r.Run.Complete,
-		Critical: counts[result.Critical], High: counts[result.High], Medium: counts[result.Medium], Low: counts[result.Low],
-		Progress: r.Progress,
-	})
-	r.Trend = r.Trend[max(0, len(r.Trend)-trendLength):]
 }

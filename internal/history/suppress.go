@@ -16,60 +16,63 @@ type Rule struct {
 	Reason, Until                            string
 }
 
-// Mark is a suppression by an annotation. It covers findings about its object, about that object's volumes
-// if it is a workload, and about everything in it if it is a namespace.
-type Mark struct {
+// Annotation is a suppression that an object carries. It covers findings about that object, about its volumes
+// if it is a workload or a claim, and about everything in it if it is a namespace. It never covers an outage.
+type Annotation struct {
 	result.Place
 	Kind, Namespace, Name string
+	// Claims and PersistentVolumes name the object's volumes.
+	Claims, PersistentVolumes []string
 	// Checks holds patterns of check ids, separated by commas.
 	Checks, Reason, Until string
 }
 
-type object struct {
-	result.Place
-	kind, namespace, name string
+func (a Annotation) objects() []object {
+	objects := []object{{a.Place, a.Kind, a.Namespace, a.Name}}
+	for _, claim := range a.Claims {
+		objects = append(objects, object{a.Place, claimKind, a.Namespace, claim})
+	}
+	for _, volume := range a.PersistentVolumes {
+		objects = append(objects, object{a.Place, volumeKind, a.Namespace, volume})
+	}
+	return objects
 }
 
-// suppression is a rule or a mark, and what became of it.
+// suppression is a rule or an annotation, and what became of it.
 type suppression struct {
 	result.Suppression
 	label   string
 	matches func(*result.Finding) bool
 	fault   string
-	used    bool
+	// used is set when it matched a finding, and overruled when that was an outage, which it cannot hide.
+	used, overruled bool
 }
 
-// Suppress moves the findings that a rule or a mark covers to r.Suppressed, and points out
+// Suppress moves the findings that a rule or an annotation covers to r.Suppressed, and points out
 // the suppressions that have expired, are incomplete, or match nothing.
-func Suppress(r *result.Result, rules []Rule, marks []Mark) {
+func Suppress(r *result.Result, rules []Rule, annotations []Annotation) {
 	today := r.Run.AsOf.UTC().Format(time.DateOnly)
-	var all, configured []*suppression
+	var configured []*suppression
 	for _, rule := range rules {
 		configured = append(configured, fromRule(rule).checked(today))
 	}
-	all = slices.Clone(configured)
-	annotated := map[object][]*suppression{}
-	for _, mark := range marks {
-		key, s := object{mark.Place, mark.Kind, mark.Namespace, mark.Name}, fromMark(mark).checked(today)
-		annotated[key], all = append(annotated[key], s), append(all, s)
+	all, annotated := slices.Clone(configured), map[object][]*suppression{}
+	for _, annotation := range annotations {
+		s := fromAnnotation(annotation).checked(today)
+		all = append(all, s)
+		for _, key := range annotation.objects() {
+			annotated[key] = append(annotated[key], s)
+		}
 	}
 	open := r.Findings[:0]
 	for _, f := range r.Findings {
-		// An annotation that could not be read this time still holds.
-		if old := f.Suppression; old != nil && (!f.NotSeen || old.By != byAnnotation || old.Until != "" && old.Until < today) {
-			f.Suppression = nil
+		onVolume := annotated[subjectOf(&f)]
+		if f.Kind == volumeKind && f.Namespace != "" {
+			// The finding is in its claim's namespace, and the object in none.
+			onVolume = slices.Concat(onVolume, annotated[object{f.Place, volumeKind, "", f.Name}])
 		}
-		kind, name, _ := strings.Cut(f.Workload, "/")
-		for _, s := range slices.Concat(configured, annotated[object{f.Place, f.Kind, f.Namespace, f.Name}],
-			annotated[object{f.Place, kind, f.Namespace, name}], annotated[object{f.Place, "Namespace", "", f.Namespace}]) {
-			if s.fault == "" && s.matches(&f) {
-				s.used = true
-				if f.Suppression == nil {
-					f.Suppression = &s.Suppression
-				}
-			}
-		}
-		if f.Suppression != nil {
+		candidates := slices.Concat(configured, onVolume, annotated[workloadOf(&f)], annotated[object{f.Place, "Namespace", "", f.Namespace}])
+		if f.Suppression = suppressionOf(&f, candidates, today); f.Suppression != nil {
 			r.Suppressed = append(r.Suppressed, f)
 		} else {
 			open = append(open, f)
@@ -79,15 +82,40 @@ func Suppress(r *result.Result, rules []Rule, marks []Mark) {
 	// Only a run that saw everything can tell that a suppression is idle.
 	sawAll := r.Run.Complete && !r.Run.Narrowed && r.Plan == nil
 	for _, s := range all {
-		if s.fault != "" {
+		switch {
+		case s.fault != "":
 			r.Notices = append(r.Notices, s.label+" "+s.fault+", so it suppresses nothing.")
-		} else if !s.used && sawAll {
+		case s.overruled:
+			r.Notices = append(r.Notices, s.label+" matches an outage, which only a suppression in the config can hide.")
+		case !s.used && sawAll:
 			r.Notices = append(r.Notices, s.label+" matches nothing.")
 		}
 	}
 }
 
-const byAnnotation = "annotation"
+// suppressionOf returns the first of the candidates that covers the finding, and notes which of them match it.
+func suppressionOf(f *result.Finding, candidates []*suppression, today string) *result.Suppression {
+	var first *result.Suppression
+	for _, s := range candidates {
+		if s.fault != "" || !s.matches(f) {
+			continue
+		}
+		switch s.used = true; {
+		case first != nil:
+		case s.By == result.ByAnnotation && f.BrokenNow:
+			s.overruled = true
+		default:
+			first = &s.Suppression
+		}
+	}
+	// An annotation that could not be read this time still holds.
+	if old := f.Suppression; first == nil && old != nil && old.By == result.ByAnnotation && f.NotSeen && !f.BrokenNow {
+		if old.Until == "" || old.Until >= today {
+			return old
+		}
+	}
+	return first
+}
 
 func (s *suppression) checked(today string) *suppression {
 	_, err := time.Parse(time.DateOnly, s.Until)
@@ -105,28 +133,32 @@ func (s *suppression) checked(today string) *suppression {
 
 func fromRule(rule Rule) *suppression {
 	var set []string
-	for _, field := range [][2]string{{"check", rule.Check}, {"project", rule.Project}, {"cluster", rule.Cluster}, {"namespace", rule.Namespace}, {"name", rule.Name}} {
+	fields := [][2]string{
+		{"check", rule.Check}, {"project", rule.Project}, {"cluster", rule.Cluster}, {"namespace", rule.Namespace}, {"name", rule.Name},
+	}
+	for _, field := range fields {
 		if field[1] != "" {
 			set = append(set, field[0]+" "+field[1])
 		}
 	}
 	return &suppression{
-		Suppression: result.Suppression{Reason: rule.Reason, Until: rule.Until, By: "config"},
+		Suppression: result.Suppression{Reason: rule.Reason, Until: rule.Until, By: result.ByConfig},
 		label:       fmt.Sprintf("The suppression for %s (%s)", strings.Join(set, ", "), rule.Reason),
 		matches: func(f *result.Finding) bool {
-			return match(rule.Check, f.Check) && match(rule.Project, f.Project) && match(rule.Namespace, f.Namespace) && match(rule.Name, f.Name) &&
+			return match(rule.Check, f.Check) && match(rule.Project, f.Project) &&
+				match(rule.Namespace, f.Namespace) && match(rule.Name, f.Name) &&
 				(match(rule.Cluster, f.Cluster) || match(rule.Cluster, f.Project+"/"+f.Location+"/"+f.Cluster))
 		},
 	}
 }
 
-func fromMark(mark Mark) *suppression {
+func fromAnnotation(a Annotation) *suppression {
 	return &suppression{
-		Suppression: result.Suppression{Reason: strings.TrimSpace(mark.Reason), Until: strings.TrimSpace(mark.Until), By: byAnnotation},
+		Suppression: result.Suppression{Reason: strings.TrimSpace(a.Reason), Until: strings.TrimSpace(a.Until), By: result.ByAnnotation},
 		label: fmt.Sprintf("The suppression on %s %s in %s/%s/%s",
-			mark.Kind, strings.TrimPrefix(mark.Namespace+"/"+mark.Name, "/"), mark.Project, mark.Location, mark.Cluster),
+			a.Kind, strings.TrimPrefix(a.Namespace+"/"+a.Name, "/"), a.Project, a.Location, a.Cluster),
 		matches: func(f *result.Finding) bool {
-			return slices.ContainsFunc(strings.Split(strings.ToLower(mark.Checks), ","), func(pattern string) bool {
+			return slices.ContainsFunc(strings.Split(strings.ToLower(a.Checks), ","), func(pattern string) bool {
 				pattern = strings.TrimSpace(pattern)
 				return pattern != "" && match(pattern, f.Check)
 			})

@@ -3,56 +3,83 @@ package job
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/fleetaudit/fleetaudit/audit"
-	"github.com/fleetaudit/fleetaudit/gcp"
 	"github.com/fleetaudit/fleetaudit/internal/history"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
+	"github.com/fleetaudit/fleetaudit/report/archive"
 )
 
-// sight adds the scope's patterns to what the audit knows about where it looked.
-type sight struct {
-	*audit.Audited
-	scope gcp.Options
-}
-
-func (s sight) Asked(f *result.Finding) bool {
-	return s.Audited.Asked(f) && s.scope.InScope(inventory.ClusterKey{Project: f.Project, Location: f.Location, Name: f.Cluster})
-}
-
-// compare sets the result against the last one, and suppresses. Without the last one, every finding is new.
-func (j *job) compare(ctx context.Context, outcome *audit.Outcome) (err error) {
-	r := outcome.Result
-	var last *result.Result
-	if j.archive != nil {
-		raised := make(map[string]bool, len(r.Findings))
-		for _, f := range r.Findings {
-			raised[f.ID] = true
-		}
-		// Fixes are most of a result's size, and only findings that are carried over need their old ones.
-		last, err = j.archive.Baseline(ctx, cmp.Or(r.Run.Interrupts, r.Run.ID), func(old *result.Finding) {
-			if raised[old.ID] {
-				*old = result.Finding{ID: old.ID, Check: old.Check, Place: old.Place, Namespace: old.Namespace, Severity: old.Severity, FirstSeen: old.FirstSeen}
+func (j *job) comparison(outcome *audit.Outcome) history.Comparison {
+	options, r := j.readOptions(), outcome.Result
+	return history.Comparison{
+		Audit: outcome.Audited,
+		Includes: func(place result.Place) bool {
+			if j.input() == result.Kubeconfig && !slices.ContainsFunc(r.Clusters, func(c result.Cluster) bool { return c.Place == place }) {
+				return false
 			}
-		})
+			return options.InScope(inventory.ClusterKey{Project: place.Project, Location: place.Location, Name: place.Cluster})
+		},
+		Filtered:      len(j.cfg.Clusters)+len(outcome.Namespaces()) > 0,
+		NamesProjects: len(j.cfg.Projects)+len(j.cfg.Folders)+len(j.cfg.Organizations) > 0,
+		GoneAfter:     time.Duration(j.cfg.History.GoneAfterDays) * 24 * time.Hour,
+	}
+}
+
+// compare sets the result against the last one of its scope, and suppresses. Without that, every finding is new.
+func (j *job) compare(ctx context.Context, outcome *audit.Outcome) (err error) {
+	r, comparison := outcome.Result, j.comparison(outcome)
+	r.Run.Scope = j.scopeOf(outcome)
+	var main, own *result.Result
+	if j.archive != nil {
+		main, err = j.baseline(ctx, archive.MainScope, r)
+		if main != nil && !comparison.SameScope(r, main) {
+			own, err = j.baseline(ctx, r.Run.Scope.Key, r)
+		}
 		if err != nil {
-			r.Notices = append(r.Notices, "The last result could not be read, so every finding shows as new, and this run is not added to the history.")
+			r.Notices = append(r.Notices, "The last result could not be read, so every finding may show as new, and this run is not added to the history.")
 			err = fmt.Errorf("no report was written to %s, to keep its history: %w", j.cfg.Out, err)
 		}
 	}
-	history.Comparison{
-		Sight: sight{outcome.Audited, j.readOptions()}, Scope: j.scopeKey(),
-		Filtered:  len(j.cfg.Clusters) > 0 || outcome.ByNamespace(),
-		GoneAfter: time.Duration(j.cfg.History.GoneAfterDays) * 24 * time.Hour,
-	}.Apply(r, last)
+	comparison.Compare(r, main, own)
+	if j.archive != nil {
+		j.reportsAt = j.archive.Location(r.Run)
+	}
+	if scope := r.Run.Scope; scope.Secondary && !scope.Outdated && err == nil {
+		r.Notices = append(r.Notices,
+			fmt.Sprintf("The reports at the top of %s are those of another scope or input. This one's are in %s.", j.cfg.Out, j.reportsAt))
+	}
 	j.suppress(outcome)
 	history.ExtendTrend(r)
 	return err
+}
+
+// baseline returns a scope's last result, if it has one.
+func (j *job) baseline(ctx context.Context, scope string, r *result.Result) (*result.Result, error) {
+	raised := make(map[string]bool, len(r.Findings))
+	for _, f := range r.Findings {
+		raised[f.ID] = true
+	}
+	// Text is most of a result's size, and only findings that may be carried over need theirs.
+	last, err := j.archive.Baseline(ctx, scope, cmp.Or(r.Run.Interrupts, r.Run.ID), func(old *result.Finding) {
+		if raised[old.ID] && !old.BrokenNow {
+			*old = result.Finding{
+				ID: old.ID, Check: old.Check, Place: old.Place, Namespace: old.Namespace, Severity: old.Severity,
+				FirstSeen: old.FirstSeen, LastSeen: old.LastSeen, NotSeen: old.NotSeen, RestsOn: old.RestsOn,
+			}
+		}
+	})
+	if errors.Is(err, archive.ErrHistoryLost) {
+		j.log.Warn("the history begins anew", "error", err)
+		r.Notices = append(r.Notices, "The last result is damaged and no other is stored, so the history begins anew. A copy is kept under unreadable/.")
+		return nil, nil
+	}
+	return last, err
 }
 
 func (j *job) suppress(outcome *audit.Outcome) {
@@ -60,22 +87,11 @@ func (j *job) suppress(outcome *audit.Outcome) {
 	for _, rule := range j.cfg.Suppressions {
 		rules = append(rules, history.Rule(rule))
 	}
-	var marks []history.Mark
+	var annotations []history.Annotation
 	for _, m := range outcome.Marks {
-		marks = append(marks, history.Mark{Place: m.Place, Kind: m.Kind, Namespace: m.Namespace, Name: m.Name, Checks: m.Checks, Reason: m.Reason, Until: m.Until})
+		annotations = append(annotations, history.Annotation{
+			Place: m.Place, Kind: m.Kind, Namespace: m.Namespace, Name: m.Name, Checks: m.Checks, Reason: m.Reason, Until: m.Until,
+		})
 	}
-	history.Suppress(outcome.Result, rules, marks)
-}
-
-// scopeKey is the same for runs that were asked to look at the same things.
-func (j *job) scopeKey() string {
-	cfg := j.cfg
-	hash := sha256.New()
-	for _, list := range [][]string{
-		cfg.Projects, cfg.Folders, cfg.Organizations, cfg.Clusters, cfg.Namespaces, cfg.Checks.Disable,
-		cfg.Include.Projects, cfg.Include.Clusters, cfg.Exclude.Projects, cfg.Exclude.Clusters, {cfg.Kubeconfig, cfg.Context},
-	} {
-		hash.Write(fmt.Appendf(nil, "%q\n", slices.Sorted(slices.Values(list))))
-	}
-	return fmt.Sprintf("%x", hash.Sum(nil)[:8])
+	history.Suppress(outcome.Result, rules, annotations)
 }

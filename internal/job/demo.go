@@ -34,6 +34,7 @@ func Demo(ctx context.Context, given *config.Config, env Env, out string) error 
 	if cfg.Format == "text" {
 		to = env.Stdout
 	}
-	_, printErr := fmt.Fprintf(to, "\nThis was a made-up fleet. Its reports, with every fix, are in %s%c: report.html, report.md and result.json.\n", filepath.Clean(cfg.Out), filepath.Separator)
-	return cmp.Or(printErr, err)
+	_, printErr := fmt.Fprintf(to, "\nThis was a made-up fleet. Its reports, with every fix, are in %s%c: report.html, report.md and result.json.\n",
+		filepath.Clean(j.reportsAt), filepath.Separator)
+	return cmp.Or(unlessClosed(printErr), err)
 }

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"strings"
+	"syscall"
 	"time"
 
 	"golang.org/x/oauth2"
@@ -37,9 +38,6 @@ func (e *UsageError) Unwrap() error { return e.Err }
 
 func usagef(format string, args ...any) error { return &UsageError{fmt.Errorf(format, args...)} }
 
-// ErrFailOn means that the run went well, and met the --fail-on setting.
-var ErrFailOn = errors.New("--fail-on was met")
-
 var (
 	errNothingRead = errors.New("nothing in scope could be read")
 	errInterrupted = errors.New("the run was interrupted")
@@ -51,11 +49,13 @@ type job struct {
 	cfg     *config.Config
 	log     *slog.Logger
 	auditor *audit.Auditor
-	// files stands in for the snapshot folder in the demo.
+	// files is the demo's snapshot.
 	files  fs.FS
 	tokens oauth2.TokenSource
 	// archive is nil without --out.
 	archive *archive.Archive
+	// reportsAt is the folder of the reports, once the run is compared.
+	reportsAt string
 }
 
 // attempt names a run, and says when it began.
@@ -87,6 +87,9 @@ func (j *job) run(ctx context.Context) (err error) {
 		defer func() { err = errors.Join(err, j.archive.Close()) }()
 	}
 	if stored := j.stored(publishing, run.id); stored != nil {
+		if err := j.checkRetry(ctx, stored); err != nil {
+			return err
+		}
 		return j.redeliver(publishing, stored)
 	}
 	if j.cfg.Task.Count > 1 {
@@ -106,17 +109,17 @@ func (j *job) run(ctx context.Context) (err error) {
 	switch r := outcome.Result; {
 	case interrupted && !r.Run.Complete:
 		failure = errInterrupted
-		standIn(r, j.interruptedSuffix())
+		markPartial(r, j.interruptedSuffix())
 	case outcome.NothingRead:
 		failure = errNothingRead
-		standIn(r, unreadSuffix)
+		markPartial(r, unreadSuffix)
 	}
 	r, err := j.publish(publishing, outcome)
 	return j.finish(r, errors.Join(failure, err))
 }
 
-// standIn gives a result an id of its own, so that it does not block the full result of the run's next attempt.
-func standIn(r *result.Result, suffix string) {
+// markPartial gives a partial result an id of its own, so that it does not block the full result of the run's next attempt.
+func markPartial(r *result.Result, suffix string) {
 	r.Run.ID, r.Run.Interrupts = r.Run.ID+"-"+suffix, r.Run.ID
 }
 
@@ -130,32 +133,23 @@ func (j *job) interruptedSuffix() string {
 func (j *job) stamp(outcome *audit.Outcome, run attempt) *audit.Outcome {
 	info := &outcome.Result.Run
 	info.ID, info.StartedAt, info.FinishedAt, info.Version = run.id, run.started, time.Now().UTC(), j.Version
-	info.Scope.Key = j.scopeKey()
 	return outcome
 }
 
 // finish prints the result, and turns it into the command's error.
 func (j *job) finish(r *result.Result, failure error) error {
-	if err := errors.Join(failure, j.print(r)); err != nil {
+	if err := errors.Join(failure, unlessClosed(j.print(r))); err != nil {
 		return err
 	}
-	return failOn(j.cfg.FailOn, r)
+	return gate(j.cfg.FailOn, r)
 }
 
-func failOn(conditions []string, r *result.Result) error {
-	for _, condition := range conditions {
-		if condition == "incomplete" {
-			if !r.Run.Complete || planUndecided(r.Plan) {
-				return fmt.Errorf("%w: the audit is incomplete", ErrFailOn)
-			}
-			continue
-		}
-		// The worst finding comes first.
-		if len(r.Findings) > 0 && r.Findings[0].Severity.AtLeast(result.Severity(condition)) {
-			return fmt.Errorf("%w: there is a finding of severity %s", ErrFailOn, r.Findings[0].Severity)
-		}
+// unlessClosed drops the error of writing to a pipe whose reader has had enough, so that the exit status stays the gate's.
+func unlessClosed(err error) error {
+	if errors.Is(err, syscall.EPIPE) {
+		return nil
 	}
-	return nil
+	return err
 }
 
 // grace is how long publishing may go on after a signal. Cloud Run kills a task 10 seconds after SIGTERM.

@@ -38,7 +38,7 @@ func Plan(ctx context.Context, cfg *config.Config, env Env, to string, pools []s
 	outcome := j.stamp(records.Conclude(), run)
 	j.suppress(outcome)
 	r := outcome.Result
-	audit.BlockPlan(r.Plan, r.Findings)
+	audit.BlockPlan(r.Plan, gated(r))
 	for _, pool := range plan.Pools {
 		if r.Run.Complete && !outcome.NothingRead && !moves(r.Plan, pool) {
 			return usagef("--pool: no cluster in scope has a pool %q", pool)
@@ -67,12 +67,5 @@ func readFailure(ctx context.Context, outcome *audit.Outcome) error {
 func moves(plan *result.Plan, pool string) bool {
 	return slices.ContainsFunc(plan.Clusters, func(cluster result.ClusterPlan) bool {
 		return slices.ContainsFunc(cluster.Moves, func(move result.PoolMove) bool { return move.Pool == pool })
-	})
-}
-
-// planUndecided reports whether a plan holds something that it could not judge, which a gate must not let pass.
-func planUndecided(plan *result.Plan) bool {
-	return plan != nil && slices.ContainsFunc(plan.Clusters, func(cluster result.ClusterPlan) bool {
-		return cluster.Status == result.PlanUnknown || cluster.UnknownVolumes > 0
 	})
 }

@@ -66,6 +66,11 @@ func (j *job) redeliver(ctx context.Context, r *result.Result) error {
 
 // deliver writes to all destinations at once, so that one that fails or hangs costs no other its result.
 func (j *job) deliver(ctx context.Context, r *result.Result, withFiles bool) error {
+	if r.Run.Scope.Outdated {
+		j.log.Warn("this snapshot is older than what --out holds, so it is not published", "run", r.Run.ID)
+		return nil
+	}
+	j.announce(r)
 	destinations := []struct {
 		name   string
 		wanted bool
@@ -92,19 +97,29 @@ func (j *job) deliver(ctx context.Context, r *result.Result, withFiles bool) err
 		})
 	}
 	group.Wait()
-	newCritical := 0
-	for _, f := range r.Findings {
-		if f.Severity == result.Critical && (f.Status == result.New || f.Was != "") {
-			newCritical++
-		}
-	}
-	// The deployment's alert matches this line.
-	j.log.Info("run published", "run", r.Run.ID, "verdict", report.Verdict(r), "findings", len(r.Findings), "new_critical", newCritical, "complete", r.Run.Complete)
 	return errors.Join(failures...)
 }
 
+// announce logs the line that the deployment's alerts match. It comes before any delivery, which may hang.
+func (j *job) announce(r *result.Result) {
+	var newCritical, newOutages int
+	for i := range r.Findings {
+		f := &r.Findings[i]
+		if f.IsNews() && f.Severity == result.Critical {
+			newCritical++
+		}
+		if f.IsNews() && f.BrokenNow {
+			newOutages++
+		}
+	}
+	j.log.Info("run published", "run", r.Run.ID, "verdict", report.Verdict(r), "findings", len(r.Findings),
+		"new_critical", newCritical, "new_outages", newOutages, "complete", r.Run.Complete)
+}
+
 func (j *job) print(r *result.Result) error {
-	write := map[string]func(io.Writer, *result.Result) error{"text": report.Text, "markdown": report.Markdown, "json": archive.WriteJSON}[j.cfg.Format]
+	write := map[string]func(io.Writer, *result.Result) error{
+		"text": report.Text, "markdown": report.Markdown, "json": archive.WriteJSON,
+	}[j.cfg.Format]
 	out := bufio.NewWriter(j.Stdout)
 	return errors.Join(write(out, r), out.Flush())
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit"
 	"github.com/fleetaudit/fleetaudit/config"
 	"github.com/fleetaudit/fleetaudit/gcp"
+	"github.com/fleetaudit/fleetaudit/internal/result"
 	"github.com/fleetaudit/fleetaudit/report/archive"
 	"github.com/fleetaudit/fleetaudit/report/warehouse"
 )
@@ -57,7 +58,7 @@ func newAuditor(cfg *config.Config) (*audit.Auditor, error) {
 	return auditor, nil
 }
 
-func (j *job) live() bool { return j.files == nil && j.cfg.Snapshot == "" && !j.cfg.UsesKubeconfig() }
+func (j *job) live() bool { return j.input() == result.Live }
 
 func (j *job) readOptions() gcp.Options {
 	cfg, endpoints := j.cfg, j.cfg.Endpoints

@@ -31,5 +31,5 @@ func Snapshot(ctx context.Context, cfg *config.Config, env Env) error {
 		}
 	}
 	_, err = fmt.Fprintf(env.Stdout, "Saved to %s. Projects: %d. Clusters: %d. Failed reads: %d.\n", cfg.Out, r.Summary.Projects, r.Summary.Clusters, failed)
-	return cmp.Or(err, readFailure(ctx, outcome), failOn(cfg.FailOn, r))
+	return cmp.Or(err, readFailure(ctx, outcome), gate(cfg.FailOn, r))
 }

@@ -22,9 +22,14 @@ func taskOf(project string, count int) int {
 // runShare audits this task's projects. Whichever task finds all the parts there, and claims the run first, publishes it.
 func (j *job) runShare(ctx, publishing context.Context, run attempt) error {
 	task := j.cfg.Task
-	tasks, err := j.archive.BeginTasks(publishing, archive.Tasks{RunID: run.id, Count: task.Count, StartedAt: run.started, Scope: j.scopeKey()})
+	tasks, err := j.archive.BeginTasks(publishing, archive.Tasks{
+		RunID: run.id, Count: task.Count, StartedAt: run.started, Scope: j.settingsKey(), Input: j.input(),
+	})
 	if err != nil {
 		return err
+	}
+	if !j.sharesScope(tasks) {
+		return j.errOtherScope(run.id)
 	}
 	if task.Index == 0 {
 		j.publishUnmerged(ctx, tasks.StartedAt)
@@ -93,7 +98,7 @@ func (j *job) merge(ctx context.Context, tasks archive.Tasks) (*audit.Outcome, e
 		run.AsOf = tasks.StartedAt
 	}
 	if outcome.NothingRead {
-		standIn(outcome.Result, unreadSuffix)
+		markPartial(outcome.Result, unreadSuffix)
 	}
 	return outcome, nil
 }

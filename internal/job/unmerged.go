@@ -24,7 +24,7 @@ func (j *job) publishUnmerged(ctx context.Context, began time.Time) {
 		}
 		done := age > longestRun+deliveryPatience
 		// Another scope's parts would be judged by the wrong settings.
-		if tasks.Scope == j.scopeKey() {
+		if j.sharesScope(tasks) {
 			j.log.Warn("publishing an earlier run that was never merged", "run", tasks.RunID)
 			failure := j.publishLeftover(ctx, tasks)
 			err, done = errors.Join(err, failure), done || failure == nil

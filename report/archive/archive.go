@@ -1,12 +1,13 @@
 // Package archive keeps reports and past runs in a folder or in Cloud Storage.
 //
-//	report.md, report.html, result.json   the latest run
+//	report.md, report.html, result.json   the latest run of the main scope
+//	scopes/KEY/                           the same three for any other scope, and each scope's state
 //	runs/RUN/result.json.gz               each run's result, written once
 //	runs/RUN/parts/N.final.gz             what task N audited (N.partial.gz if it was interrupted)
 //	runs/RUN/claim.json                   which task merges the parts
 //	runs/RUN/sent/KEY                     a mail that went out
 //	tasks/RUN.json                        a run of several tasks that is not merged yet
-//	unreadable/result-DIGEST.json         a result.json that could not be read, and was replaced
+//	unreadable/                           a file that could not be read, and was replaced
 //
 // Every write is streamed and atomic: one that fails leaves the old file.
 package archive
@@ -20,12 +21,10 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"golang.org/x/oauth2"
-
-	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
 // Options says how to reach Cloud Storage. A folder needs none of it.
@@ -44,8 +43,8 @@ type Options struct {
 type Archive struct {
 	out   string
 	store store
-	// sound is the run whose result.json was last read to its end without fault.
-	sound atomic.Pointer[result.Run]
+	// sound gives, for each result.json, the id of the run that it held when it was last read to its end without fault.
+	sound sync.Map
 }
 
 // Open returns the archive at out, a folder or gs://bucket/prefix. It reads and creates nothing yet.

@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// folder is a store on a file system.
+// folder is a store on a file system. What it creates is for its owner and group alone, like a snapshot.
 type folder string
 
 const (
@@ -40,12 +40,12 @@ func (f folder) write(ctx context.Context, name string, mode writeMode, fill fun
 	}
 	path := f.path(name)
 	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, 0o777); err != nil {
+	if err := os.MkdirAll(dir, 0o750); err != nil {
 		// Not wrapped: a dangling link gives fs.ErrExist, which here would mean that the file is stored.
 		return errors.New(err.Error())
 	}
 	removeAbandoned(dir)
-	temp, err := os.OpenFile(filepath.Join(dir, tempPrefix+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	temp, err := os.OpenFile(filepath.Join(dir, tempPrefix+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o640)
 	if err != nil {
 		return withoutPath(err)
 	}
@@ -54,7 +54,7 @@ func (f folder) write(ctx context.Context, name string, mode writeMode, fill fun
 		_ = os.Remove(temp.Name())
 	}()
 	if old, err := os.Stat(path); err == nil {
-		_ = temp.Chmod(old.Mode().Perm()) // not every file system has modes
+		_ = temp.Chmod(old.Mode().Perm() &^ 0o007) // not every file system has modes
 	}
 	if err := fill(temp); err != nil {
 		return err

@@ -134,7 +134,7 @@ func asJSON(t *testing.T, r *result.Result) string {
 
 func baselineID(t *testing.T, a *Archive, runID string) string {
 	t.Helper()
-	r, err := a.Baseline(t.Context(), runID, nil)
+	r, err := a.Baseline(t.Context(), MainScope, runID, nil)
 	check(t, err)
 	if r == nil {
 		return ""

@@ -169,7 +169,7 @@ func TestResavedResultOpens(t *testing.T) {
 	} {
 		a := inFolder(t)
 		put(t, a, latestFile, content)
-		got, err := a.Baseline(t.Context(), "tue", nil)
+		got, err := a.Baseline(t.Context(), MainScope, "tue", nil)
 		check(t, err)
 		same(t, name, want, got)
 	}
@@ -200,7 +200,7 @@ func BenchmarkStoreAndBaseline(b *testing.B) {
 		a := inFolder(b)
 		_, err := a.Store(b.Context(), r)
 		check(b, err)
-		_, err = a.Baseline(b.Context(), "tue", func(f *result.Finding) { f.Fixes = nil })
+		_, err = a.Baseline(b.Context(), MainScope, "tue", func(f *result.Finding) { f.Fixes = nil })
 		check(b, err)
 	}
 }

@@ -41,6 +41,14 @@ func partsDir(runID string) string      { return runDir(runID) + "parts/" }
 func sentFile(runID, key string) string { return runDir(runID) + "sent/" + safeName(key) }
 func markerFile(runID string) string    { return tasksDir + safeName(runID) + ".json" }
 
+// reportsDir is where a scope's latest reports lie.
+func reportsDir(scope string) string {
+	if scope == MainScope {
+		return ""
+	}
+	return scopeDir(scope)
+}
+
 func scopeDir(scope string) string       { return scopesDir + safeName(scope) + "/" }
 func stateFile(scope, key string) string { return scopeDir(scope) + "state/" + safeName(key) + ".gz" }
 

@@ -2,7 +2,6 @@ package archive
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -14,54 +13,63 @@ import (
 
 var errSuperseded = errors.New("a later run is published")
 
-// Publish writes report.md, report.html and, last, result.json. When one fails it goes on to the next.
-// It does nothing when a later run is published already. A result.json that is damaged, or in
-// a newer format, is first copied to unreadable/.
+var reportFiles = []string{"report.md", "report.html", latestFile}
+
+func dirOf(run result.Run) string {
+	if run.Scope.Secondary {
+		return reportsDir(run.Scope.Key)
+	}
+	return reportsDir(MainScope)
+}
+
+// Location returns the folder of a run's reports, with a closing slash.
+func (a *Archive) Location(run result.Run) string { return a.where(dirOf(run)) }
+
+// Publish writes report.md, report.html and, last, result.json, to the run's Location. When one fails it goes on
+// to the next. It does nothing when a later run is published already. A result.json that is damaged, or in
+// a newer format, is first copied to unreadable/, and one of another scope to that scope's folder.
 func (a *Archive) Publish(ctx context.Context, r *result.Result) error {
-	wayErr := a.makeWay(ctx, r.Run)
+	dir := dirOf(r.Run)
+	replaced, wayErr := a.makeWay(ctx, dir+latestFile, r.Run)
 	if errors.Is(wayErr, errSuperseded) {
 		return nil
 	}
+	takesOver := wayErr == nil && replaced.Key != r.Run.Scope.Key && !r.Run.Scope.Secondary && r.Run.Scope.Key != ""
+	if takesOver && replaced.Key != "" {
+		wayErr = a.copy(ctx, latestFile, scopeDir(replaced.Key)+latestFile, replace)
+	}
 	reportErr := errors.Join(
-		a.write(ctx, "report.md", replace, func(w io.Writer) error { return report.Markdown(w, r) }),
-		a.write(ctx, "report.html", replace, func(w io.Writer) error { return report.HTML(w, r) }))
+		a.write(ctx, dir+"report.md", replace, func(w io.Writer) error { return report.Markdown(w, r) }),
+		a.write(ctx, dir+"report.html", replace, func(w io.Writer) error { return report.HTML(w, r) }))
 	if wayErr != nil {
 		return errors.Join(reportErr, fmt.Errorf("%s was not replaced: %w", latestFile, wayErr))
 	}
-	return errors.Join(reportErr, a.write(ctx, latestFile, replace, func(w io.Writer) error { return WriteJSON(w, r) }))
+	err := a.write(ctx, dir+latestFile, replace, func(w io.Writer) error { return WriteJSON(w, r) })
+	if err == nil && takesOver && r.Run.Previous != "" {
+		// Its reports as a secondary scope would go stale.
+		for _, name := range reportFiles {
+			err = errors.Join(err, a.remove(ctx, scopeDir(r.Run.Scope.Key)+name))
+		}
+	}
+	return errors.Join(reportErr, err)
 }
 
-// makeWay returns nil when replacing result.json with the run's loses nothing.
-func (a *Archive) makeWay(ctx context.Context, run result.Run) error {
-	latest, err := a.readResult(ctx, latestFile, selection{header: true})
-	if sound := a.sound.Load(); err == nil && (sound == nil || sound.ID != latest.Run.ID) {
+// makeWay returns nil when replacing a result.json with the run's loses nothing, and the scope of what it holds.
+func (a *Archive) makeWay(ctx context.Context, name string, run result.Run) (result.Scope, error) {
+	latest, err := a.readResult(ctx, name, selection{header: true})
+	if sound, _ := a.sound.Load(name); err == nil && sound != latest.Run.ID {
 		// All of it is read, because damage can lie anywhere.
-		latest, err = a.readResult(ctx, latestFile, selection{noInventory: true, visit: func(f *result.Finding) { *f = result.Finding{} }})
+		latest, err = a.readResult(ctx, name, selection{noInventory: true, visit: func(f *result.Finding) { *f = result.Finding{} }})
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil
+		return result.Scope{}, nil
 	case badContent(err):
-		return a.keepUnreadable(ctx)
+		return result.Scope{}, a.keepUnreadable(ctx, name)
 	case err != nil:
-		return err
+		return result.Scope{}, err
 	case supersedes(latest.Run, run):
-		return errSuperseded
+		return result.Scope{}, errSuperseded
 	}
-	return nil
-}
-
-// keepUnreadable copies result.json to a name that its content decides, so no other copy is lost.
-func (a *Archive) keepUnreadable(ctx context.Context) error {
-	digest := sha256.New()
-	copyTo := func(w io.Writer) error {
-		return a.read(ctx, latestFile, func(r io.Reader) error {
-			_, err := io.Copy(w, r)
-			return err
-		})
-	}
-	if err := copyTo(digest); err != nil {
-		return err
-	}
-	return a.ensure(ctx, fmt.Sprintf("unreadable/result-%x.json", digest.Sum(nil)[:8]), copyTo)
+	return latest.Run.Scope, nil
 }

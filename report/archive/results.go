@@ -3,6 +3,7 @@ package archive
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"path"
@@ -20,40 +21,46 @@ func (a *Archive) Store(ctx context.Context, r *result.Result) (created bool, er
 	return err == nil, err
 }
 
-// Load returns a run's stored result, or nil if there is none.
+// Load returns a run's stored result, or nil if there is none. One that is damaged is moved to unreadable/,
+// so that the run can be done again.
 func (a *Archive) Load(ctx context.Context, runID string) (*result.Result, error) {
 	r, err := a.readResult(ctx, resultFile(runID), selection{})
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil
+	case lost(err):
+		return nil, a.setAside(ctx, resultFile(runID))
 	}
 	return r, err
 }
 
-// Baseline returns the result that a run is to be compared with, or nil if there is none:
-// the last one published that is neither the run's own nor an interrupted stand-in for it.
-// If that file is missing or damaged, the newest stored result takes its place.
+// MainScope stands for whichever scope has its reports at the top of the archive.
+const MainScope = ""
+
+// ErrHistoryLost means that the last result is damaged, and no other of its scope is stored.
+var ErrHistoryLost = errors.New("no earlier result can be read")
+
+// Baseline returns the result that a run is to be compared with, or nil if there is none: the last one published
+// for a scope that is neither the run's own nor a partial attempt of it. If that file is damaged, or the main
+// scope's is missing, the newest stored result takes its place.
 //
 // Volumes, node pools and node identities are left out. Unless it is nil, visit may change each open,
 // suppressed and out-of-scope finding as it is decoded, also in a file that then proves damaged.
-func (a *Archive) Baseline(ctx context.Context, runID string, visit func(*result.Finding)) (*result.Result, error) {
+func (a *Archive) Baseline(ctx context.Context, scope, runID string, visit func(*result.Finding)) (*result.Result, error) {
 	wanted := selection{noInventory: true, visit: visit}
-	r, err := a.publishedBefore(ctx, runID, wanted)
-	if !lost(err) {
-		return r, err
-	}
-	stored, storedErr := a.newestStored(ctx, runID, wanted)
+	r, err := a.publishedBefore(ctx, reportsDir(scope)+latestFile, runID, wanted)
+	missing := errors.Is(err, fs.ErrNotExist)
 	switch {
-	case stored != nil:
-		return stored, nil
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, storedErr
+	case !lost(err):
+		return r, err
+	case missing && scope != MainScope:
+		return nil, nil
 	}
-	return nil, errors.Join(err, storedErr)
-}
-
-// lost reports whether a file is missing or damaged, so that no later attempt or release will read it.
-func lost(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || badContent(err) && !errors.Is(err, errNewer)
+	stored, storedErr := a.newestStored(ctx, scope, runID, wanted)
+	if stored != nil || storedErr != nil || missing {
+		return stored, storedErr
+	}
+	return nil, fmt.Errorf("%w: %w", ErrHistoryLost, err)
 }
 
 func isAttemptOf(run result.Run, runID string) bool {
@@ -72,9 +79,9 @@ func supersedes(a, b result.Run) bool {
 }
 
 // publishedBefore steps back from the latest result to the first that is not an attempt of the run.
-func (a *Archive) publishedBefore(ctx context.Context, runID string, wanted selection) (*result.Result, error) {
+func (a *Archive) publishedBefore(ctx context.Context, latest, runID string, wanted selection) (*result.Result, error) {
 	seen := map[string]bool{}
-	for name := latestFile; !seen[name]; {
+	for name := latest; !seen[name]; {
 		seen[name] = true
 		header, err := a.readResult(ctx, name, selection{header: true})
 		switch {
@@ -90,8 +97,8 @@ func (a *Archive) publishedBefore(ctx context.Context, runID string, wanted sele
 	return nil, fs.ErrNotExist // the attempts name only each other
 }
 
-// newestStored returns the latest readable result under runs/ that is not an attempt of the run.
-func (a *Archive) newestStored(ctx context.Context, runID string, wanted selection) (*result.Result, error) {
+// newestStored returns the latest readable result of a scope under runs/ that is not an attempt of the run.
+func (a *Archive) newestStored(ctx context.Context, scope, runID string, wanted selection) (*result.Result, error) {
 	names, err := a.list(ctx, runsDir)
 	if err != nil {
 		return nil, err
@@ -105,7 +112,8 @@ func (a *Archive) newestStored(ctx context.Context, runID string, wanted selecti
 		case lost(err):
 		case err != nil:
 			return nil, err
-		case !isAttemptOf(header.Run, runID):
+		case isAttemptOf(header.Run, runID), header.Run.Scope.Outdated:
+		case scope == MainScope && !header.Run.Scope.Secondary, scope != MainScope && scope == header.Run.Scope.Key:
 			candidates[name] = header.Run
 		}
 	}
@@ -129,12 +137,13 @@ func (a *Archive) readResult(ctx context.Context, name string, s selection) (r *
 		r, err = decode(in, s)
 		return err
 	}
-	if name != latestFile {
+	plain := path.Base(name) == latestFile
+	if !plain {
 		use = decompressed(use)
 	}
 	err = a.read(ctx, name, use)
-	if err == nil && name == latestFile && !s.header {
-		a.sound.Store(new(r.Run))
+	if err == nil && plain && !s.header {
+		a.sound.Store(name, r.Run.ID)
 	}
 	return r, err
 }

@@ -109,7 +109,7 @@ func TestBaselineAndLatest(t *testing.T) {
 func TestBaselineVisitsFindingsAndSkipsInventory(t *testing.T) {
 	a, want := inFolder(t), everyField(t)
 	put(t, a, latestFile, asJSON(t, want))
-	got, err := a.Baseline(t.Context(), "tue", func(f *result.Finding) { f.Fixes = nil })
+	got, err := a.Baseline(t.Context(), MainScope, "tue", func(f *result.Finding) { f.Fixes = nil })
 	check(t, err)
 	want.Volumes, want.NodePools, want.NodeIdentities = nil, nil, nil
 	for _, list := range [][]result.Finding{want.Findings, want.Suppressed, want.OutOfScope} {
@@ -134,7 +134,7 @@ func TestUnreadableResultIsNamedAndKept(t *testing.T) {
 	} {
 		onEach(t, func(t *testing.T, a *Archive) {
 			put(t, a, latestFile, content)
-			_, err := a.Baseline(t.Context(), "tue", nil)
+			_, err := a.Baseline(t.Context(), MainScope, "tue", nil)
 			if got := fmt.Sprint(err); !strings.Contains(got, cause) || !strings.Contains(got, a.where(latestFile)) {
 				t.Errorf("got %q, want the file's name and %q", got, cause)
 			}
@@ -162,7 +162,7 @@ func TestStoredResultsStandInForALostOne(t *testing.T) {
 		same(t, "when the newest is damaged too", "a-tue", baselineID(t, a, "thu"))
 
 		put(t, a, latestFile, `{"schema_version":2}`)
-		if _, err := a.Baseline(t.Context(), "thu", nil); err == nil {
+		if _, err := a.Baseline(t.Context(), MainScope, "thu", nil); err == nil {
 			t.Error("an older result stood in for one in a newer format")
 		}
 	})

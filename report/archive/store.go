@@ -100,6 +100,10 @@ func (a *Archive) ensure(ctx context.Context, name string, fill func(io.Writer) 
 	return nil
 }
 
+func (a *Archive) copy(ctx context.Context, from, to string, mode writeMode) error {
+	return a.write(ctx, to, mode, func(w io.Writer) error { return a.read(ctx, from, copyTo(w)) })
+}
+
 func (a *Archive) list(ctx context.Context, dir string) ([]string, error) {
 	names, err := a.store.list(ctx, dir)
 	return names, a.failed("list", dir, err)
@@ -132,7 +136,11 @@ func decompressed(use func(io.Reader) error) func(io.Reader) error {
 	}
 }
 
-func drain(r io.Reader) error {
-	_, err := io.Copy(io.Discard, r)
-	return err
+func copyTo(w io.Writer) func(io.Reader) error {
+	return func(r io.Reader) error {
+		_, err := io.Copy(w, r)
+		return err
+	}
 }
+
+func drain(r io.Reader) error { return copyTo(io.Discard)(r) }

@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
 // Tasks describes a run that several tasks share.
@@ -21,6 +24,8 @@ type Tasks struct {
 	StartedAt time.Time `json:"started_at"`
 	// Scope is the same for runs with the same scope settings.
 	Scope string `json:"scope"`
+	// Input is empty in what the first release stored.
+	Input result.Input `json:"input,omitempty"`
 }
 
 // noteVersion is the version of the markers' and claims' format.
@@ -40,8 +45,25 @@ type claim struct {
 	Index int `json:"index"`
 }
 
-func (a *Archive) ensureNote(ctx context.Context, name string, v any) error {
-	return a.ensure(ctx, name, func(w io.Writer) error { return json.NewEncoder(w).Encode(v) })
+// settleNote writes v unless there is such a note, and then reads into v what there is. A damaged one is set aside.
+func (a *Archive) settleNote(ctx context.Context, name string, v any, n *note) error {
+	mine, err := json.Marshal(v)
+	if err != nil {
+		return err
+	}
+	settle := func() error {
+		if err := a.ensure(ctx, name, func(w io.Writer) error { return copyTo(w)(bytes.NewReader(append(mine, '\n'))) }); err != nil {
+			return err
+		}
+		return a.readNote(ctx, name, v, n)
+	}
+	if err = settle(); !badContent(err) || !lost(err) {
+		return err
+	}
+	if err := a.setAside(ctx, name); err != nil {
+		return err
+	}
+	return settle()
 }
 
 func (a *Archive) readNote(ctx context.Context, name string, v any, n *note) error {
@@ -54,10 +76,7 @@ func (a *Archive) readNote(ctx context.Context, name string, v any, n *note) err
 // BeginTasks marks a run as not merged yet. Every task and attempt may call it, and gets what the first one gave.
 func (a *Archive) BeginTasks(ctx context.Context, tasks Tasks) (Tasks, error) {
 	name, first := markerFile(tasks.RunID), marker{note{noteVersion}, tasks}
-	if err := a.ensureNote(ctx, name, first); err != nil {
-		return tasks, err
-	}
-	if err := a.readNote(ctx, name, &first, &first.note); err != nil && !errors.Is(err, fs.ErrNotExist) { // ended meanwhile
+	if err := a.settleNote(ctx, name, &first, &first.note); err != nil && !errors.Is(err, fs.ErrNotExist) { // ended meanwhile
 		return tasks, err
 	}
 	return first.Tasks, nil
@@ -142,11 +161,8 @@ func (a *Archive) ReadPart(ctx context.Context, runID string, index int, read fu
 // Claim reports whether it falls to this task to merge the run.
 // The first to ask gets it, and so does every later attempt with the same index.
 func (a *Archive) Claim(ctx context.Context, runID string, index int) (mine bool, err error) {
-	if err := a.ensureNote(ctx, claimFile(runID), claim{note{noteVersion}, index}); err != nil {
-		return false, err
-	}
-	var held claim
-	if err := a.readNote(ctx, claimFile(runID), &held, &held.note); err != nil {
+	held := claim{note{noteVersion}, index}
+	if err := a.settleNote(ctx, claimFile(runID), &held, &held.note); err != nil {
 		return false, err
 	}
 	return held.Index == index, nil

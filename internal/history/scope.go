@@ -1,0 +1,173 @@
+package history
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/fleetaudit/fleetaudit/internal/result"
+)
+
+// Compare sets a run against the last one of its scope, and decides whether it is the main scope: the one whose reports
+// lie at the top of --out. main is that scope's last result, and own the last of the run's own scope if that is another.
+// Either may be nil. A scope's first run is compared with the main scope's last.
+func (c Comparison) Compare(r, main, own *result.Result) {
+	scope := &r.Run.Scope
+	last := main
+	switch {
+	case main == nil:
+	case c.SameScope(r, main):
+		main.Run.Scope.Key = scope.Key // The first release did not store it.
+	case isDemo(main) || main.Run.Previous == "" && main.Summary.Clusters == 0 && scope.Input != result.Demo:
+		main, last = nil, own // It holds nothing of a real fleet.
+	default:
+		if own != nil || scope.Input == result.Demo {
+			last = own
+		}
+		scope.Since = r.Run.AsOf
+		if own != nil && own.Run.Scope.Since.After(lastRun(main)) {
+			scope.Since = own.Run.Scope.Since
+		}
+		scope.Secondary = !c.takesOver(r, main)
+	}
+	for _, stored := range []*result.Result{main, last} {
+		if stored != nil && scope.Input == result.Snapshot && r.Run.AsOf.Before(stored.Run.AsOf) && !scope.Outdated {
+			scope.Outdated, scope.Secondary = true, true
+			r.Notices = append(r.Notices, fmt.Sprintf("This snapshot is older than run %s, as of %s. It is not published, and is not added to the history.",
+				stored.Run.ID, stored.Run.AsOf.UTC().Format("2006-01-02 15:04 UTC")))
+		}
+	}
+	if last == nil {
+		last = &result.Result{Run: result.Run{Scope: result.Scope{Key: scope.Key}}}
+	}
+	r.Run.Previous, r.Run.Narrowed = last.Run.ID, scope.Secondary || c.Filtered
+	if scope.BranchedFrom = last.Run.Scope.Key; scope.BranchedFrom == scope.Key {
+		scope.BranchedFrom, r.Trend = last.Run.Scope.BranchedFrom, last.Trend
+	}
+	if scope.Secondary {
+		r.Fleet = cmp.Or(main, last).Fleet
+	} else {
+		scope.Since, r.Fleet = time.Time{}, c.fleet(r, main)
+		if main != nil {
+			r.Trend = joinTrends(main.Trend, r.Trend)
+		}
+	}
+	c.compareFindings(r, last)
+	markNewGaps(r, last)
+}
+
+func isDemo(r *result.Result) bool { return r.Run.Scope.Input == result.Demo }
+
+// lastRun is when a main scope last ran. In the first release a narrowed run could lie on top of it.
+func lastRun(main *result.Result) time.Time {
+	if main.Fleet != nil {
+		return main.Fleet.At
+	}
+	return main.Run.AsOf
+}
+
+// SameScope reports whether a stored result belongs to the run's scope.
+func (c Comparison) SameScope(r, stored *result.Result) bool {
+	scope := r.Run.Scope
+	if stored.Run.Scope.Key != "" {
+		return stored.Run.Scope.Key == scope.Key
+	}
+	// The first release stored the settings, but not the input.
+	if stored.Fleet == nil || stored.Fleet.Scope != scope.Settings {
+		return false
+	}
+	switch scope.Input {
+	case result.Demo, result.Kubeconfig:
+		return slices.EqualFunc(r.Clusters, stored.Clusters, func(a, b result.Cluster) bool { return a.Place == b.Place })
+	case result.Snapshot:
+		return !(c.NamesProjects && inputOf(stored) == result.Live) && (len(scope.Namespaces) == 0 || stored.Run.Narrowed)
+	}
+	return true
+}
+
+// inputOf infers the input of the first release's results: a live read is as of its own start.
+func inputOf(r *result.Result) result.Input {
+	switch {
+	case r.Run.Scope.Input != "":
+		return r.Run.Scope.Input
+	case r.Run.StartedAt.Sub(r.Run.AsOf).Abs() < time.Minute:
+		return result.Live
+	}
+	return result.Snapshot
+}
+
+// How long a smaller scope must have been running to be more than a look by hand: on two days, or on three.
+const (
+	twoNights   = 12 * time.Hour
+	threeNights = 36 * time.Hour
+)
+
+// takesOver reports whether the run's scope becomes the main one: it leaves out nothing of that, or has run in its place.
+func (c Comparison) takesOver(r, main *result.Result) bool {
+	if isDemo(r) || r.Run.Interrupts != "" || r.Summary.Clusters == 0 {
+		return false
+	}
+	idle, running := r.Run.AsOf.Sub(lastRun(main)), r.Run.AsOf.Sub(r.Run.Scope.Since)
+	return c.covers(r, main) ||
+		idle >= c.GoneAfter && running >= min(c.GoneAfter, twoNights) ||
+		idle > 2*longestPause(main.Trend) && running >= threeNights
+}
+
+// inputs lists them by how much they can hold, least first.
+var inputs = []result.Input{result.Kubeconfig, result.Snapshot, result.Live}
+
+// covers reports whether the run looks at all that the main scope does. One that picks from the fleet must also look at more.
+func (c Comparison) covers(r, main *result.Result) bool {
+	scope, mainNamespaces := r.Run.Scope, main.Run.Scope.Namespaces
+	richer := slices.Index(inputs, scope.Input) - slices.Index(inputs, inputOf(main))
+	if richer < 0 || !subset(r.Run.ChecksOff, main.Run.ChecksOff) ||
+		len(scope.Namespaces) > 0 && (len(mainNamespaces) == 0 || !subset(mainNamespaces, scope.Namespaces)) {
+		return false
+	}
+	var projects []string
+	for _, project := range r.Projects {
+		projects = append(projects, project.ID)
+	}
+	if main.Fleet != nil && !subset(main.Fleet.Projects, projects) {
+		return false
+	}
+	audited := map[result.Place]bool{}
+	for _, cluster := range r.Clusters {
+		audited[cluster.Place] = true
+	}
+	for _, cluster := range main.Clusters {
+		if !audited[cluster.Place] && (scope.Input != result.Live || !c.Includes(cluster.Place)) {
+			return false
+		}
+		delete(audited, cluster.Place)
+	}
+	for _, list := range [][]result.Finding{main.Findings, main.Suppressed, main.OutOfScope} {
+		if slices.ContainsFunc(list, func(f result.Finding) bool { return (f.NotSeen || !f.LastSeen.Before(lastRun(main))) && !c.InScope(&f) }) {
+			return false
+		}
+	}
+	picks := c.Filtered || scope.Input == result.Kubeconfig || scope.Input == result.Snapshot && c.NamesProjects
+	more := len(audited) > 0 || len(scope.Namespaces) != len(mainNamespaces) || len(r.Run.ChecksOff) < len(main.Run.ChecksOff)
+	// A main scope that picks nothing has every cluster, also one that is new since it ran.
+	return !picks || more && (main.Run.Narrowed || !c.Filtered)
+}
+
+func subset(some, all []string) bool {
+	return !slices.ContainsFunc(some, func(s string) bool { return !slices.Contains(all, s) })
+}
+
+// fleet describes a run of the main scope. Projects that it could not list stay in it.
+func (c Comparison) fleet(r, main *result.Result) *result.Fleet {
+	projects := []string{}
+	if main != nil && main.Fleet != nil {
+		projects = slices.DeleteFunc(append(projects, main.Fleet.Projects...), c.ProjectLeft)
+	}
+	for _, cluster := range r.Clusters {
+		if cluster.Project != "" {
+			projects = append(projects, cluster.Project)
+		}
+	}
+	slices.Sort(projects)
+	return &result.Fleet{Scope: r.Run.Scope.Settings, Projects: slices.Compact(projects), At: r.Run.AsOf}
+}

@@ -1,0 +1,85 @@
+package job
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"github.com/fleetaudit/fleetaudit/audit"
+	"github.com/fleetaudit/fleetaudit/internal/result"
+	"github.com/fleetaudit/fleetaudit/report/archive"
+)
+
+func (j *job) input() result.Input {
+	switch {
+	case j.files != nil:
+		return result.Demo
+	case j.cfg.Snapshot != "":
+		return result.Snapshot
+	case j.cfg.UsesKubeconfig():
+		return result.Kubeconfig
+	}
+	return result.Live
+}
+
+// settingsKey is the same for runs with the same scope settings. It is stored, so its recipe must never change.
+func (j *job) settingsKey() string {
+	cfg := j.cfg
+	return digest(cfg.Projects, cfg.Folders, cfg.Organizations, cfg.Clusters, cfg.Namespaces, cfg.Checks.Disable,
+		cfg.Include.Projects, cfg.Include.Clusters, cfg.Exclude.Projects, cfg.Exclude.Clusters, []string{cfg.Kubeconfig, cfg.Context})
+}
+
+// scopeOf adds to the settings what only the input tells: a snapshot's namespaces, and the cluster of a current context.
+func (j *job) scopeOf(outcome *audit.Outcome) result.Scope {
+	scope := result.Scope{Settings: j.settingsKey(), Input: j.input(), Namespaces: outcome.Namespaces()}
+	var cluster []string
+	if clusters := outcome.Result.Clusters; scope.Input == result.Kubeconfig && len(clusters) > 0 {
+		cluster = []string{clusters[0].Project + "/" + clusters[0].Location + "/" + clusters[0].Cluster}
+	}
+	scope.Key = string(scope.Input) + "-" + digest([]string{scope.Settings}, scope.Namespaces, cluster)
+	return scope
+}
+
+func digest(sets ...[]string) string {
+	hash := sha256.New()
+	for _, set := range sets {
+		hash.Write(fmt.Appendf(nil, "%q\n", slices.Sorted(slices.Values(set))))
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil)[:8])
+}
+
+// hasScope reports whether stored settings and input are this run's. What the first release did not store is empty.
+func (j *job) hasScope(settings string, input result.Input) bool {
+	return (settings == "" || settings == j.settingsKey()) && (input == "" || input == j.input())
+}
+
+func (j *job) sharesScope(tasks archive.Tasks) bool { return j.hasScope(tasks.Scope, tasks.Input) }
+
+func (j *job) errOtherScope(runID string) error {
+	return usagef("--run-id: %s already has a run %q of another scope or input: give this one an id of its own", j.cfg.Out, runID)
+}
+
+// checkRetry makes sure that a stored result is of what this run was asked to audit.
+func (j *job) checkRetry(ctx context.Context, stored *result.Result) error {
+	settings := stored.Run.Scope.Settings
+	if settings == "" && stored.Fleet != nil && !stored.Run.Narrowed {
+		settings = stored.Fleet.Scope
+	}
+	if !j.hasScope(settings, stored.Run.Scope.Input) {
+		return j.errOtherScope(stored.Run.ID)
+	}
+	if j.live() || j.cfg.Task.Count > 1 {
+		return nil
+	}
+	// The same settings can lead to another snapshot or context. If neither can be read now, the stored result is all there is.
+	if records, err := j.read(ctx, ""); err == nil {
+		outcome := records.Conclude()
+		key := stored.Run.Scope.Key
+		samePlace := func(a, b result.Cluster) bool { return a.Place == b.Place }
+		if key != "" && key != j.scopeOf(outcome).Key || !slices.EqualFunc(stored.Clusters, outcome.Result.Clusters, samePlace) {
+			return j.errOtherScope(stored.Run.ID)
+		}
+	}
+	return nil
+}
