@@ -22,8 +22,11 @@ type Object struct {
 	// In is the list that holds it. Its fields are known only once the file has been read.
 	In *List
 	// Line is where its first key stands. Parse sets it, and so does Read for YAML.
-	Line   int
-	fields []field
+	Line int
+	// Members is the JSON after its opening brace, from Line on, with each value on the line that it had in the file.
+	// It is set with Line, and is valid until the visitor returns.
+	Members []byte
+	fields  []field
 	// size is the length of the fields as JSON.
 	size int
 }

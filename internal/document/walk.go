@@ -180,6 +180,9 @@ func (w *walker) object(in *List, depth int) error {
 		return w.release(self)
 	}
 	object := placed{&Object{In: in, Line: line, fields: self.fields, size: self.size}, start}
+	if w.text != nil {
+		object.object.Members = bytes.TrimSpace(w.text[start:w.decoder.InputOffset()])
+	}
 	in.length++
 	if !in.topLevel && self.Field("kind") == nil && self.Field("metadata") != nil && (in.Field("kind") == nil || in.Field("apiVersion") == nil) {
 		w.held[in] = append(w.held[in], object)

@@ -73,6 +73,9 @@ type Finding struct {
 	SizeGiB        int64    `json:"size_gib,omitempty"`
 	NodePools      []string `json:"node_pools"`
 	MachineSeries  []string `json:"machine_series"`
+	// Origin is the part of a change that causes it, and Endangers names the live claims and volumes at stake. Only check sets them.
+	Origin
+	Endangers []string `json:"endangers,omitempty"`
 	// Summary is the cause in one sentence. Like all text here, it is plain: no markup.
 	Summary  string   `json:"summary"`
 	Evidence []string `json:"evidence"`

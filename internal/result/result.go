@@ -32,9 +32,10 @@ type Result struct {
 	Exposure       []Exposure     `json:"exposure,omitempty"`
 	NodeIdentities []NodeIdentity `json:"node_identities,omitempty"`
 	// Trend holds past fleet-wide runs and then this one, oldest first.
-	Trend []TrendPoint `json:"trend,omitempty"`
-	Fleet *Fleet       `json:"fleet,omitempty"`
-	Plan  *Plan        `json:"plan,omitempty"`
+	Trend  []TrendPoint `json:"trend,omitempty"`
+	Fleet  *Fleet       `json:"fleet,omitempty"`
+	Plan   *Plan        `json:"plan,omitempty"`
+	Change *Change      `json:"change,omitempty"`
 	// Migrations and their totals are set in a plan and in a run with a target; Progress, only in the latter.
 	Migrations      []Migration      `json:"migrations,omitempty"`
 	MigrationTotals *MigrationTotals `json:"migration_totals,omitempty"`
