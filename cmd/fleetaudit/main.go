@@ -27,7 +27,6 @@ const (
 )
 
 func main() {
-	job.FitMemory()
 	os.Exit(run(os.Args[1:]))
 }
 

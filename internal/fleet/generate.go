@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	container "google.golang.org/api/container/v1"
-	corev1 "k8s.io/api/core/v1"
 )
 
 // GeneratedOrganization is the number of the organization above every generated project.
@@ -17,6 +16,10 @@ const GeneratedOrganization = "1000"
 type Scale struct {
 	Projects, Clusters          int
 	Pools, Nodes, Volumes, Pods int
+	// AllAtRisk leaves every volume unpinned, in place of a fifth.
+	AllAtRisk bool
+	// Stuck adds a StatefulSet with this many replicas that wait on nodes that cannot attach their disks.
+	Stuck int
 }
 
 var (
@@ -33,6 +36,9 @@ var (
 // pools or more, a fifth of its volumes can land on a pool that cannot attach them. Each other fault is in one
 // cluster of twenty, or in one of a smaller fleet, and brings its few objects on top of the scale.
 // A cluster with over 250 nodes also has too many for its internal load balancer.
+//
+// Each workload has a size and a toleration of its own, and a third have their own affinity. A fifth of the
+// stateless pods have no controller and all differ, as a batch system's do. Each node has a label value of its own.
 //
 // Pods share their slices and maps with each other: replace those, and do not change them in place.
 func Generate(seed uint64, scale Scale) *Fleet {
@@ -53,6 +59,7 @@ func Generate(seed uint64, scale Scale) *Fleet {
 		g.addIdentities()
 		g.addStatefulWorkloads()
 		g.addStatelessWorkloads()
+		g.addStuck()
 		spread := min(scale.Clusters, 20)
 		for j := i % spread; j < len(faults); j += spread {
 			faults[j](g)
@@ -71,8 +78,8 @@ type generator struct {
 	parts  *podParts
 	scale  Scale
 	// turns counts the pods placed on each pool.
-	turns           map[*Pool]int
-	workloads, pods int
+	turns                     map[*Pool]int
+	workloads, pods, distinct int
 	// balanced gives the cluster an internal load balancer, and drifted takes a node out of its group.
 	balanced, drifted bool
 }
@@ -111,7 +118,7 @@ func (g *generator) addPools() {
 		if special := len(g.Pools) - 2; i%5 == 4 && special > 0 {
 			pool = g.Pools[2+i/5%special]
 		}
-		pool.AddNode(zones[len(pool.Nodes)%len(zones)])
+		pool.AddNode(zones[len(pool.Nodes)%len(zones)]).Object.Labels["topology.example.com/host"] = strconv.Itoa(i)
 	}
 	for _, pool := range g.Pools {
 		pool.API.Autoscaling.MaxNodeCount += int64(len(pool.Nodes))
@@ -131,132 +138,5 @@ func (g *generator) addIdentities() {
 			account.Grant(WorkloadIdentityUser, g.Member(team, "app"))
 		}
 		g.ServiceAccount(team, "app", account.Email)
-	}
-}
-
-func (g *generator) addStatefulWorkloads() {
-	for made, exposed := 0, 0; made < g.scale.Volumes; {
-		replicas := min(pick(g.random, []int{1, 1, 3}), g.scale.Volumes-made)
-		pool, pinned := g.Pools[0], exposed*5 > made
-		if pinned {
-			pool = g.poolWithRoom()
-		} else {
-			replicas = min(replicas, max(1, g.scale.Volumes/5-exposed))
-			exposed += replicas
-		}
-		diskType := pick(g.random, []string{"pd-balanced", "pd-ssd"})
-		if pool.machine().hyperdiskOnly() {
-			diskType = "hyperdisk-balanced"
-		}
-		made += len(g.addStateful(pool, pinned, diskType, replicas).Volumes)
-	}
-}
-
-func (g *generator) addStateful(pool *Pool, pinned bool, diskType string, replicas int) *Workload {
-	team, name, node := pick(g.random, teams), g.name("store"), g.nextNode(pool)
-	opts := []VolumeOption{InZone(node.Zone), Size(int64(10 << g.random.IntN(6)))}
-	var w *Workload
-	if replicas == 1 && g.random.IntN(3) == 0 {
-		w = g.Deployment(team, name, g.Volume(team, name, diskType, opts...).Claim.Name)
-	} else {
-		w = g.StatefulSet(team, name, diskType, opts...)
-	}
-	g.parts.furnish(w, g.random)
-	if pinned {
-		g.pin(w, pool)
-	}
-	for range replicas {
-		if g.pods >= g.scale.Pods || !hasRoom(node) {
-			break
-		}
-		g.run(w, node)
-		node = g.nextNode(pool)
-	}
-	return w
-}
-
-func (g *generator) addStatelessWorkloads() {
-	if nodes := g.Nodes(); g.scale.Pods-g.pods >= 4*len(nodes) {
-		agent := g.DaemonSet(teams[0], "log-agent")
-		g.parts.furnish(agent, g.random)
-		agent.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
-		for _, node := range nodes {
-			g.run(agent, node)
-		}
-	}
-	for g.pods < g.scale.Pods {
-		w, pool := g.Deployment(pick(g.random, teams), g.name("service")), g.poolWithRoom()
-		g.parts.furnish(w, g.random)
-		if len(pool.API.Config.Taints) > 0 || g.random.IntN(3) == 0 {
-			g.pin(w, pool)
-		}
-		for range min(1+g.random.IntN(24), g.scale.Pods-g.pods) {
-			g.run(w, g.nextNode(pool))
-		}
-	}
-}
-
-func (g *generator) addLoadBalancer() {
-	g.InternalService(teams[0], "gateway")
-	if g.drifted {
-		g.Groups[0].Members = g.Groups[0].Members[1:]
-	}
-}
-
-func (g *generator) name(prefix string) string {
-	g.workloads++
-	return prefix + "-" + strconv.Itoa(g.workloads)
-}
-
-func (g *generator) run(w *Workload, node *Node) {
-	g.pods++
-	g.parts.complete(w, w.RunOn(node), g.pods)
-}
-
-func (g *generator) nextNode(pool *Pool) *Node {
-	g.turns[pool]++
-	return pool.Nodes[(g.turns[pool]-1)%len(pool.Nodes)]
-}
-
-// poolWithRoom picks a pool, the larger ones more often, and falls back on the first, which has the most slots.
-func (g *generator) poolWithRoom() *Pool {
-	pool := pick(g.random, g.Pools[:min(2, len(g.Pools))])
-	if g.random.IntN(5) == 0 {
-		pool = pick(g.random, g.Pools)
-	}
-	if len(pool.Nodes) == 0 || !hasRoom(pool.Nodes[g.turns[pool]%len(pool.Nodes)]) {
-		return g.Pools[0]
-	}
-	return pool
-}
-
-// hasRoom keeps a node well below its attach limit.
-func hasRoom(node *Node) bool {
-	return len(node.VM.Disks) <= int(*node.CSINode.Spec.Drivers[0].Allocatable.Count)*3/4
-}
-
-// pin keeps a workload on the pool's series, in one of the ways that people do.
-func (g *generator) pin(w *Workload, pool *Pool) {
-	tolerate(w, pool)
-	label := pick(g.random, []string{PoolLabel, familyLabel, "tier"})
-	value := pool.declaredLabels()[label]
-	if len(pool.API.Config.Taints) > 0 {
-		label, value = PoolLabel, pool.API.Name
-	}
-	if g.random.IntN(2) == 0 {
-		w.Spec.NodeSelector = map[string]string{label: value}
-		return
-	}
-	w.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
-		RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
-			MatchExpressions: []corev1.NodeSelectorRequirement{{Key: label, Operator: corev1.NodeSelectorOpIn, Values: []string{value}}},
-		}}},
-	}}
-}
-
-func tolerate(w *Workload, pool *Pool) {
-	for _, taint := range pool.declaredTaints() {
-		w.Spec.Tolerations = append(w.Spec.Tolerations,
-			corev1.Toleration{Key: taint.Key, Operator: corev1.TolerationOpEqual, Value: taint.Value, Effect: taint.Effect})
 	}
 }

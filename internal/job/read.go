@@ -41,7 +41,6 @@ func collect[C audit.Collector](ctx context.Context, j *job, saveTo string, begi
 		Suspects: func(cluster *inventory.Cluster) []inventory.Suspect { return j.auditor.Suspects(cluster, view) },
 		Cluster: func(cluster *inventory.Cluster) {
 			records.AddCluster(cluster)
-			clustersRead.Add(1)
 			progress.done(cluster.Key)
 			j.logFailure(cluster.Key.String(), cluster.Reads)
 		},

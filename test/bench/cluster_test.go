@@ -26,7 +26,7 @@ import (
 
 // BenchmarkLargeCluster sets a whole audit beside kubectl and beside a bare download, all on one real API server.
 func BenchmarkLargeCluster(b *testing.B) {
-	f := fleet.Generate(1, fleet.Scale{Projects: 1, Clusters: 1, Pools: 6, Nodes: 500, Volumes: 3000, Pods: 10_000})
+	f := fleet.Generate(1, fleet.Scale{Projects: 1, Clusters: 1, Pools: 6, Nodes: 500, Volumes: 3000, Pods: 10_000, AllAtRisk: true})
 	k := testenv.StartKubernetes(b)
 	k.Restore(b, f.Clusters()[0])
 	google := serve(b, f)
@@ -34,7 +34,7 @@ func BenchmarkLargeCluster(b *testing.B) {
 
 	var audits, downloads []cost
 	for round := range 8 {
-		download, whole := downloadAll(b, k.Config, paths), audit(b, google, b.TempDir())
+		download, whole := downloadAll(b, k.Config, paths), measure(b, live(b, google, "run", "--format", "json"))
 		if round > 0 { // The first warms both servers.
 			audits, downloads = append(audits, whole), append(downloads, download)
 		}

@@ -3,6 +3,8 @@
 package bench
 
 import (
+	"os"
+	"path/filepath"
 	"runtime/debug"
 	"testing"
 	"time"
@@ -32,6 +34,11 @@ func BenchmarkFleet(b *testing.B) {
 	b.ReportMetric(float64(warehouse.Count("findings")), "findings")
 	b.ReportMetric(float64(warehouse.Count("volumes")), "volumes")
 	audit(b, google, out, settings...).report(b, "second")
+	stored, err := os.Stat(filepath.Join(out, "result.json"))
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.ReportMetric(float64(stored.Size())/1e6, "result-MB")
 
 	requests := map[string]int{}
 	for _, request := range google.Requests() {
@@ -50,6 +57,9 @@ func BenchmarkTenTimes(b *testing.B) {
 		},
 		"one-cluster": func(n int) fleet.Scale {
 			return fleet.Scale{Projects: 1, Clusters: 1, Pools: 20 * n, Nodes: 250 * n, Volumes: 1500 * n, Pods: 5000 * n}
+		},
+		"stuck": func(n int) fleet.Scale {
+			return fleet.Scale{Projects: 1, Clusters: 1, Pools: 2, Nodes: 50 * n, Stuck: 100 * n}
 		},
 	} {
 		b.Run(name, func(b *testing.B) {

@@ -88,15 +88,22 @@ func serve(b *testing.B, f *fleet.Fleet) *double.Google {
 	return google
 }
 
-// audit times a live run that must read everything, and writes its reports to out.
-func audit(b *testing.B, google *double.Google, out string, settings ...string) cost {
-	b.Helper()
-	command := exec.Command(testenv.Binary(b), "run", "--organization", fleet.GeneratedOrganization, "--out", out, "--fail-on", "incomplete")
-	command.Env = append(settings, "FLEETAUDIT_ACCESS_TOKEN="+google.Token)
+// live returns a command that must read everything behind the fake API servers.
+func live(b *testing.B, google *double.Google, args ...string) *exec.Cmd {
+	command := exec.Command(testenv.Binary(b), append(args, "--organization", fleet.GeneratedOrganization, "--fail-on", "incomplete")...)
+	command.Env = []string{"FLEETAUDIT_ACCESS_TOKEN=" + google.Token}
 	for _, api := range []string{"CONTAINER", "COMPUTE", "RESOURCEMANAGER", "IAM"} {
 		command.Env = append(command.Env, "FLEETAUDIT_ENDPOINTS_"+api+"="+google.URL)
 	}
 	google.ResetRequests()
+	return command
+}
+
+// audit times a live run that must read everything, and writes its reports to out.
+func audit(b *testing.B, google *double.Google, out string, settings ...string) cost {
+	b.Helper()
+	command := live(b, google, "run", "--out", out)
+	command.Env = append(command.Env, settings...)
 	spent := measure(b, command)
 	if _, err := os.Stat(filepath.Join(out, "report.html")); err != nil {
 		b.Fatal(err)
