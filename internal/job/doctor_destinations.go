@@ -84,6 +84,8 @@ func (j *job) tryWarehouse(ctx context.Context) []gcp.Problem {
 		{warehouse.ErrDataRole, "# Let the auditor write its tables.\nbq query --use_legacy_sql=false " + shellescape.Quote(grant) + `"'$AUDITOR'"`},
 		{warehouse.ErrJobRole, "# Let the auditor start load jobs.\n" +
 			"gcloud projects add-iam-policy-binding " + shellescape.Quote(project) + ` --member="$AUDITOR" --role=roles/bigquery.jobUser`},
+		{warehouse.ErrLookupRole, "# Let the auditor look for its load jobs.\n" +
+			"gcloud projects add-iam-policy-binding " + shellescape.Quote(project) + ` --member="$AUDITOR" --role=roles/bigquery.resourceViewer`},
 	} {
 		if errors.Is(err, known.cause) {
 			mends = append(mends, known.mend)

@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
@@ -13,9 +14,10 @@ import (
 
 // An error of Check wraps each of these that holds.
 var (
-	ErrNoDataset = errors.New("it does not exist")
-	ErrDataRole  = errors.New("grant roles/bigquery.dataEditor on the dataset")
-	ErrJobRole   = errors.New("grant roles/bigquery.jobUser on its project")
+	ErrNoDataset  = errors.New("it does not exist")
+	ErrDataRole   = errors.New("grant roles/bigquery.dataEditor on the dataset")
+	ErrJobRole    = errors.New("grant roles/bigquery.jobUser on its project")
+	ErrLookupRole = errors.New("grant roles/bigquery.resourceViewer on its project")
 )
 
 // Check tries what Publish needs, and names what is missing. It adds no rows
@@ -34,8 +36,23 @@ func Check(ctx context.Context, o Options) error {
 		probe := w.client.Query("SELECT 1")
 		probe.DryRun = true
 		_, onJobs := probe.Run(ctx)
-		return errors.Join(withRole(onDataset, ErrDataRole), withRole(failed("start a job", onJobs), ErrJobRole))
+		if onJobs = failed("start a job", onJobs); onJobs == nil {
+			onJobs = w.checkJobLookup(ctx)
+		}
+		return errors.Join(withRole(onDataset, ErrDataRole), withRole(onJobs, ErrJobRole))
 	})
+}
+
+// checkJobLookup asks for a job that does not exist, as each load does first. Any answer but 404 would stop the load.
+func (w *warehouse) checkJobLookup(ctx context.Context) error {
+	_, err := w.client.JobFromIDLocation(ctx, "fleetaudit_doctor_"+rand.Text(), w.client.Location)
+	switch {
+	case hasStatus(err, http.StatusNotFound):
+		return nil
+	case hasStatus(err, http.StatusForbidden):
+		return fmt.Errorf("%s; %w", failed("look for a job", err).Error(), ErrLookupRole)
+	}
+	return failed("look for a job", err)
 }
 
 func (w *warehouse) checkTables(ctx context.Context) error {
@@ -53,7 +70,7 @@ func (w *warehouse) checkTables(ctx context.Context) error {
 	return nil
 }
 
-// withRole adds the role that mends a refusal. BigQuery's own message names the permission.
+// withRole adds the role that fixes a refusal. BigQuery's own message names the permission.
 func withRole(err, role error) error {
 	if hasStatus(err, http.StatusForbidden) && strings.Contains(err.Error(), "Access Denied") {
 		return fmt.Errorf("%w; %w", err, role)

@@ -51,22 +51,24 @@ type runRow struct {
 
 type findingRow struct {
 	stamp
-	State     string    `json:"state" doc:"open, suppressed, resolved (by this run) or gone (its project stayed out of sight)."`
-	ID        string    `json:"id" doc:"The same for the same check and subject in every run."`
-	Check     string    `json:"check" doc:"The check's id."`
-	Severity  string    `json:"severity" doc:"critical, high, medium, low or info."`
-	Status    string    `json:"status" doc:"new or ongoing, against the previous run."`
-	FirstSeen timestamp `json:"first_seen,omitempty" doc:"When the finding appeared."`
-	LastSeen  timestamp `json:"last_seen,omitempty" doc:"When a run last saw it."`
-	NotSeen   bool      `json:"not_seen" doc:"True when it is carried over, because this run could not look."`
-	Was       string    `json:"was,omitempty" doc:"The previous severity, when it has become worse."`
-	BrokenNow bool      `json:"broken_now" doc:"True for an outage under way."`
+	State       string    `json:"state" doc:"open, suppressed, resolved (by this run) or gone (its project stayed out of sight)."`
+	ID          string    `json:"id" doc:"The same for the same check and subject in every run."`
+	Check       string    `json:"check" doc:"The check's id."`
+	Severity    string    `json:"severity" doc:"critical, high, medium, low or info."`
+	Status      string    `json:"status" doc:"new or ongoing, against the previous run."`
+	FirstSeen   timestamp `json:"first_seen,omitempty" doc:"When the finding appeared."`
+	LastSeen    timestamp `json:"last_seen,omitempty" doc:"When a run last saw it."`
+	NotSeen     bool      `json:"not_seen" doc:"True when it is carried over, because this run could not look."`
+	Was         string    `json:"was,omitempty" doc:"The previous severity, when it has become worse."`
+	BrokenNow   bool      `json:"broken_now" doc:"True for an outage under way."`
+	BrokenSince timestamp `json:"broken_since,omitempty" doc:"When a run first saw the outage."`
+	PreviousID  string    `json:"previous_id,omitempty" doc:"The same problem's id in the previous run, if it had another."`
 	place
 	Kind              string   `json:"kind" doc:"The subject's kind."`
 	Namespace         string   `json:"namespace" doc:"The subject's namespace, or empty."`
 	Name              string   `json:"name" doc:"The subject's name."`
 	Zone              string   `json:"zone,omitempty" doc:"The zone of a disk or an instance group."`
-	NamespaceLabels   []label  `json:"namespace_labels,omitempty" doc:"The namespace's labels that mail routes read."`
+	NamespaceLabels   []label  `json:"namespace_labels,omitempty" doc:"The namespace's labels that the config names."`
 	Workload          string   `json:"workload,omitempty" doc:"The top controller, as Kind/name."`
 	Owner             string   `json:"owner,omitempty" doc:"What else manages the workload, such as a Helm release."`
 	DiskType          string   `json:"disk_type,omitempty" doc:"The volume's disk type."`
@@ -107,17 +109,30 @@ type coverageRow struct {
 type volumeRow struct {
 	stamp
 	place
-	Namespace        string `json:"namespace" doc:"The claim's namespace, or empty."`
-	Claim            string `json:"claim,omitempty" doc:"The PersistentVolumeClaim."`
-	PersistentVolume string `json:"persistent_volume,omitempty" doc:"The PersistentVolume."`
-	Workload         string `json:"workload,omitempty" doc:"The top controller, as Kind/name."`
-	StorageClass     string `json:"storage_class,omitempty" doc:"The StorageClass."`
-	Disk             string `json:"disk,omitempty" doc:"The disk's relative resource name."`
-	DiskType         string `json:"disk_type,omitempty" doc:"The disk type, where it is known."`
-	DiskTypeSource   string `json:"disk_type_source,omitempty" doc:"Where the disk type was read."`
-	Regional         bool   `json:"regional" doc:"True for a disk in two zones."`
-	SizeGiB          int64  `json:"size_gib" doc:"The size in GiB."`
-	Verdict          string `json:"verdict" doc:"ok, at-risk, broken, unknown or unused."`
+	Namespace        string  `json:"namespace" doc:"The claim's namespace, or empty."`
+	Claim            string  `json:"claim,omitempty" doc:"The PersistentVolumeClaim."`
+	PersistentVolume string  `json:"persistent_volume,omitempty" doc:"The PersistentVolume."`
+	Workload         string  `json:"workload,omitempty" doc:"The top controller, as Kind/name."`
+	StorageClass     string  `json:"storage_class,omitempty" doc:"The StorageClass."`
+	Disk             string  `json:"disk,omitempty" doc:"The disk's relative resource name."`
+	DiskType         string  `json:"disk_type,omitempty" doc:"The disk type, where it is known."`
+	DiskTypeSource   string  `json:"disk_type_source,omitempty" doc:"Where the disk type was read."`
+	Regional         bool    `json:"regional" doc:"True for a disk in two zones."`
+	SizeGiB          int64   `json:"size_gib" doc:"The size in GiB."`
+	Verdict          string  `json:"verdict" doc:"ok, at-risk, broken, unknown or unused."`
+	Stage            string  `json:"stage,omitempty" doc:"With a target: at-risk, pinned, moved, cleaned-up or unknown."`
+	NamespaceLabels  []label `json:"namespace_labels,omitempty" doc:"The namespace's labels that the config names."`
+}
+
+type progressRow struct {
+	stamp
+	place
+	Namespace       string  `json:"namespace" doc:"The claims' namespace, or empty."`
+	NamespaceLabels []label `json:"namespace_labels,omitempty" doc:"The namespace's labels that the config names."`
+	Target          string  `json:"target" doc:"The machine series to move to."`
+	Stage           string  `json:"stage" doc:"at-risk or pinned (left to move), moved or cleaned-up (done), or unknown."`
+	Volumes         int     `json:"volumes" doc:"The namespace's volumes at this stage."`
+	GiB             int64   `json:"gib" doc:"Their size in GiB."`
 }
 
 type nodePoolRow struct {

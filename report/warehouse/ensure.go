@@ -41,7 +41,7 @@ type change func(*bigquery.TableMetadata) (*bigquery.TableMetadataToUpdate, erro
 func (w *warehouse) ensure(ctx context.Context, name string, fresh *bigquery.TableMetadata, upgrade change) error {
 	handle := w.dataset.Table(name)
 	try := func() error {
-		existing, err := handle.Metadata(ctx, bigquery.WithMetadataView(bigquery.BasicMetadataView))
+		existing, err := handle.Metadata(ctx) // The basic view is not promised to hold a view's query.
 		if hasStatus(err, http.StatusNotFound) {
 			return failed("create "+name, handle.Create(ctx, fresh))
 		}

@@ -64,6 +64,10 @@ func finding(id string, since time.Time) result.Finding {
 
 // sample has one row for each table, and the open findings that it is given.
 func sample(id string, at time.Time, open ...result.Finding) *result.Result {
+	namespaces := []result.Namespace{{Name: "db", Labels: map[string]string{"team": "orders"}}}
+	volumes := []result.Volume{
+		{Place: shop, Namespace: "db", Claim: "data", DiskType: "pd-ssd", SizeGiB: 100, Verdict: result.VolumeAtRisk, Stage: result.StageAtRisk},
+	}
 	return &result.Result{
 		SchemaVersion:  result.SchemaVersion,
 		Run:            result.Run{ID: id, StartedAt: at, FinishedAt: at.Add(time.Minute + time.Nanosecond), AsOf: at, Complete: true},
@@ -71,9 +75,10 @@ func sample(id string, at time.Time, open ...result.Finding) *result.Result {
 		Findings:       open,
 		Coverage:       []result.Coverage{{Place: shop, Source: "kubernetes/pods", Status: result.OK}},
 		Projects:       []result.Project{{ID: shop.Project, Labels: map[string]string{"team": "payments", "env": "prod"}}},
-		Clusters:       []result.Cluster{{Place: shop, Labels: map[string]string{"tier": "1"}}},
+		Clusters:       []result.Cluster{{Place: shop, Labels: map[string]string{"tier": "1"}, Namespaces: namespaces}},
 		NodePools:      []result.NodePool{{Place: shop, Name: "new", MachineType: "n4-standard-4", MachineSeries: "n4", Nodes: new(0)}},
-		Volumes:        []result.Volume{{Place: shop, Namespace: "db", Claim: "data", DiskType: "pd-ssd", SizeGiB: 100, Verdict: result.VolumeAtRisk}},
+		Volumes:        volumes,
+		Progress:       result.ProgressOf("n4", volumes),
 		Readiness:      []result.Readiness{{Series: "n4", ReadyVolumes: 1, BlockedVolumes: 2, BlockedGiB: 100}},
 		NodeIdentities: []result.NodeIdentity{{Place: shop, NodePool: "new", Node: "node-1", Accounts: []string{"api@shop-prod.iam.gserviceaccount.com"}}},
 	}

@@ -49,7 +49,7 @@ func (w *warehouse) shouldRetry(ctx context.Context, resp *http.Response, err er
 		return false, context.Cause(ctx)
 	}
 	if errors.Is(err, context.DeadlineExceeded) { // net/http's wording depends on which of its two timers fires first
-		return true, fmt.Errorf("no answer within %v", w.timeout)
+		return true, fmt.Errorf("no answer within %v: %w", w.timeout, err)
 	}
 	if err != nil {
 		return true, err

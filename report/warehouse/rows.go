@@ -6,23 +6,38 @@ import (
 	"slices"
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
+	"github.com/fleetaudit/fleetaudit/report/internal/digest"
 )
 
 // source is a result, with what its rows share worked out once.
 type source struct {
 	*result.Result
-	stamp         stamp
-	projectLabels map[string][]label
-	clusterLabels map[result.Place][]label
+	stamp           stamp
+	projectLabels   map[string][]label
+	clusterLabels   map[result.Place][]label
+	namespaceLabels map[namespaceKey][]label
+}
+
+type namespaceKey struct {
+	result.Place
+	name string
 }
 
 func newSource(r *result.Result) source {
-	s := source{r, stamp{r.Run.ID, timestampOf(r.Run.StartedAt)}, map[string][]label{}, map[result.Place][]label{}}
+	s := source{
+		Result: r, stamp: stamp{r.Run.ID, timestampOf(r.Run.StartedAt)},
+		projectLabels: map[string][]label{}, clusterLabels: map[result.Place][]label{}, namespaceLabels: map[namespaceKey][]label{},
+	}
 	for _, project := range r.Projects {
 		s.projectLabels[project.ID] = labelsOf(project.Labels)
 	}
 	for _, cluster := range r.Clusters {
 		s.clusterLabels[cluster.Place] = labelsOf(cluster.Labels)
+		for _, namespace := range cluster.Namespaces {
+			if len(namespace.Labels) > 0 {
+				s.namespaceLabels[namespaceKey{cluster.Place, namespace.Name}] = labelsOf(namespace.Labels)
+			}
+		}
 	}
 	return s
 }
@@ -45,8 +60,6 @@ func rowsOf[T, Row any](list []T, row func(T) Row) iter.Seq[Row] {
 	}
 }
 
-func isGap(c result.Coverage) bool { return c.Gap || c.Status == result.Failed }
-
 func runRows(s source) iter.Seq[runRow] {
 	severities, statuses, gaps := map[result.Severity]int{}, map[result.Status]int{}, 0
 	for _, f := range s.Findings {
@@ -54,7 +67,7 @@ func runRows(s source) iter.Seq[runRow] {
 		statuses[f.Status]++
 	}
 	for _, c := range s.Coverage {
-		if isGap(c) {
+		if digest.IsGap(&c) {
 			gaps++
 		}
 	}
@@ -89,7 +102,8 @@ func findingRows(s source) iter.Seq[findingRow] {
 func (s source) findingRow(state string, f result.Finding) findingRow {
 	row := findingRow{
 		stamp: s.stamp, State: state, ID: f.ID, Check: f.Check, Severity: string(f.Severity), Status: string(f.Status),
-		FirstSeen: timestampOf(f.FirstSeen), LastSeen: timestampOf(f.LastSeen), NotSeen: f.NotSeen, Was: string(f.Was), BrokenNow: f.BrokenNow,
+		FirstSeen: timestampOf(f.FirstSeen), LastSeen: timestampOf(f.LastSeen), NotSeen: f.NotSeen,
+		Was: string(f.Was), BrokenNow: f.BrokenNow, BrokenSince: timestampOf(f.BrokenSince), PreviousID: f.PreviousID,
 		place: s.place(f.Place), Kind: f.Kind, Namespace: f.Namespace, Name: f.Name, Zone: f.Zone,
 		NamespaceLabels: labelsOf(f.NamespaceLabels), Workload: f.Workload, Owner: f.Owner,
 		DiskType: f.DiskType, DiskTypeSource: f.DiskTypeSource, SizeGiB: f.SizeGiB,
@@ -118,7 +132,7 @@ func coverageRows(s source) iter.Seq[coverageRow] {
 	return rowsOf(s.Coverage, func(c result.Coverage) coverageRow {
 		return coverageRow{
 			stamp: s.stamp, place: s.place(c.Place), Source: c.Source, Subject: c.Subject,
-			Status: string(c.Status), Reason: c.Reason, Remedy: c.Remedy, Gap: isGap(c), NewGap: c.New,
+			Status: string(c.Status), Reason: c.Reason, Remedy: c.Remedy, Gap: digest.IsGap(&c), NewGap: c.New,
 		}
 	})
 }
@@ -128,7 +142,8 @@ func volumeRows(s source) iter.Seq[volumeRow] {
 		return volumeRow{
 			stamp: s.stamp, place: s.place(v.Place), Namespace: v.Namespace, Claim: v.Claim, PersistentVolume: v.PersistentVolume,
 			Workload: v.Workload, StorageClass: v.StorageClass, Disk: v.Disk, DiskType: v.DiskType, DiskTypeSource: v.DiskTypeSource,
-			Regional: v.Regional, SizeGiB: v.SizeGiB, Verdict: string(v.Verdict),
+			Regional: v.Regional, SizeGiB: v.SizeGiB, Verdict: string(v.Verdict), Stage: string(v.Stage),
+			NamespaceLabels: s.namespaceLabels[namespaceKey{v.Place, v.Namespace}],
 		}
 	})
 }

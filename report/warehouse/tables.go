@@ -35,6 +35,8 @@ var (
 			nodePoolRows, "run_id", "project", "cluster", "machine_series"),
 		newTable("readiness", "How much of the fleet could move to each newer machine series, for each run.",
 			readinessRows, "run_id", "series"),
+		newTable("progress", "The migration's volumes and GiB by namespace and stage, for each run with a target.",
+			progressRows, "run_id", "project", "cluster", "namespace"),
 		nodeIdentities,
 	}
 )

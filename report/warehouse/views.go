@@ -23,9 +23,11 @@ var views = []view{
 	{currentFindings, "The open findings of the latest run."},
 	{"current_volumes", "The volumes of the latest run."},
 	{"current_node_pools", "The node pools of the latest run."},
-	{"coverage_gaps", "What the latest run left unchecked, and how to mend it."},
+	{"coverage_gaps", "What the latest run left unchecked, and how to fix it."},
 	{"readiness_by_series", "How much of the fleet could move to each newer machine series, by the latest run."},
 	{"daily_trend", "The fleet's counts at the end of each day (UTC) that had a run."},
+	{"current_progress", "The migration's volumes and GiB by namespace and stage, in the latest run."},
+	{"daily_progress", "The migration's volumes and GiB by namespace and stage, at the end of each day (UTC) that had a run."},
 	{"finding_lifetimes", "One row for each time that a finding appeared, with when it ended."},
 }
 

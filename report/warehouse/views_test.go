@@ -77,7 +77,7 @@ func TestViewsOverAWeek(t *testing.T) {
 		latestSQL:    {"thu"},
 		findingsSQL:  {"thu a", "thu b"},
 		trendSQL:     {"2026-12-01 mon 4", "2026-12-02 tue 3", "2026-12-03 wed-again 1", "2026-12-04 thu 2"},
-		lifetimesSQL: {"a1 open 4.3 0", "b1 resolved 2.0 3", "b2 open 0.0 0", "c1 suppressed 3.0 0", "d1 gone 1.0 2"},
+		lifetimesSQL: {"a1 open 3.0 0", "b1 resolved 2.0 3", "b2 open 0.0 0", "c1 suppressed 3.0 0", "d1 gone 1.0 2"},
 		"SELECT CONCAT(run_id, ' ', source, ' ', remedy) AS got FROM coverage_gaps":              {"thu compute/disks grant"},
 		"SELECT CONCAT(run_id, ' ', series, ' ', ready_percent) AS got FROM readiness_by_series": {"thu n4 33.3"},
 		"SELECT CONCAT(run_id, ' ', claim) AS got FROM current_volumes":                          {"thu data"},
@@ -97,14 +97,38 @@ func TestViewsWithoutAFleetRunOrHistory(t *testing.T) {
 		lifetimesSQL: {"a1 open 0.0 0", "b1 open 0.0 0"},
 	})
 
-	// With no history, b is new again and nothing resolves a. The run is interrupted, and its retry never comes.
+	// Now the fleet's runs alone count. With no history, b is new again and nothing resolves a. The last run is interrupted, and its retry never comes.
 	cut := sample("wed-cut", december(3, 2), finding("b", december(3, 2)))
 	cut.Run.Interrupts = "wed"
-	publish(t, o, cut)
+	publish(t, o, sample("fleet", december(2, 2), finding("a", december(2, 2)), finding("b", december(2, 2))), cut)
 	answers(t, server, map[string][]string{
 		findingsSQL:  {"wed-cut b"},
-		trendSQL:     {"2026-12-03 wed-cut 1"},
+		trendSQL:     {"2026-12-02 fleet 2", "2026-12-03 wed-cut 1"},
 		lifetimesSQL: {"a1 absent 0.0 0", "b1 open 1.0 0"},
+	})
+}
+
+func TestAnUpgradedDatasetShowsProgressAndItsOldRuns(t *testing.T) {
+	server, o, _ := version1(t)
+	server.SetNow(december(6, 12))
+	// On Tuesday, Monday's warning has come true. By Wednesday the volume is pinned, and two others have moved.
+	outage := finding("outage", december(1, 2))
+	outage.PreviousID = "a"
+	tue, wed := sample("tue", december(2, 2), outage), sample("wed", december(3, 2))
+	wed.Resolved = []result.Finding{finding("outage", december(1, 2))}
+	moved := result.Volume{Place: shop, Namespace: "db", SizeGiB: 5, Stage: result.StageMoved}
+	wed.Volumes[0].Stage = result.StagePinned
+	wed.Volumes = append(wed.Volumes, moved, moved, result.Volume{Place: shop, Namespace: "db", Claim: "kept-for-rollback", SizeGiB: 70})
+	publish(t, o, tue, wed)
+	const team = "(SELECT l.value FROM UNNEST(namespace_labels) AS l WHERE l.key = 'team')"
+	answers(t, server, map[string][]string{
+		trendSQL: {"2026-12-01 mon 1", "2026-12-02 tue 1", "2026-12-03 wed 0"},
+		"SELECT CONCAT(id, ' ', state, ' ', days_open) AS got FROM finding_lifetimes WHERE id IN ('a', 'outage')": {"outage resolved 2.0"},
+		"SELECT CONCAT(day, ' ', stage, ' ', volumes, ' ', gib) AS got FROM daily_progress ORDER BY 1": {
+			"2026-12-02 at-risk 1 100", "2026-12-03 moved 2 10", "2026-12-03 pinned 1 100",
+		},
+		"SELECT CONCAT(" + team + ", ' ', gib) AS got FROM current_progress WHERE stage = 'pinned'": {"orders 100"},
+		"SELECT DISTINCT " + team + " AS got FROM current_volumes":                                  {"orders"},
 	})
 }
 

@@ -45,7 +45,7 @@ func Publish(ctx context.Context, o Options, r *result.Result) error {
 		if err := forEach(needed, func(t table) error { return w.ensureTable(ctx, t) }); err != nil {
 			return err
 		}
-		// Rows go first: a view can be mended tomorrow.
+		// Rows go first: a view can be fixed tomorrow.
 		return errors.Join(w.loadRun(ctx, needed, r), w.ensureViews(ctx))
 	})
 }

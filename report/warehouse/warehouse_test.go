@@ -1,13 +1,18 @@
 package warehouse
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
+	"net/http"
 	"os"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
+	"github.com/fleetaudit/fleetaudit/test/double/bqdouble"
 )
 
 func TestRows(t *testing.T) {
@@ -46,7 +51,7 @@ func TestRunIDIsPublishedOnce(t *testing.T) {
 		t.Error("node_identities exists, though the result has none")
 	}
 	started := count(server, "jobs.insert", "")
-	same(t, "jobs for tables that have rows", 5, started)
+	same(t, "jobs for tables that have rows", 6, started)
 
 	check(t, Publish(t.Context(), o, clean))
 	check(t, Publish(t.Context(), o, sample(clean.Run.ID, december(2, 2), finding("a", december(2, 2)))))
@@ -117,6 +122,26 @@ func TestCheck(t *testing.T) {
 	says(t, Publish(t.Context(), o, monday()), "ops-prod.misspelt: it does not exist", "bigquery.datasets.create")
 	o.Tokens = nil
 	says(t, Check(t.Context(), o), "401")
+}
+
+func TestCheckLooksForAJobThatDoesNotExist(t *testing.T) {
+	server, o := start(t)
+	server.SetFault(func(r bqdouble.Request) bqdouble.Fault {
+		if r.Method == "jobs.get" {
+			return bqdouble.Fault{Status: http.StatusForbidden, Reason: "accessDenied"}
+		}
+		return bqdouble.Fault{}
+	})
+	says(t, Check(t.Context(), o), "look for a job", "roles/bigquery.resourceViewer")
+}
+
+func TestTimeoutKeepsItsCause(t *testing.T) {
+	server, o := start(t)
+	server.SetFault(func(bqdouble.Request) bqdouble.Fault { return bqdouble.Fault{Hold: make(chan struct{})} })
+	o.Timeout = 10 * time.Millisecond
+	if err := Check(t.Context(), o); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v, want an error that wraps the timeout", err)
+	}
 }
 
 func BenchmarkPublish(b *testing.B) {

@@ -1,12 +1,18 @@
--- Narrowed runs count here: a finding that one of them resolves is not resolved again by the next run.
-WITH sightings AS (
-  SELECT f.id, f.check, f.severity, f.state, f.first_seen, f.last_seen,
+-- A narrowed run has a history of its own, so it counts only when all runs are narrowed.
+WITH eligible AS (
+  SELECT run_id, run_time, narrowed
+  FROM {{table "counted_runs"}}
+  WHERE TRUE
+  QUALIFY NOT narrowed OR COUNTIF(NOT narrowed) OVER () = 0
+),
+sightings AS (
+  SELECT f.id, f.previous_id, f.check, f.severity, f.state, f.first_seen, f.last_seen,
     f.project, f.location, f.cluster, f.project_labels, f.cluster_labels,
     f.kind, f.namespace, f.name, f.workload, f.summary, r.run_id, r.run_time,
     f.state IN ('resolved', 'gone') AS closed,
     LAG(f.state) OVER (PARTITION BY f.id ORDER BY r.run_time, r.run_id) AS state_before
   FROM {{table "findings"}} AS f
-  JOIN {{table "counted_runs"}} AS r ON r.run_id = f.run_id
+  JOIN eligible AS r ON r.run_id = f.run_id
   WHERE f.run_time >= {{historyStart}}
 ),
 -- A finding that comes back after it closed starts a new episode.
@@ -25,7 +31,11 @@ lifetimes AS (
   QUALIFY ROW_NUMBER() OVER (PARTITION BY id, episode ORDER BY run_time DESC, run_id DESC) = 1
 ),
 fleet AS (
-  SELECT MAX(run_time) AS audited_at FROM {{table "counted_runs"}} WHERE NOT narrowed
+  SELECT MAX(run_time) AS audited_at FROM eligible WHERE NOT narrowed
+),
+-- A warning that comes true goes on under another id, and keeps its first_seen.
+renamed AS (
+  SELECT previous_id AS id, MAX(run_time) AS renamed_at FROM sightings WHERE previous_id IS NOT NULL GROUP BY previous_id
 )
 SELECT l.id, l.episode, l.check, l.severity,
   -- Absent: a later run of the fleet lacks it, but had no history to resolve it against.
@@ -36,3 +46,5 @@ SELECT l.id, l.episode, l.check, l.severity,
   l.kind, l.namespace, l.name, l.workload, l.summary
 FROM lifetimes AS l
 CROSS JOIN fleet
+LEFT JOIN renamed AS n ON n.id = l.id
+WHERE l.closed OR n.renamed_at IS NULL OR n.renamed_at < l.run_time
