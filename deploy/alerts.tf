@@ -5,9 +5,9 @@ locals {
   run_alerts = {
     critical = {
       enabled  = true
-      title    = "a new critical finding"
+      title    = "a new outage or critical finding"
       severity = "CRITICAL"
-      filter   = "jsonPayload.new_critical>0"
+      filter   = "(jsonPayload.new_outages>0 OR jsonPayload.new_critical>0)"
     }
     incomplete = {
       enabled  = var.alert_on_incomplete
@@ -83,14 +83,17 @@ resource "google_monitoring_alert_policy" "silence" {
     display_name = "no successful execution"
     condition_prometheus_query_language {
       # A job that never starts has no series at all, hence the zero.
-      query               = "(sum(sum_over_time(${local.successes}[${var.alert_after_hours}h])) or vector(0)) < 1"
-      duration            = "0s"
-      evaluation_interval = "300s"
+      query    = "(sum(sum_over_time(${local.successes}[${var.alert_after_hours}h])) or vector(0)) < 1"
+      duration = "0s"
+      # Monitoring evaluates long windows less often. An hour suits all of them up to the 8 days allowed here.
+      evaluation_interval = var.alert_after_hours > 25 ? "3600s" : "300s"
+      # The metric may not exist until the job has run.
+      disable_metric_validation = true
     }
   }
 
   documentation {
     mime_type = "text/markdown"
-    content   = "The report is out of date. Read the logs of the Cloud Run job and of the Cloud Scheduler job, both named `${var.name}` in ${var.region}."
+    content   = "The report is out of date. Read the logs of the Cloud Run job in ${var.region} and the Cloud Scheduler job in ${local.scheduler_region}, both named `${var.name}`."
   }
 }

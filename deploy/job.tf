@@ -7,6 +7,7 @@ locals {
     "folders"          = join(",", local.folders)
     "organizations"    = join(",", local.organizations)
     "checks.disable"   = join(",", setunion(setsubtract(keys(local.access.groups), var.check_groups), var.disabled_checks))
+    "target.to"        = var.target == null ? "" : var.target
     "out"              = "gs://${google_storage_bucket.results.name}"
     "bigquery.dataset" = local.dataset
     "email.from"       = var.email == null ? "" : var.email.from
@@ -50,12 +51,12 @@ resource "google_cloud_run_v2_job" "audit" {
         }
 
         dynamic "env" {
-          for_each = google_secret_manager_secret_iam_member.smtp
+          for_each = local.secret_settings
           content {
-            name = "FLEETAUDIT_EMAIL_SMTP_URL"
+            name = env.key
             value_source {
               secret_key_ref {
-                secret  = local.smtp_secret
+                secret  = env.value
                 version = "latest"
               }
             }
@@ -105,5 +106,9 @@ resource "google_cloud_run_v2_job" "audit" {
   }
 
   # Cloud Run checks that the job can read its secrets when the job is saved.
-  depends_on = [google_secret_manager_secret_version.smtp, google_secret_manager_secret_iam_member.config]
+  depends_on = [
+    google_secret_manager_secret_version.smtp, google_secret_manager_secret_iam_member.smtp,
+    google_secret_manager_secret_version.chat, google_secret_manager_secret_iam_member.chat,
+    google_secret_manager_secret_iam_member.config,
+  ]
 }

@@ -1,5 +1,5 @@
 terraform {
-  # Write-only arguments, which keep the SMTP password out of the state, came with 1.11.
+  # Write-only arguments, which keep the SMTP password and the webhook out of the state, came with 1.11.
   required_version = ">= 1.11"
 
   required_providers {

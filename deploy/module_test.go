@@ -57,7 +57,7 @@ func TestModule(t *testing.T) {
 		}
 	})
 	// The real provider never stores a write-only argument. The mock does, which shows where the password went.
-	t.Run("the password goes to a write-only argument alone", func(t *testing.T) {
+	t.Run("the password and the webhook go to write-only arguments alone", func(t *testing.T) {
 		var holders []string
 		for _, resource := range applied.Root.Resources {
 			for name, value := range decode[map[string]json.RawMessage](t, resource.Values) {
@@ -147,11 +147,13 @@ func (s state) checkSettings(t *testing.T) {
 	file := decode[struct {
 		Text string `json:"secret_data"`
 	}](t, s.resource(t, "google_secret_manager_secret_version.config[0]"))
-	// Stand in for Cloud Run, which supplies the two secrets.
+	// Stand in for Cloud Run, which supplies the secrets.
 	for _, variable := range job.Template[0].Template[0].Containers[0].Env {
 		switch variable.Name {
 		case "FLEETAUDIT_EMAIL_SMTP_URL":
 			variable.Value = "smtp://mail.example.com:587"
+		case "FLEETAUDIT_CHAT_WEBHOOK_URL":
+			variable.Value = "https://chat.example.com/hook"
 		case "FLEETAUDIT_CONFIG":
 			variable.Value = filepath.Join(t.TempDir(), filepath.Base(variable.Value))
 			if err := os.WriteFile(variable.Value, []byte(file.Text), 0o600); err != nil {
@@ -170,6 +172,7 @@ func (s state) checkSettings(t *testing.T) {
 	want.Out, want.BigQuery.Dataset, want.LogFormat = "gs://ops-fleetaudit", "ops.fleetaudit", "json"
 	want.Timeouts.Run, want.Task.MaxRetries = 108*time.Minute, 1
 	want.Email = config.Email{From: "audit@example.com", To: []string{`"Platform, on call" <oncall@example.com>`}, SMTPURL: "smtp://mail.example.com:587", When: "change"}
+	want.Chat.WebhookURL = "https://chat.example.com/hook"
 	want.Suppressions = []config.Suppression{{Check: "disk-orphaned", Reason: "kept for rollback", Until: "2027-03-31"}}
 	want.Table.Rows = []config.TableRow{{Series: "n5", DiskType: "pd-ssd", Support: "no"}}
 	if diff := cmp.Diff(&want, got); diff != "" {

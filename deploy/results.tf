@@ -55,3 +55,29 @@ resource "google_project_iam_member" "load_jobs" {
   role    = "roles/bigquery.jobUser"
   member  = google_service_account.job.member
 }
+
+resource "google_storage_bucket_iam_member" "readers" {
+  for_each = var.readers
+
+  bucket = google_storage_bucket.results.name
+  role   = "roles/storage.objectViewer"
+  member = each.key
+}
+
+resource "google_bigquery_dataset_iam_member" "readers" {
+  for_each = var.readers
+
+  project    = var.project_id
+  dataset_id = google_bigquery_dataset.results.dataset_id
+  role       = "roles/bigquery.dataViewer"
+  member     = each.key
+}
+
+# A view is read by a query, and the dashboard's queries run in this project.
+resource "google_project_iam_member" "readers_query" {
+  for_each = var.readers
+
+  project = var.project_id
+  role    = "roles/bigquery.jobUser"
+  member  = each.key
+}

@@ -1,3 +1,7 @@
+locals {
+  scheduler_region = coalesce(var.scheduler_region, var.region)
+}
+
 resource "google_service_account" "trigger" {
   project      = var.project_id
   account_id   = "${var.name}-trigger"
@@ -16,7 +20,7 @@ resource "google_cloud_run_v2_job_iam_member" "trigger" {
 
 resource "google_cloud_scheduler_job" "trigger" {
   project   = var.project_id
-  region    = var.region
+  region    = local.scheduler_region
   name      = var.name
   schedule  = var.schedule
   time_zone = var.time_zone

@@ -4,7 +4,7 @@ variable "project_id" {
 }
 
 variable "region" {
-  description = "The region of the job and its trigger, and by default of the bucket and the dataset."
+  description = "The region of the job, and by default of its trigger, the bucket and the dataset."
   type        = string
 }
 
@@ -88,6 +88,12 @@ variable "disabled_checks" {
   default     = []
 }
 
+variable "target" {
+  description = "The machine series to move to, such as n4. Reports, mail and BigQuery then show the migration's progress."
+  type        = string
+  default     = null
+}
+
 variable "config" {
   description = "Any further settings, shaped like the config file."
   type        = any
@@ -159,6 +165,12 @@ variable "schedule" {
   default     = "17 3 * * *"
 }
 
+variable "scheduler_region" {
+  description = "The region of the trigger, where Cloud Scheduler is not offered in region."
+  type        = string
+  default     = null
+}
+
 variable "time_zone" {
   description = "The time zone of the schedule."
   type        = string
@@ -224,6 +236,17 @@ variable "data_location" {
   default     = null
 }
 
+variable "readers" {
+  description = "Who may read the bucket and query the dataset, such as group:platform@example.com. They see the whole fleet."
+  type        = set(string)
+  default     = []
+
+  validation {
+    condition     = alltrue([for member in var.readers : can(regex("^(user|group|serviceAccount|domain|principal|principalSet):.", member))])
+    error_message = "A reader is an IAM member, such as group:platform@example.com. The results cannot be public."
+  }
+}
+
 variable "retention_days" {
   description = "How long past runs stay in the bucket and the dataset."
   type        = number
@@ -266,6 +289,30 @@ variable "smtp_url_version" {
   description = "Raise it whenever smtp_url changes, which the state cannot show."
   type        = number
   default     = 1
+}
+
+variable "chat_webhook_url" {
+  description = "A Slack or Google Chat webhook. It is written to Secret Manager, and not to the state."
+  type        = string
+  default     = null
+  sensitive   = true
+}
+
+variable "chat_webhook_url_version" {
+  description = "Raise it whenever chat_webhook_url changes, which the state cannot show."
+  type        = number
+  default     = 1
+}
+
+variable "chat_secret" {
+  description = "An existing secret that holds the webhook, in place of chat_webhook_url."
+  type        = string
+  default     = null
+
+  validation {
+    condition     = var.chat_secret == null || nonsensitive(var.chat_webhook_url == null)
+    error_message = "Give either chat_webhook_url or chat_secret."
+  }
 }
 
 # Alerts

@@ -60,16 +60,47 @@ run "defaults" {
     error_message = "Rows must be kept for 400 days."
   }
   assert {
-    condition     = length(google_secret_manager_secret.smtp) + length(google_secret_manager_secret.config) + length(google_cloud_run_v2_job.audit.template[0].template[0].vpc_access) == 0
+    condition     = length(google_secret_manager_secret.smtp) + length(google_secret_manager_secret_iam_member.chat) + length(google_secret_manager_secret.config) + length(google_cloud_run_v2_job.audit.template[0].template[0].vpc_access) == 0
     error_message = "Nothing optional may be made unasked."
   }
   assert {
-    condition     = keys(google_monitoring_alert_policy.run) == ["critical"] && endswith(google_monitoring_alert_policy.run["critical"].conditions[0].condition_matched_log[0].filter, "jsonPayload.message=\"run published\" AND jsonPayload.new_critical>0")
+    condition     = keys(google_monitoring_alert_policy.run) == ["critical"] && endswith(google_monitoring_alert_policy.run["critical"].conditions[0].condition_matched_log[0].filter, "jsonPayload.message=\"run published\" AND (jsonPayload.new_outages>0 OR jsonPayload.new_critical>0)")
     error_message = "The critical alert must match the run's log line."
   }
   assert {
     condition     = strcontains(google_monitoring_alert_policy.silence.conditions[0].condition_prometheus_query_language[0].query, "job_name=\"fleetaudit\",result=\"succeeded\"}[25h]")
     error_message = "The window must be longer than a day."
+  }
+  assert {
+    condition     = google_monitoring_alert_policy.silence.conditions[0].condition_prometheus_query_language[0].disable_metric_validation
+    error_message = "The alert must be accepted before the job has ever run."
+  }
+  assert {
+    condition     = google_cloud_scheduler_job.trigger.region == "us-central1"
+    error_message = "The trigger must be in the job's region by default."
+  }
+}
+
+run "weekly_from_another_region" {
+  command = plan
+  variables {
+    region            = "us-east5"
+    scheduler_region  = "us-east4"
+    alert_after_hours = 192
+    chat_secret       = "projects/555/secrets/chat"
+  }
+
+  assert {
+    condition     = google_cloud_scheduler_job.trigger.region == "us-east4" && strcontains(google_cloud_scheduler_job.trigger.http_target[0].uri, "/locations/us-east5/")
+    error_message = "The trigger must start the job in the job's own region."
+  }
+  assert {
+    condition     = google_monitoring_alert_policy.silence.conditions[0].condition_prometheus_query_language[0].evaluation_interval == "3600s"
+    error_message = "An 8-day window must be evaluated hourly."
+  }
+  assert {
+    condition     = length(google_secret_manager_secret.chat) == 0 && google_secret_manager_secret_iam_member.chat[0].project == "555"
+    error_message = "The existing secret must be used, in its own project."
   }
 }
 
@@ -141,14 +172,25 @@ run "refuses_mistakes" {
     check_groups         = ["disk"]
     task_timeout_seconds = 60
     vpc                  = { network = "default" }
+    readers              = ["allUsers"]
+    chat_secret          = "chat"
+    chat_webhook_url     = "https://chat.example.com/hook"
   }
-  expect_failures = [var.role_organization, var.check_groups, var.task_timeout_seconds, var.vpc]
+  expect_failures = [var.role_organization, var.check_groups, var.task_timeout_seconds, var.vpc, var.readers, var.chat_secret]
 }
 
 run "refuses_a_password_in_config" {
   command = plan
   variables {
     config = { email = { smtp_url = "smtp://u:p@h" } }
+  }
+  expect_failures = [google_secret_manager_secret.config]
+}
+
+run "refuses_a_webhook_in_config" {
+  command = plan
+  variables {
+    config = { chat = { webhook_url = "https://chat.example.com/hook" } }
   }
   expect_failures = [google_secret_manager_secret.config]
 }
@@ -176,6 +218,9 @@ run "everything" {
     vpc                  = { subnetwork = "audit", egress = "ALL_TRAFFIC" }
     alert_emails         = ["oncall@example.com"]
     alert_on_incomplete  = true
+    target               = "n4"
+    readers              = ["group:platform@example.com"]
+    chat_webhook_url     = "https://chat.example.com/hunter2"
     config = yamldecode(<<-YAML
       email: {when: change}
       suppressions: [{check: disk-orphaned, reason: kept for rollback, until: 2027-03-31}]
@@ -199,5 +244,10 @@ run "everything" {
   assert {
     condition     = length(google_monitoring_alert_policy.run["incomplete"].notification_channels) == 1 && length(google_monitoring_alert_policy.silence.notification_channels) == 1
     error_message = "Every alert must reach the channel."
+  }
+  assert {
+    condition = (google_storage_bucket_iam_member.readers["group:platform@example.com"].role == "roles/storage.objectViewer"
+    && google_bigquery_dataset_iam_member.readers["group:platform@example.com"].role == "roles/bigquery.dataViewer")
+    error_message = "Readers must be able to read, and not to write."
   }
 }
