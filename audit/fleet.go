@@ -46,9 +46,12 @@ func (c *conclusion) list(cluster *judge.Cluster) {
 		if len(volume.Uses) > 0 {
 			row.Workload = cluster.Workloads[volume.Uses[0].Workload].String()
 		}
+		if !volume.Adapts {
+			row.NotReady = c.tallies.notReady(c.judge, cluster.Key.Project, volume.Disk)
+		}
 		r.Volumes = append(r.Volumes, row)
 	}
-	c.tallies.add(cluster, volumes)
+	c.tallies.add(cluster, volumes, r.Volumes[len(r.Volumes)-len(volumes):])
 	if len(c.view.Namespaces) == 0 {
 		r.NodeIdentities = append(r.NodeIdentities, cluster.Identities...)
 	}
@@ -85,96 +88,13 @@ func (c *conclusion) listMadeDisks(project *record.Project) {
 				Place: result.Place{Project: project.ID, Location: disk.Ref.Location}, Namespace: disk.For.Namespace, Claim: disk.For.Claim,
 				PersistentVolume: disk.For.Volume, Disk: disk.Ref.Path("disks"), DiskType: disk.Type, DiskTypeSource: record.FromDisk,
 				Regional: disk.Ref.Regional, SizeGiB: disk.SizeGiB, Verdict: result.VolumeUnknown,
+				NotReady: c.tallies.notReady(c.judge, project.ID, table.Disk{Type: disk.Type, Regional: disk.Ref.Regional}),
 			})
-			c.tallies.addUnplaced(c.judge, project.ID, table.Disk{Type: disk.Type, Regional: disk.Ref.Regional}, disk.SizeGiB)
 		}
+	}
+	for i := range c.tallies.readiness {
+		count(&c.tallies.readiness[i], rows)
 	}
 	slices.SortFunc(rows, func(a, b result.Volume) int { return cmp.Compare(a.Disk, b.Disk) })
 	c.Result.Volumes = append(c.Result.Volumes, rows...)
-}
-
-// tallies adds up the readiness table and the heat map.
-type tallies struct {
-	readiness []result.Readiness
-	cells     map[[2]string]*result.Exposure
-}
-
-func newTallies(t *table.Table) tallies {
-	counts := tallies{cells: map[[2]string]*result.Exposure{}}
-	for _, series := range t.ReadinessSeries() {
-		counts.readiness = append(counts.readiness, result.Readiness{Series: series})
-	}
-	return counts
-}
-
-func count(row *result.Readiness, answer table.Answer, sizeGiB int64) {
-	switch answer {
-	case table.Yes:
-		row.ReadyVolumes++
-	case table.No:
-		row.BlockedVolumes, row.BlockedGiB = row.BlockedVolumes+1, row.BlockedGiB+sizeGiB
-	default:
-		row.UnknownVolumes++
-	}
-}
-
-func (t tallies) addUnplaced(j *judge.Judge, project string, disk table.Disk, sizeGiB int64) {
-	for i := range t.readiness {
-		count(&t.readiness[i], j.Attach(project, disk, table.Machine{Type: t.readiness[i].Series}).Answer, sizeGiB)
-	}
-}
-
-func (t tallies) add(cluster *judge.Cluster, volumes []*record.Volume) {
-	for i := range t.readiness {
-		row := &t.readiness[i]
-		before, answers := *row, map[table.Disk]table.Answer{}
-		for _, volume := range volumes {
-			if answers[volume.Disk] == "" {
-				answers[volume.Disk] = cluster.Judge.Attach(cluster.Key.Project, volume.Disk, table.Machine{Type: row.Series}).Answer
-			}
-			if volume.Adapts {
-				count(row, table.Yes, volume.SizeGiB)
-			} else {
-				count(row, answers[volume.Disk], volume.SizeGiB)
-			}
-		}
-		switch {
-		case row.BlockedVolumes > before.BlockedVolumes:
-			row.BlockedClusters++
-		case row.UnknownVolumes > before.UnknownVolumes || !cluster.Reads.Whole(inventory.Volumes) || cluster.Crashes[wholeCluster] != "":
-			row.UnknownClusters++
-		default:
-			row.ReadyClusters++
-		}
-	}
-	for _, volume := range volumes {
-		if volume.Disk.Type != "" && len(volume.Uses) > 0 && !cluster.Reads.Failed(inventory.Nodes) {
-			t.expose(volume.Disk.Type, cluster.Outlook(volume, volume.Uses[0]).BySeries)
-		}
-	}
-}
-
-func (t tallies) expose(diskType string, bySeries map[string]table.Answer) {
-	for series, answer := range bySeries {
-		key := [2]string{diskType, series}
-		if t.cells[key] == nil {
-			t.cells[key] = &result.Exposure{DiskType: diskType, Series: series}
-		}
-		switch cell := t.cells[key]; answer {
-		case table.Yes:
-			cell.Yes++
-		case table.No:
-			cell.No++
-		default:
-			cell.Unknown++
-		}
-	}
-}
-
-func (t tallies) heatMap() []result.Exposure {
-	var cells []result.Exposure
-	for _, key := range slices.SortedFunc(maps.Keys(t.cells), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
-		cells = append(cells, *t.cells[key])
-	}
-	return cells
 }

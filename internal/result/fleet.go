@@ -79,6 +79,14 @@ type Volume struct {
 	Verdict        Verdict `json:"verdict"`
 	// Stage is set in a run with a target.
 	Stage Stage `json:"stage,omitempty"`
+	// NotReady is nil when every series in Readiness attaches it. Volumes that are alike share one.
+	NotReady *NotReady `json:"not_ready,omitempty"`
+}
+
+// NotReady names the series in Readiness that count a volume as blocked or unknown.
+type NotReady struct {
+	Blocked []string `json:"blocked,omitempty"`
+	Unknown []string `json:"unknown,omitempty"`
 }
 
 // Readiness says how much of the fleet could move to a series today, going by disk types alone.
