@@ -1,8 +1,11 @@
 package gcp
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"net/http"
+	"os"
 	"time"
 
 	"golang.org/x/oauth2"
@@ -30,20 +33,47 @@ func (c Credentials) TokenSource(ctx context.Context) (oauth2.TokenSource, error
 	own := oauth2.StaticTokenSource(&oauth2.Token{AccessToken: c.AccessToken})
 	if c.AccessToken == "" {
 		var err error
-		bounded := context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Timeout: tokenTimeout})
-		if own, err = google.DefaultTokenSource(bounded, scopes...); err != nil {
+		if own, err = defaultTokens(ctx); err != nil {
 			return nil, err
 		}
 	}
 	if c.Impersonate == "" {
 		return own, nil
 	}
-	transport := call.Transport{Base: call.Network(nil), Tokens: own, Timeout: tokenTimeout, Backoff: time.Second, UserAgent: "fleetaudit"}
+	transport := call.Transport{
+		Base: call.Network(nil), Tokens: own, Quota: true, Timeout: tokenTimeout, Backoff: time.Second, UserAgent: "fleetaudit",
+	}
 	service, err := iamcredentials.NewService(ctx, clientOptions(transport, c.IAMCredentialsEndpoint, "/")...)
 	if err != nil {
 		return nil, err
 	}
 	return oauth2.ReuseTokenSourceWithExpiry(nil, impersonation{ctx, service, c.Impersonate}, time.Minute), nil
+}
+
+// defaultTokens finds Application Default Credentials, and their quota project where Google's own clients do.
+func defaultTokens(ctx context.Context) (oauth2.TokenSource, error) {
+	found, err := google.FindDefaultCredentials(context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Timeout: tokenTimeout}), scopes...)
+	if err != nil {
+		return nil, err
+	}
+	var file struct {
+		QuotaProject string `json:"quota_project_id"`
+	}
+	_ = json.Unmarshal(found.JSON, &file) // On Google Cloud there is no file.
+	return withQuota{found.TokenSource, cmp.Or(os.Getenv("GOOGLE_CLOUD_QUOTA_PROJECT"), file.QuotaProject)}, nil
+}
+
+type withQuota struct {
+	tokens  oauth2.TokenSource
+	project string
+}
+
+func (q withQuota) Token() (*oauth2.Token, error) {
+	token, err := q.tokens.Token()
+	if err != nil {
+		return nil, err
+	}
+	return token.WithExtra(map[string]any{call.QuotaProject: q.project}), nil
 }
 
 type impersonation struct {

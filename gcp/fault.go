@@ -127,6 +127,8 @@ func (n need) explainRefusal(f *fault, r *call.Refusal) {
 		f.reason, f.remedy = "the API's rate limit was still reached after every retry", "Lower concurrency, or raise the API's quota."
 	case r.Perimeter():
 		f.reason, f.remedy = "VPC Service Controls refused the request", "Add an ingress rule for the auditor's account to the perimeter, or run inside it."
+	case r.Lasting() != "":
+		f.remedy = r.Lasting()
 	case r.Disabled():
 		service := cmp.Or(r.Service, serviceOf(n.permission))
 		project := cmp.Or(r.Consumer, strings.TrimPrefix(n.on, "projects/"))

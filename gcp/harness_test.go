@@ -117,7 +117,10 @@ func (s *shop) reader(t *testing.T, o gcp.Options) *gcp.Reader {
 		o.Sources = allSources()
 	}
 	url := s.google.URL
-	o.Endpoints = gcp.Endpoints{Container: cmp.Or(o.Endpoints.Container, url), Compute: url, ResourceManager: url, IAM: url, ConnectGateway: url}
+	o.Endpoints = gcp.Endpoints{
+		Container: cmp.Or(o.Endpoints.Container, url), ConnectGateway: cmp.Or(o.Endpoints.ConnectGateway, url),
+		Compute: url, ResourceManager: url, IAM: url,
+	}
 	o.Backoff = time.Microsecond
 	return must(gcp.Live(t.Context(), oauth2.StaticTokenSource(&oauth2.Token{AccessToken: double.Token}), o))
 }

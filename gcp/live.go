@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"os"
 	"strings"
 	"time"
 
@@ -38,9 +39,14 @@ type apis struct {
 // Live returns a reader of Google's APIs and the clusters that they list.
 func Live(ctx context.Context, tokens oauth2.TokenSource, o Options) (*Reader, error) {
 	o = o.withDefaults()
+	if os.Getenv("CLOUD_RUN_EXECUTION") != "" {
+		// Direct VPC egress can take over a minute to connect after a task starts.
+		o.networkUpBy = time.Now().Add(2 * time.Minute)
+	}
 	network := call.Network(nil)
 	with := func(endpoint, path string, quota int) []option.ClientOption {
 		transport := o.transport(network, tokens)
+		transport.Quota, transport.NetworkUpBy = true, o.networkUpBy
 		if quota > 0 {
 			transport.Limit = call.PerMinute(quota)
 		}

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"al.essio.dev/pkg/shellescape"
 
@@ -32,7 +33,17 @@ func (l *live) cluster(ctx context.Context, c *inventory.Cluster, t target, susp
 }
 
 // connect returns a client on the first route that leads to the API server, or a fault that says what closed each.
+// While the network may still be starting, a route that timed out gets another turn after the others.
 func (l *live) connect(ctx context.Context, t target) (server *kube.Client, hangUp func(), err error) {
+	for {
+		starting := time.Now().Before(l.networkUpBy)
+		if server, hangUp, err = l.tryRoutes(ctx, t); !starting || !call.DialTimedOut(err) {
+			return server, hangUp, err
+		}
+	}
+}
+
+func (l *live) tryRoutes(ctx context.Context, t target) (server *kube.Client, hangUp func(), err error) {
 	unreachable := &fault{
 		remedy: "Allow access through its DNS endpoint, or give fleetaudit a way to its address: VPC egress and an authorized network.",
 		command: shellescape.QuoteCommand([]string{
@@ -52,11 +63,14 @@ func (l *live) connect(ctx context.Context, t target) (server *kube.Client, hang
 		if ctx.Err() != nil {
 			return nil, nil, stopped(ctx)
 		}
-		permission := "container.clusters.connect"
-		if way.name == "gateway" {
-			permission = "gkehub.gateway.get"
+		if call.DialTimedOut(err) {
+			unreachable.cause = err
 		}
-		f := asFault(onProject(permission, t.key.Project).explain(ctx, err))
+		needed := onProject("container.clusters.connect", t.key.Project)
+		if way.fleetProject != "" {
+			needed = onProject("gkehub.gateway.get", way.fleetProject)
+		}
+		f := asFault(needed.explain(ctx, err))
 		reasons = append(reasons, way.name+": "+f.reason)
 		// A route that answered is nearer to working than one that did not.
 		if _, refused := errors.AsType[*call.Refusal](err); refused && !answered {
@@ -83,6 +97,9 @@ func (l *live) try(ctx context.Context, way route) (*kube.Client, func(), error)
 		}
 	}
 	network := call.Network(settings)
+	if l.dial != nil {
+		network.DialContext = l.dial
+	}
 	// Packing costs the API server, and unpacking costs a small task, more time than either saves on Google's network.
 	network.DisableCompression = true
 	server, err := l.reach(ctx, address, l.transport(network, l.tokens), l.sample)

@@ -2,7 +2,9 @@ package gcp
 
 import (
 	"cmp"
+	"context"
 	"log/slog"
+	"net"
 	"path"
 	"slices"
 	"time"
@@ -38,6 +40,10 @@ type Options struct {
 	SaveTo    string
 	UserAgent string
 	Log       *slog.Logger
+	// networkUpBy is the time until which a connection that times out is tried again.
+	networkUpBy time.Time
+	// dial replaces the network in tests.
+	dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // Endpoints holds a scheme and host that replace each API's own.

@@ -15,6 +15,8 @@ var defaultRoutes = []string{"dns", "public", "private", "gateway"}
 // route is one way to a cluster's API server.
 type route struct {
 	name, server string
+	// fleetProject is set for the gateway, whose permission is checked on the project that hosts the fleet.
+	fleetProject string
 	// closed says why there is no server to try.
 	closed string
 	// ownCA is set when the server is signed by ca, the cluster's own in base64, and not by a public one.
@@ -93,5 +95,6 @@ func (o Options) gatewayRoute(project, projectNumber string, c *container.Cluste
 		host = cmp.Or(projectNumber, host)
 	}
 	gateway := cmp.Or(o.Endpoints.ConnectGateway, "https://"+strings.TrimPrefix(location+"-connectgateway.googleapis.com", "global-"))
-	return route{server: strings.TrimSuffix(gateway, "/") + "/v1/projects/" + host + "/locations/" + location + "/gkeMemberships/" + name}
+	path := "/v1/projects/" + host + "/locations/" + location + "/gkeMemberships/" + name
+	return route{server: strings.TrimSuffix(gateway, "/") + path, fleetProject: member[1]}
 }

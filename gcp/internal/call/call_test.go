@@ -3,8 +3,10 @@ package call
 import (
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -97,6 +99,28 @@ func TestPagesEnd(t *testing.T) {
 		err := Pages(func(string) (string, error) { calls++; return test.page(calls) })
 		if calls != test.calls || !strings.Contains(fmt.Sprint(err), test.failure) {
 			t.Errorf("%s: %d calls, error %v", name, calls, err)
+		}
+	}
+}
+
+type slowNetwork struct{ timeouts int }
+
+func (n *slowNetwork) RoundTrip(request *http.Request) (*http.Response, error) {
+	if n.timeouts--; n.timeouts >= 0 {
+		return nil, &net.OpError{Op: "dial", Err: os.ErrDeadlineExceeded}
+	}
+	return loopback(func(http.ResponseWriter, *http.Request) {}).RoundTrip(request)
+}
+
+func TestTimedOutConnectionsAreRetriedWhileTheNetworkStarts(t *testing.T) {
+	for upBy, reached := range map[time.Time]bool{{}: false, time.Now().Add(time.Hour): true} {
+		transport := Transport{Base: &slowNetwork{20}, Timeout: time.Minute, Backoff: time.Microsecond, NetworkUpBy: upBy}
+		response, err := transport.Client().Get("https://api.test/disks")
+		if err == nil {
+			_ = response.Body.Close()
+		}
+		if (err == nil) != reached {
+			t.Errorf("up by %v: %v", upBy, err)
 		}
 	}
 }

@@ -46,17 +46,38 @@ func (r *Refusal) RateLimited() bool {
 }
 
 // Disabled reports whether the API is switched off.
-func (r *Refusal) Disabled() bool { return r.because("accessNotConfigured", "SERVICE_DISABLED") }
+func (r *Refusal) Disabled() bool {
+	return r.because("accessNotConfigured", "SERVICE_DISABLED") && r.Lasting() == ""
+}
 
 // Perimeter reports whether VPC Service Controls refused the request.
 func (r *Refusal) Perimeter() bool {
 	return r.because("vpcServiceControls", "SECURITY_POLICY_VIOLATED") || strings.Contains(r.Message, "vpcServiceControlsUniqueIdentifier")
 }
 
+// lasting holds the remedies for refusals that neither time nor a permission ends, by reason.
+var lasting = map[string]string{
+	"BILLING_DISABLED":                "Link a billing account to the project, or leave the project out with exclude.projects.",
+	"CONSUMER_SUSPENDED":              "The project is suspended: appeal in the console, or leave it out with exclude.projects.",
+	"CONSUMER_INVALID":                "Check the project's name, and that it still exists.",
+	"ACCESS_TOKEN_SCOPE_INSUFFICIENT": "Use credentials that have the cloud-platform scope.",
+	"USER_PROJECT_DENIED": "Choose a quota project on which you have serviceusage.services.use: " +
+		"gcloud auth application-default set-quota-project PROJECT",
+}
+
+// Lasting returns the remedy for such a refusal, and "" for any other.
+func (r *Refusal) Lasting() string {
+	for _, reason := range r.reasons {
+		if remedy, ok := lasting[reason]; ok {
+			return remedy
+		}
+	}
+	return ""
+}
+
 // Denied reports whether a permission is missing.
 func (r *Refusal) Denied() bool {
-	other := r.because("BILLING_DISABLED", "CONSUMER_INVALID", "CONSUMER_SUSPENDED", "ACCESS_TOKEN_SCOPE_INSUFFICIENT")
-	return r.Status == http.StatusForbidden && !other && !r.RateLimited() && !r.Disabled() && !r.Perimeter()
+	return r.Status == http.StatusForbidden && r.Lasting() == "" && !r.RateLimited() && !r.Disabled() && !r.Perimeter()
 }
 
 func (r *Refusal) because(reasons ...string) bool {

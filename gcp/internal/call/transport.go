@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"net"
 	"net/http"
@@ -43,6 +44,19 @@ type Transport struct {
 	// Timeout bounds one attempt. Backoff is the first wait, and stands for a second of Retry-After.
 	Timeout, Backoff time.Duration
 	UserAgent        string
+	// NetworkUpBy is the time until which a connection that times out is tried again.
+	NetworkUpBy time.Time
+	// Quota sends the quota project that a token names, as Google's APIs need for a user's credentials.
+	Quota bool
+}
+
+// QuotaProject is the key under which a token's Extra names its quota project.
+const QuotaProject = "quota_project_id"
+
+// DialTimedOut reports whether no connection could be made in time.
+func DialTimedOut(err error) bool {
+	network, ok := errors.AsType[*net.OpError](err)
+	return ok && network.Op == "dial" && network.Timeout()
 }
 
 // Client returns a client that uses the transport.
@@ -56,12 +70,14 @@ func (t Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	var tried int
 	var last error
 	retrying := retryablehttp.RoundTripper{Client: &retryablehttp.Client{
-		HTTPClient: &http.Client{Transport: attempt(t)}, RetryMax: rateLimitTries, ErrorHandler: retryablehttp.PassthroughErrorHandler,
+		HTTPClient: &http.Client{Transport: attempt(t)}, RetryMax: math.MaxInt, ErrorHandler: retryablehttp.PassthroughErrorHandler,
 		CheckRetry: func(ctx context.Context, _ *http.Response, err error) (bool, error) {
-			tried, last = tried+1, err
+			if last = err; !DialTimedOut(err) || !time.Now().Before(t.NetworkUpBy) {
+				tried++
+			}
 			return err != nil && ctx.Err() == nil && tried < tries(err), nil
 		},
-		Backoff: func(_, _ time.Duration, retry int, _ *http.Response) time.Duration { return t.wait(last, retry) },
+		Backoff: func(_, _ time.Duration, _ int, _ *http.Response) time.Duration { return t.wait(last, max(tried-1, 0)) },
 	}}
 	return retrying.RoundTrip(request)
 }
@@ -101,7 +117,7 @@ func tries(err error) int {
 	dial, _ := errors.AsType[*net.OpError](err)
 	dialed := dial != nil && dial.Op == "dial"
 	switch {
-	case untrusted || errors.Is(err, ErrTooLarge) || dialed && dial.Timeout():
+	case untrusted || errors.Is(err, ErrTooLarge) || DialTimedOut(err):
 		return 1
 	case dialed || noCredentials || errors.Is(err, ErrNoAnswer):
 		return 2
@@ -136,6 +152,9 @@ func (a attempt) RoundTrip(request *http.Request) (*http.Response, error) {
 			return nil, &CredentialsError{err}
 		}
 		token.SetAuthHeader(request)
+		if project, _ := token.Extra(QuotaProject).(string); a.Quota && project != "" {
+			request.Header.Set("X-Goog-User-Project", project)
+		}
 	}
 	response, err := a.Base.RoundTrip(request)
 	if err == nil {
