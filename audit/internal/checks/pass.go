@@ -122,7 +122,7 @@ func at(f result.Finding, targets ...*placement.Target) result.Finding {
 
 func distinct(words []string) []string {
 	slices.Sort(words)
-	return slices.Clip(slices.Compact(words))
+	return slices.Clone(slices.Compact(words))
 }
 
 func names[T fmt.Stringer](items []T) string {

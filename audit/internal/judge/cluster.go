@@ -15,23 +15,12 @@ type Cluster struct {
 	*record.Cluster
 	Judge    *Judge
 	outlooks map[outlookKey]*Outlook
-	verdicts map[verdictKey]*machineVerdict
 }
 
 type outlookKey struct {
 	reach  int
 	disk   table.Disk
 	adapts bool
-}
-
-type verdictKey struct {
-	disk   table.Disk
-	target *placement.Target
-}
-
-type machineVerdict struct {
-	Verdict
-	series string
 }
 
 // Outlook is how a disk would fare across one reach. Volumes that are alike share one.
@@ -49,26 +38,12 @@ type Outlook struct {
 
 // Cluster returns the judge of one cluster's volumes. It is not safe for concurrent use.
 func (j *Judge) Cluster(cluster *record.Cluster) *Cluster {
-	return &Cluster{Cluster: cluster, Judge: j, outlooks: map[outlookKey]*Outlook{}, verdicts: map[verdictKey]*machineVerdict{}}
+	return &Cluster{Cluster: cluster, Judge: j, outlooks: map[outlookKey]*Outlook{}}
 }
 
 // Attach says whether a target can attach this very disk.
 func (c *Cluster) Attach(volume *record.Volume, target *placement.Target) Verdict {
-	return c.attach(volume, target).Verdict
-}
-
-// attach asks the table once for each kind of disk and target, since many reaches share a target.
-func (c *Cluster) attach(volume *record.Volume, target *placement.Target) *machineVerdict {
-	key := verdictKey{volume.Disk, target}
-	found := c.verdicts[key]
-	if found == nil {
-		found = &machineVerdict{c.Judge.Attach(c.Key.Project, volume.Disk, target.Machine), target.Machine.Series()}
-		c.verdicts[key] = found
-	}
-	if found.Answer != table.Yes && (volume.Adapts || c.Judge.seenOn(volume, target.Machine.Type)) {
-		return &machineVerdict{Verdict{Verdict: table.Verdict{Answer: table.Yes}}, found.series}
-	}
-	return found
+	return c.Judge.Volume(c.Key.Project, volume, target.Machine)
 }
 
 // Outlook judges a volume everywhere that one of its users can land.
@@ -90,7 +65,7 @@ func (c *Cluster) outlook(volume *record.Volume, reach *placement.Reach) *Outloo
 	o := &Outlook{Reach: reach, NoneAttaches: !reach.Open, Unknown: reach.Open || len(reach.Targets) == 0, BySeries: map[string]table.Answer{}}
 	worse := []table.Answer{"", table.Yes, table.Unknown, table.No}
 	for _, target := range reach.Targets {
-		verdict := c.attach(volume, target)
+		verdict := c.Attach(volume, target)
 		o.SomeAttach = o.SomeAttach || verdict.Answer == table.Yes
 		o.NoneAttaches = o.NoneAttaches && verdict.Answer == table.No
 		answer := verdict.Answer
@@ -101,7 +76,7 @@ func (c *Cluster) outlook(volume *record.Volume, reach *placement.Reach) *Outloo
 			o.Refusing = append(o.Refusing, target)
 		}
 		o.Unknown = o.Unknown || answer == table.Unknown
-		if series := verdict.series; series != "" && slices.Index(worse, answer) > slices.Index(worse, o.BySeries[series]) {
+		if series := target.Machine.Series(); series != "" && slices.Index(worse, answer) > slices.Index(worse, o.BySeries[series]) {
 			o.BySeries[series] = answer
 		}
 	}

@@ -24,7 +24,12 @@ type Verdict struct {
 
 type grant struct{ project, diskType, series string }
 
-// Judge knows what was attached and refused anywhere in the run.
+type pair struct {
+	disk    table.Disk
+	machine table.Machine
+}
+
+// Judge knows what was attached and refused anywhere in the run. It is not safe for concurrent use.
 type Judge struct {
 	Table       *table.Table
 	allowlisted []string
@@ -36,6 +41,8 @@ type Judge struct {
 	unread         map[string]bool
 	contradictions map[string][]record.Attached
 	cleared        map[inventory.Ref][]string
+	// lookups keeps the table's answers, since a fleet asks about few pairs very often.
+	lookups map[pair]table.Verdict
 }
 
 // New learns from the records, which must be sorted so that the result does not depend on the order of reading.
@@ -43,6 +50,7 @@ func New(t *table.Table, allowlisted []string, projects []*record.Project, clust
 	j := &Judge{
 		Table: t, allowlisted: allowlisted, rejections: map[record.Pair]*result.Place{}, granted: map[grant]bool{}, withheld: map[grant]bool{},
 		unread: map[string]bool{}, contradictions: map[string][]record.Attached{}, cleared: map[inventory.Ref][]string{},
+		lookups: map[pair]table.Verdict{},
 	}
 	working := sets.New[record.Pair]()
 	for _, project := range projects {
@@ -94,7 +102,12 @@ func (j *Judge) Contradictions(project string) []record.Attached { return j.cont
 
 // Attach says whether a machine in the project can attach a kind of disk.
 func (j *Judge) Attach(project string, disk table.Disk, machine table.Machine) Verdict {
-	verdict := j.lift(project, disk.Type, machine, j.Table.Attach(disk, machine))
+	listed, ok := j.lookups[pair{disk, machine}]
+	if !ok {
+		listed = j.Table.Attach(disk, machine)
+		j.lookups[pair{disk, machine}] = listed
+	}
+	verdict := j.lift(project, disk.Type, machine, listed)
 	if place := j.rejections[record.PairOf(disk, machine)]; place != nil && verdict.Answer != table.No {
 		verdict.Answer, verdict.LearnedFrom, verdict.Sources = table.No, place, nil
 		verdict.Reason = fmt.Sprintf("Compute Engine has refused %s on %s", disk, machine.Type)
@@ -109,12 +122,15 @@ func (j *Judge) Boot(project, diskType string, machine table.Machine) Verdict {
 
 // lift applies the allowlist.
 func (j *Judge) lift(project, diskType string, machine table.Machine, verdict table.Verdict) Verdict {
+	if !verdict.Allowlist {
+		return Verdict{Verdict: verdict}
+	}
 	configured := func(pattern string) bool {
 		matches, _ := path.Match(pattern, project) // The config has checked the patterns.
 		return matches
 	}
 	switch key := (grant{project, diskType, machine.Series()}); {
-	case !verdict.Allowlist, j.withheld[key] && !j.granted[key]:
+	case j.withheld[key] && !j.granted[key]:
 	case j.granted[key] || slices.ContainsFunc(j.allowlisted, configured):
 		verdict.Answer, verdict.Reason = table.Yes, fmt.Sprintf("%s is enabled for project %s", diskType, cmp.Or(project, "(unnamed)"))
 	case j.unread[project]:
