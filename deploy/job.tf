@@ -2,6 +2,10 @@ locals {
   # Reading stops this early, so that a slow fleet is published with gaps and not killed.
   publish_seconds = max(300, ceil(var.task_timeout_seconds / 10))
 
+  # Go's collector works harder near this limit, before Cloud Run kills the task.
+  memory       = regex("^([0-9.]+)(Mi|Gi|M|G)?$", var.memory)
+  memory_bytes = local.memory[0] * { Mi = pow(2, 20), Gi = pow(2, 30), M = 1e6, G = 1e9, B = 1 }[coalesce(local.memory[1], "B")]
+
   settings = {
     "projects"         = join(",", var.projects)
     "folders"          = join(",", local.folders)
@@ -40,6 +44,11 @@ resource "google_cloud_run_v2_job" "audit" {
 
         resources {
           limits = { cpu = var.cpu, memory = var.memory }
+        }
+
+        env {
+          name  = "GOMEMLIMIT"
+          value = "${floor(local.memory_bytes * 0.85 / pow(2, 20))}MiB"
         }
 
         dynamic "env" {

@@ -79,6 +79,10 @@ run "defaults" {
     condition     = google_cloud_scheduler_job.trigger.region == "us-central1"
     error_message = "The trigger must be in the job's region by default."
   }
+  assert {
+    condition     = contains([for env in google_cloud_run_v2_job.audit.template[0].template[0].containers[0].env : env.value if env.name == "GOMEMLIMIT"], "870MiB")
+    error_message = "Go must know the task's memory, less some room."
+  }
 }
 
 run "weekly_from_another_region" {

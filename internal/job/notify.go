@@ -42,9 +42,12 @@ func (j *job) chatOptions(run result.Run) chat.Options {
 
 // links returns where a run's report and dashboard are.
 func (j *job) links(run result.Run) news.Links {
+	// A secondary scope leaves the fleet's report and dashboard alone, so neither shows its run.
+	if run.Scope.Secondary {
+		return news.Links{}
+	}
 	var stored string
-	// A secondary scope leaves the report at the top of the bucket alone.
-	if path, inBucket := strings.CutPrefix(j.cfg.Out, "gs://"); inBucket && !run.Scope.Secondary {
+	if path, inBucket := strings.CutPrefix(j.cfg.Out, "gs://"); inBucket {
 		report := url.URL{Scheme: "https", Host: "storage.cloud.google.com", Path: strings.TrimRight(path, "/") + "/report.html"}
 		stored = report.String()
 	}

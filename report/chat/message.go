@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -10,23 +11,25 @@ import (
 
 const (
 	// With these limits a message of four-byte characters stays under Google Chat's 32,000 bytes.
-	listLines  = 8
-	lineLength = 300
+	listLines  = 6
+	lineLength = 360
 )
 
 // message is the verdict, the outages, the news and the links, in the markup that Slack and Google Chat share.
 func message(r *result.Result, links news.Links) string {
 	d := digest.Of(r)
-	var outages, fresh []string
-	for _, f := range digest.Pointers(r.Findings) {
-		switch line := digest.Place(f.Place) + ": " + f.Summary; {
-		case f.Urgency() == result.BrokenNow:
-			outages = append(outages, line)
-		case f.IsNews():
-			fresh = append(fresh, line)
-		}
+	var outages []string
+	for _, alike := range digest.Alike(d.Sections[digest.BrokenNow].Entries) {
+		outages = append(outages, digest.Join(" · ", alike.Title(), alike.Where(), d.Marks(alike.Oldest()))+": "+alike[0].Findings[0].Summary)
 	}
-	return digest.Join("\n\n", "*fleetaudit: "+plain(d.Verdict())+"*", list("Broken now", outages), list("News", fresh),
+	// A new outage is in the first list already, in the same words.
+	fresh := slices.DeleteFunc(d.News(), func(line string) bool { return slices.Contains(outages[:min(len(outages), listLines)], line) })
+	var resolved []string
+	for _, alike := range digest.Alike(d.ResolvedEntries) {
+		resolved = append(resolved, alike.Title()+" · "+alike.Where())
+	}
+	return digest.Join("\n\n", "*fleetaudit: "+plain(d.Verdict())+"*",
+		list("Broken now", outages), list("New or worse", fresh), list("Resolved", resolved),
 		digest.Join(" · ", link(links.Report, "Full report"), link(links.Dashboard, "Dashboard")))
 }
 

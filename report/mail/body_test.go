@@ -9,6 +9,8 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/result"
 	"github.com/fleetaudit/fleetaudit/report"
 	"github.com/fleetaudit/fleetaudit/report/internal/sample"
+	"github.com/fleetaudit/fleetaudit/report/news"
+	"github.com/fleetaudit/fleetaudit/test/testenv/mailtest"
 )
 
 func wantInOrder(t *testing.T, text string, wants ...string) {
@@ -38,16 +40,46 @@ func TestMailTellsTheNight(t *testing.T) {
 		t.Errorf("subject %q, want %q", m.Subject, want)
 	}
 	for _, part := range []string{m.Text, m.HTML} {
-		wantInOrder(t, part, "1 broken now, 3 will break", "1 cluster not fully checked",
-			"New or worse (2)", "StatefulSet orders/pg", "broken now · worse (was high)", "Pin it to N2", "StatefulSet streams/kafka", "high · new",
-			"Still open (3)", "ingress/cache", "not seen in this run", "search/index", "ongoing since 2026-11-24",
-			"Resolved (1)", "orders/redis",
+		wantInOrder(t, part, "1 workload broken now", "1 cluster not fully checked",
+			"Broken now (1)", "StatefulSet orders/pg", "worse (was high)", "Pin it to N2", "This restarts the pods.", "kubectl -n orders patch",
+			"Causes", "Pool n4-pool exposes 4 workloads in 3 clusters", "No taint for data-prod", "gcloud container node-pools update",
+			"Will break (3)", "StatefulSet streams/kafka", "analytics · high · new", "ingress/cache", "not seen", "search/index", "since 2026-11-24",
+			"To review (1)", "Resolved (1)", "orders/redis",
 			"Not covered", "edge-prod/asia-east1/gateway", "no route", "Give the job VPC egress",
 			"Notices", "expired", "1 finding for information, 1 finding suppressed")
 	}
 	if m.Attachments["report.md"] != markdown(t, r) {
 		t.Errorf("the attachment is not the report: %q", m.Attachments)
 	}
+}
+
+func TestPlatformMailLinksAndNamesWhatNoRouteMatched(t *testing.T) {
+	server := mailtest.Start(t, mailtest.Behaviour{})
+	o := options(server.URL)
+	o.Links = news.Links{Report: "https://example.com/report.html", Dashboard: "https://example.com/dashboard"}
+	o.Routes = []Route{{To: []string{shopTeam}, NamespaceLabel: "team notin (search)"}}
+	if err := Send(t.Context(), o, sample.Night(), nil); err != nil {
+		t.Fatal(err)
+	}
+	messages := server.Messages(t)
+	for _, m := range messages {
+		wantInOrder(t, m.Text, "Full report: "+o.Links.Report, "Dashboard: "+o.Links.Dashboard)
+		wantInOrder(t, m.HTML, `href="`+o.Links.Report, `href="`+o.Links.Dashboard)
+	}
+	_, unrouted, _ := strings.Cut(messages[0].Text, "== Matched by no route ==")
+	unrouted, _, _ = strings.Cut(unrouted, "==")
+	wantInOrder(t, unrouted, "StatefulSet search/index", "StorageClass standard-rwo")
+	if strings.Contains(unrouted, "orders") || strings.Contains(messages[1].Text, "Matched by no route") {
+		t.Errorf("a routed finding is listed, or a team gets the list:\n%s\n%s", unrouted, messages[1].Text)
+	}
+}
+
+func TestMailShowsProgress(t *testing.T) {
+	r := migrating()
+	before := &result.Progress{Target: "n4", Stages: result.Stages{AtRisk: result.Count{Volumes: 4, GiB: 1111}}}
+	r.Trend = []result.TrendPoint{{At: sample.Now.AddDate(0, 0, -1), Progress: before}, {At: sample.Now, Progress: r.Progress}}
+	wantInOrder(t, only(t, sent(t, r, false)).Text, "Migration to n4", "1 at risk (777 GiB), 1 pinned (10 GiB), 1 moved (20 GiB), 1 unknown (5 GiB)",
+		"By cluster", "storefront: 1 at risk", "By namespace", "secret: 1 at risk (777 GiB)", "orders: 1 pinned", "2026-11-30: 4 at risk (1,111 GiB)")
 }
 
 func TestOneChartInManyClustersIsOneEntry(t *testing.T) {
@@ -58,9 +90,9 @@ func TestOneChartInManyClustersIsOneEntry(t *testing.T) {
 		r.Coverage = append(r.Coverage, sample.Unreachable(place, "no route to "+place.Cluster, "")...)
 	}
 	m := only(t, sent(t, r, false))
-	wantInOrder(t, m.Text, "StatefulSet monitoring/prometheus, in 150 clusters", "p/l/c003 and 146 more", "Not covered", "p/l/c002 and 147 more")
-	if entries := strings.Count(m.Text, "\n* "); entries != 2 {
-		t.Errorf("%d entries, want one finding and one gap:\n%s", entries, m.Text)
+	wantInOrder(t, m.Text, "Will break (150)", "StatefulSet monitoring/prometheus", "p/l/c002 and 147 more", "Not covered", "p/l/c002 and 147 more")
+	if entries := strings.Count(m.Text, "\n* "); entries != 3 {
+		t.Errorf("%d entries, want one cause, one workload and one gap:\n%s", entries, m.Text)
 	}
 }
 
@@ -80,15 +112,16 @@ func TestBodyIsNeverClipped(t *testing.T) {
 			if size := strings.Index(m.Raw, "Content-Disposition: attachment"); size < 0 || size > 102_000 {
 				t.Errorf("%d bytes before the attachment", size)
 			}
-			wantInOrder(t, m.Text, "New or worse (30)", "more findings: see the attached report", "Still open (30)", "Resolved (30)", "Not covered", "more gaps")
+			wantInOrder(t, m.Text, "Will break (60)", "more problems", "Resolved (30)", "Not covered", "more gaps")
 		})
 	}
 }
 
 func TestHostileTextStaysText(t *testing.T) {
 	m := only(t, sent(t, sample.Surround(sample.Night(), "\r\nBcc: other@example.com\r\n.\r\n\x1b", `"><a href="x">`), false))
-	if got, want := strings.Count(m.HTML, "<"), strings.Count(only(t, sent(t, sample.Night(), false)).HTML, "<"); got != want {
-		t.Errorf("%d tags with hostile text, %d without", got, want)
+	printable := only(t, sent(t, sample.Surround(sample.Night(), "", `"><a href="x">`), false))
+	if html := m.HTML + printable.HTML; strings.Contains(html, "<a ") || !strings.Contains(printable.HTML, "<pre") {
+		t.Errorf("hostile text became a tag, or no command was shown:\n%s", html)
 	}
 	if header, _, _ := strings.Cut(m.Raw, "\r\n\r\n"); strings.Contains(header, "other@") || strings.Contains(m.Text, "\nBcc") || strings.Contains(m.Text, "\x1b") {
 		t.Errorf("hostile text broke out of its line:\n%s\n%s", header, m.Text)

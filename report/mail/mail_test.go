@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -206,6 +207,52 @@ func TestDeadAddressDoesNotCostTheListItsMail(t *testing.T) {
 		t.Error(err)
 	}
 	wantRecipients(t, server.Messages(t), platform)
+}
+
+func TestRefusedAddressKeepsItsNews(t *testing.T) {
+	server := mailtest.Start(t, mailtest.Behaviour{Reject: []string{shopTeam}})
+	o, ledger, r := options(server.URL), &memoryLedger{}, sample.Clean()
+	o.To, o.OnChange = []string{platform, shopTeam}, true
+	r.Findings = []result.Finding{sample.Finding(sample.Shop, "orders", "pg")}
+	wantError(t, Send(t.Context(), o, r, ledger), "refused")
+
+	server.Set(mailtest.Behaviour{})
+	r.Run.ID, r.Findings[0].Status = "night-3", result.Ongoing
+	if err := Send(t.Context(), o, r, ledger); err != nil {
+		t.Fatal(err)
+	}
+	wantRecipients(t, server.Messages(t), platform, shopTeam)
+	wantInOrder(t, server.Messages(t)[1].Subject, "1 new")
+}
+
+func TestHangingServerCostsOneTimeout(t *testing.T) {
+	for step, mails := range map[string]int{mailtest.Greeting: 0, "QUIT": 3} {
+		t.Run(step, func(t *testing.T) {
+			t.Parallel()
+			var hangs atomic.Int32
+			server := mailtest.Start(t, mailtest.Behaviour{HangAt: step, Observe: func(at string) {
+				if at == step {
+					hangs.Add(1)
+				}
+			}})
+			o := withTeams(server.URL)
+			o.Timeout = 2 * time.Second
+			err := Send(t.Context(), o, sample.Clean(), nil)
+			if got := len(server.Messages(t)); hangs.Load() != 1 || got != mails || (err == nil) != (mails > 0) {
+				t.Errorf("%d waits, %d mails and error %v; want one wait and %d mails", hangs.Load(), got, err, mails)
+			}
+		})
+	}
+}
+
+func TestGreetsWithTheSendersDomain(t *testing.T) {
+	server := mailtest.Start(t, mailtest.Behaviour{ClientName: "example.com"})
+	if err := Check(t.Context(), options(server.URL)); err != nil {
+		t.Error(err)
+	}
+	o := options(server.URL)
+	o.From = "audit@localhost"
+	wantError(t, Check(t.Context(), o), "421")
 }
 
 func TestFailureAtEachStep(t *testing.T) {

@@ -35,8 +35,8 @@ func TestMailpit(t *testing.T) {
 			wantRecipients(t, messages, platform, shopTeam, dataTeam)
 			m := messages[0]
 			wantInOrder(t, m.Subject, report.Verdict(r))
-			wantInOrder(t, m.Text, "New or worse", "critical · broken now")
-			wantInOrder(t, m.HTML, "<h1", "New or worse", "critical · broken now")
+			wantInOrder(t, m.Text, "Broken now", "critical · worse")
+			wantInOrder(t, m.HTML, "<h1", "Broken now", "critical · worse")
 			if m.Attachments["report.md"] != markdown(t, r) {
 				t.Errorf("the attachment is not the report: %q", m.Attachments)
 			}

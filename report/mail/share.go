@@ -22,6 +22,7 @@ func (t *team) share(r *result.Result) *result.Result {
 		// A pool's stopgap acts on every namespace, so it is for those who have the whole project.
 		NodePools: keep(t, r.NodePools, func(pool *result.NodePool) match { return t.object(pool.Place, "") }),
 	}
+	own.Run.Scope.Namespaces = nil
 	own.Summary = result.Summary{Clusters: len(keep(t, r.Clusters, t.cluster)), Volumes: len(own.Volumes)}
 	for _, v := range digest.Pointers(own.Volumes) {
 		if v.Verdict == result.VolumeUnknown {

@@ -108,9 +108,10 @@ func (a Audience) tell(ctx context.Context, group []recipient) (reached []string
 
 // worthTelling reports whether a result holds an outage, or news of medium severity or above.
 func worthTelling(r *result.Result) bool {
-	return len(r.Resolved) > 0 ||
-		slices.ContainsFunc(digest.Pointers(r.Findings), func(f *result.Finding) bool {
-			return f.Urgency() == result.BrokenNow || f.IsNews() && f.Severity.AtLeast(result.Medium)
+	d := digest.Of(r)
+	return len(d.Sections[digest.BrokenNow].Entries)+len(d.ResolvedEntries) > 0 ||
+		slices.ContainsFunc(d.Entries(), func(e *digest.Entry) bool {
+			return (e.News() || e.NewCause != nil) && e.Severity.AtLeast(result.Medium)
 		}) ||
 		slices.ContainsFunc(r.Coverage, func(row result.Coverage) bool { return row.New })
 }

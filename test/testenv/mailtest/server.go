@@ -20,6 +20,8 @@ const User = "fleetaudit"
 type Behaviour struct {
 	// Password makes clients log in as User. A wrong one is repeated in the refusal, as careless servers do.
 	Password string
+	// ClientName, if set, is the only name that a client may greet with.
+	ClientName string
 	// Reject holds the recipients that are unknown here.
 	Reject []string
 	// RefuseAt, HangAt and DropAt name a step that gets an error, no answer or a closed connection:
@@ -127,8 +129,13 @@ func (s *Server) serve(conn *textproto.Conn) {
 			reply = "554 5.7.1 Refused"
 		case Greeting:
 			reply = "220 mailtest"
-		case "EHLO":
-			reply = "250-mailtest\r\n250 AUTH PLAIN"
+		case "EHLO", "HELO":
+			if step == "EHLO" {
+				reply = "250-mailtest\r\n250 AUTH PLAIN"
+			}
+			if b.ClientName != "" && argument != b.ClientName {
+				reply = "421 4.7.0 Try again later"
+			}
 		case "AUTH":
 			given, _ := base64.StdEncoding.DecodeString(strings.TrimPrefix(argument, "PLAIN "))
 			reply = "235 Welcome"
