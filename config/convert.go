@@ -125,8 +125,7 @@ func toEntries(value any) ([]any, error) {
 	if !ok {
 		entries = []any{value}
 	}
-	entries = slices.DeleteFunc(slices.Clone(entries), func(entry any) bool { return entry == nil })
-	return entries, checkShape(entries, 1)
+	return slices.DeleteFunc(slices.Clone(entries), func(entry any) bool { return entry == nil }), nil
 }
 
 // quote shows a user's value, short and inert in a terminal. It hides secrets before

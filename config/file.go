@@ -27,12 +27,6 @@ const (
 	maxKeys      = 128
 )
 
-var (
-	errTooDeep = fmt.Errorf("nested deeper than the limit of %d levels", maxDepth)
-	errAliases = fmt.Errorf("its aliases make it larger than the limit of %d MiB", maxYAMLBytes>>20)
-	errTooWide = fmt.Errorf("a section has more than the limit of %d keys", maxKeys)
-)
-
 // readFile returns the file's settings by dotted key. It does not leave parsing to viper,
 // whose YAML codec turns 0123 into 83 and drops a second document unseen.
 func readFile(name string) (map[string]any, error) {
@@ -52,9 +46,6 @@ func readFile(name string) (map[string]any, error) {
 	}
 	tree, err := parse(text)
 	if err != nil || tree == nil {
-		return nil, err
-	}
-	if err := checkShape(tree, 1); err != nil {
 		return nil, err
 	}
 	top, ok := tree.(map[string]any)
@@ -113,17 +104,18 @@ func parseYAML(text []byte) (any, error) {
 }
 
 // keepText marks every scalar as a string, so that a key's type decides what 007, 1e3 or no
-// means. It applies the limits first, because decoding a mapping takes quadratic time.
+// means. It also applies the limits that the parser lacks: that takes quadratic time over
+// a mapping's keys, and counts aliases but not their size.
 func keepText(node *yaml.Node, depth int, size *int) error {
 	switch *size += 1 + len(node.Value); {
 	case *size > maxYAMLBytes:
-		return errAliases
+		return fmt.Errorf("its aliases make it larger than the limit of %d MiB", maxYAMLBytes>>20)
 	case node.Kind == yaml.AliasNode:
 		return keepText(node.Alias, depth, size)
 	case depth > maxDepth:
-		return errTooDeep
+		return fmt.Errorf("nested deeper than the limit of %d levels", maxDepth)
 	case node.Kind == yaml.MappingNode && len(node.Content) > 2*maxKeys:
-		return errTooWide
+		return fmt.Errorf("a section has more than the limit of %d keys", maxKeys)
 	case node.Kind == yaml.ScalarNode && node.Tag != "!!null" && node.Tag != "!!merge":
 		node.Tag = "!!str"
 	}
@@ -158,25 +150,4 @@ func parseTOML(text []byte) (any, error) {
 		return nil, fmt.Errorf("line %d: %w", line, err)
 	}
 	return tree, err
-}
-
-func checkShape(value any, depth int) error {
-	if depth > maxDepth {
-		return errTooDeep
-	}
-	children, _ := value.([]any)
-	if section, ok := value.(map[string]any); ok {
-		if len(section) > maxKeys {
-			return errTooWide
-		}
-		for _, child := range section {
-			children = append(children, child)
-		}
-	}
-	for _, child := range children {
-		if err := checkShape(child, depth+1); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -129,14 +129,16 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestAWrongFileIsNamedWithItsLine(t *testing.T) {
 	for want, files := range map[string]folder{
-		"a/b.json: line 3":                         {"a/b.json": "[\n" + pod + ",\n{oops}]"},
-		"b.yaml: line 4":                           {"b.yaml": "a: 1\n---\nb: 2\nc: d: e\n"},
-		"b.json: line 2: Pod: json: cannot":        {"b.json": "[\n" + `{"apiVersion": "v1", "kind": "Pod", "spec": 3}]`},
-		"d.json: line 1: it needs a selfLink":      {"d.json": `{"kind": "compute#disk", "name": "d"}`},
-		"nested at most 100 deep":                  {"deep.json": strings.Repeat("[", 1<<20)},
-		"exceeded max depth":                       {"deep.json": `{"a": ` + strings.Repeat("[", 1<<20)},
-		"one field may hold at most 32 MiB":        {"long.json": `{"a": "` + strings.Repeat("x", 70<<20)},
-		"holds no cluster, disk or Kubernetes obj": {"notes.yaml": "a: 1"},
+		"a/b.json: line 3": {"a/b.json": "[\n" + pod + ",\n{oops}]"},
+		"b.yaml: line 4":   {"b.yaml": "a: 1\n---\nb: 2\nc: d: e\n"},
+		"b.json: line 2: Pod: spec: this number does not fit": {"b.json": "[\n" + `{"apiVersion": "v1", "kind": "Pod", "spec": 3}]`},
+		`spec.capacity.storage: "10GB" is not a quantity`:     {"v.yaml": "{apiVersion: v1, kind: PersistentVolume, spec: {capacity: {storage: 10GB}}}"},
+		`metadata.creationTimestamp: "today" is not a time`:   {"p.yaml": "{apiVersion: v1, kind: Pod, metadata: {creationTimestamp: today}}"},
+		"d.json: line 1: it needs a selfLink":                 {"d.json": `{"kind": "compute#disk", "name": "d"}`},
+		"nested at most 100 deep":                             {"deep.json": strings.Repeat("[", 1<<20)},
+		"exceeded max depth":                                  {"deep.json": `{"a": ` + strings.Repeat("[", 1<<20)},
+		"one object may hold at most 32 MiB":                  {"long.json": `{"a": "` + strings.Repeat("x", 70<<20)},
+		"holds no cluster, disk or Kubernetes obj":            {"notes.yaml": "a: 1"},
 	} {
 		_, err := files.open()
 		wantInputError(t, err, want)

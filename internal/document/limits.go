@@ -23,7 +23,6 @@ const (
 var (
 	errJSONFile     = fmt.Errorf("a JSON file may hold at most %d GiB: split it", int64(maxJSONFile)>>30)
 	errYAMLFile     = fmt.Errorf("a YAML file may hold at most %d MiB: save it as JSON, or split it", maxYAMLFile>>20)
-	errFieldBytes   = fmt.Errorf("one field may hold at most %d MiB", maxObjectBytes>>20)
 	errObjectBytes  = fmt.Errorf("one object may hold at most %d MiB", maxObjectBytes>>20)
 	errAliasBytes   = fmt.Errorf("aliases may add at most %d MiB to a YAML file", maxAliasBytes>>20)
 	errEntries      = fmt.Errorf("a file may hold at most %d objects and lists: split it", maxEntries)

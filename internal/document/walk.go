@@ -2,21 +2,22 @@ package document
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"io"
 	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // collections are the fields in which list replies hold their items.
-var collections = []string{"items", "clusters", "accounts", "projects", "folders", "roles"}
+var collections = []string{"items", "clusters", "accounts", "projects", "folders", "roles", "assets"}
 
 // walker descends through lists token by token, so that only one object is in memory at a time.
 type walker struct {
 	visit   func(*Object) error
 	top     *List
 	lists   []*List
-	decoder *json.Decoder
+	decoder *jsontext.Decoder
 	input   io.Reader
 	read    int64
 	// entries counts the objects and lists of the file.
@@ -35,36 +36,41 @@ type placed struct {
 	offset int64
 }
 
-// Read feeds the decoder, and stops it from buffering an endless value. It fills p,
-// because the decoder scans a run of white space anew after each read.
+func newWalker(visit func(*Object) error) *walker {
+	return &walker{visit: visit, top: &List{topLevel: true}, held: map[*List][]placed{}}
+}
+
+// Read feeds the decoder, and stops it from buffering an endless value.
 func (w *walker) Read(p []byte) (int, error) {
 	if w.read-w.decoder.InputOffset() > maxObjectBytes {
-		return 0, errFieldBytes
+		return 0, errObjectBytes
 	}
-	n, err := io.ReadFull(w.input, p[:min(len(p), maxObjectBytes/4)])
+	n, err := w.input.Read(p)
 	w.read += int64(n)
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return n, nil
-	}
 	return n, err
 }
 
-func (w *walker) json(input io.Reader) error {
-	w.input, w.read, w.faultAt, w.held = input, 0, -1, map[*List][]placed{}
-	w.decoder = json.NewDecoder(w)
-	w.decoder.UseNumber()
-	for {
-		token, err := w.decoder.Token()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err == nil {
-			err = w.value(token, w.top, 0)
-		}
-		if err != nil {
-			return w.locate(err)
-		}
+// json walks a stream of values. With an error it sets faultAt.
+func (w *walker) json(input io.Reader) (err error) {
+	w.input, w.read, w.faultAt, w.decoder = input, 0, -1, jsontext.NewDecoder(w, lenient)
+	for err == nil {
+		err = w.value(w.top, 0)
 	}
+	if w.faultAt >= 0 {
+		return err
+	}
+	w.faultAt = w.decoder.InputOffset()
+	switch syntax, ok := errors.AsType[*jsontext.SyntacticError](err); {
+	case errors.Is(err, io.EOF):
+		return nil
+	case errors.Is(err, errObjectBytes):
+		return errObjectBytes
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		w.faultAt, err = w.read-1, errors.New("the JSON ends too soon")
+	case ok:
+		w.faultAt, err = syntax.ByteOffset, syntax.Err
+	}
+	return err
 }
 
 // inMemory walks JSON that starts on a line, and returns the line of an error.
@@ -86,68 +92,47 @@ func (w *walker) lineAfter(offset int64) int {
 	return w.line
 }
 
-// locate sets faultAt, unless a visitor's error has.
-func (w *walker) locate(err error) error {
-	if w.faultAt >= 0 {
-		return err
-	}
-	w.faultAt = w.decoder.InputOffset()
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		w.faultAt = w.read - 1
-		return errors.New("the JSON ends too soon")
-	}
-	// The decoder stands at the start of the broken value. Scanning that alone gives the offset inside it.
-	var inside *json.SyntaxError
-	if errors.As(json.NewDecoder(w.decoder.Buffered()).Decode(new(json.RawMessage)), &inside) && inside.Error() == err.Error() {
-		w.faultAt += inside.Offset - 1
-	}
-	return err
-}
-
-// value walks the value that begins with the token.
-func (w *walker) value(token json.Token, in *List, depth int) error {
+// value walks the next value.
+func (w *walker) value(in *List, depth int) error {
 	if depth > maxListNesting {
 		return errListNesting
 	}
 	if w.entries++; w.entries > maxEntries {
 		return errEntries
 	}
-	switch token {
-	case json.Delim('['):
+	switch token, err := w.decoder.ReadToken(); token.Kind() {
+	case '[':
 		list := &List{}
-		w.lists = append(w.lists, list)
 		if err := w.elements(list, depth); err != nil {
 			return err
 		}
 		return w.release(list)
-	case json.Delim('{'):
+	case '{':
 		return w.object(in, depth)
+	default:
+		return err
 	}
-	return nil
 }
 
 // elements walks the rest of an array.
 func (w *walker) elements(list *List, depth int) error {
-	for {
-		token, err := w.decoder.Token()
-		if err != nil || token == json.Delim(']') {
-			return err
-		}
-		if err := w.value(token, list, depth+1); err != nil {
+	for w.decoder.PeekKind() != ']' {
+		if err := w.value(list, depth+1); err != nil {
 			return err
 		}
 	}
+	_, err := w.decoder.ReadToken()
+	return err
 }
 
-// members calls each with every key in the rest of an object. Each must consume the value.
-func (w *walker) members(each func(key string) error) error {
+// eachMember calls visit with every key in the rest of an object. It must consume the value.
+func eachMember(decoder *jsontext.Decoder, visit func(key string) error) error {
 	for {
-		token, err := w.decoder.Token()
-		key, ok := token.(string)
-		if err != nil || !ok {
+		token, err := decoder.ReadToken()
+		if err != nil || token.Kind() == '}' {
 			return err
 		}
-		if err := each(key); err != nil {
+		if err := visit(token.String()); err != nil {
 			return err
 		}
 	}
@@ -155,78 +140,67 @@ func (w *walker) members(each func(key string) error) error {
 
 func (w *walker) object(in *List, depth int) error {
 	start := w.decoder.InputOffset()
-	self, isList, line := &List{}, false, w.lineAfter(start)
-	err := w.members(func(key string) error {
+	self, isList := &List{Object: Object{In: in, Line: w.lineAfter(start)}}, false
+	err := eachMember(w.decoder, func(key string) error {
 		if slices.Contains(collections, key) {
 			isList = true
 			return w.collection(self, depth+1)
 		}
-		var raw json.RawMessage
-		err := w.decoder.Decode(&raw)
-		self.fields, self.size = append(self.fields, field{key, raw}), self.size+len(key)+len(raw)+len(`"":,`)
-		switch {
-		case self.size > maxObjectBytes:
+		value, err := w.decoder.ReadValue()
+		switch self.add(key, value); {
+		case len(self.text) > maxObjectBytes:
 			return errObjectBytes
 		case len(self.fields) > maxObjectValues:
 			return errObjectValues
 		}
 		return err
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	}
-	if isList {
-		w.lists = append(w.lists, self)
+	case isList:
 		return w.release(self)
-	}
-	object := placed{&Object{In: in, Line: line, fields: self.fields, size: self.size}, start}
-	if w.text != nil {
-		object.object.Members = bytes.TrimSpace(w.text[start:w.decoder.InputOffset()])
+	case w.text != nil:
+		self.Members = bytes.TrimSpace(w.text[start:w.decoder.InputOffset()])
 	}
 	in.length++
 	if !in.topLevel && self.Field("kind") == nil && self.Field("metadata") != nil && (in.Field("kind") == nil || in.Field("apiVersion") == nil) {
-		w.held[in] = append(w.held[in], object)
+		w.held[in] = append(w.held[in], placed{&self.Object, start})
 		return nil
 	}
-	return w.emit(object)
+	return w.emit(placed{&self.Object, start})
 }
 
 // collection walks a reply's items: an array, or an aggregated list's map of scopes.
 func (w *walker) collection(list *List, depth int) error {
 	return w.either(list, depth, func(scope string) error {
 		return w.either(list, depth, func(key string) error {
-			if key != "warning" {
-				return w.either(list, depth, func(string) error { return w.decoder.Decode(new(json.RawMessage)) })
-			}
-			var raw json.RawMessage
-			var warning struct{ Code string }
-			if err := w.decoder.Decode(&raw); err != nil {
-				return err
-			}
-			if json.Unmarshal(raw, &warning) == nil {
-				if list.Warnings == nil {
-					list.Warnings = map[string]string{}
+			return w.either(list, depth, func(inner string) error {
+				value, err := w.decoder.ReadValue()
+				if key == "warning" && inner == "code" {
+					list.Warnings = append(list.Warnings, Warning{scope, string(bytes.Trim(value, `"`))})
 				}
-				list.Warnings[scope] = warning.Code
-			}
-			return nil
+				return err
+			})
 		})
 	})
 }
 
 // either walks the next value: an array's elements join the list, and an object's keys go to member.
 func (w *walker) either(list *List, depth int, member func(key string) error) error {
-	token, err := w.decoder.Token()
-	switch token {
-	case json.Delim('['):
+	switch token, err := w.decoder.ReadToken(); token.Kind() {
+	case '[':
 		return w.elements(list, depth)
-	case json.Delim('{'):
-		return w.members(member)
+	case '{':
+		return eachMember(w.decoder, member)
+	default:
+		return err
 	}
-	return err
 }
 
+// release ends a list.
 func (w *walker) release(list *List) error {
+	w.lists = append(w.lists, list)
 	for _, object := range w.held[list] {
 		if err := w.emit(object); err != nil {
 			return err

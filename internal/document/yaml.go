@@ -2,6 +2,7 @@ package document
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,9 +17,9 @@ import (
 
 // yaml walks each document as JSON. With an error it returns the line, unless the error gives that.
 func (w *walker) yaml(input io.Reader) (int, error) {
-	text, err := io.ReadAll(input)
-	if err != nil {
-		return 0, err
+	text, err := io.ReadAll(io.LimitReader(input, maxYAMLFile+1))
+	if err != nil || len(text) > maxYAMLFile {
+		return 0, cmp.Or(err, errYAMLFile)
 	}
 	// The parser holds a whole document as a tree, so its size is bounded beforehand.
 	values := max(bytes.Count(text, []byte("\n")), bytes.Count(text, []byte("\r")))

@@ -64,9 +64,9 @@ func (l Lists) note(source inventory.Source, list *document.List, location strin
 	} else {
 		c.whole = append(c.whole, location)
 	}
-	for scope, code := range list.Warnings {
-		if convert.Incomplete(code) {
-			c.missing = append(c.missing, convert.LastPart(scope))
+	for _, warning := range list.Warnings {
+		if convert.Incomplete(warning.Code) {
+			c.missing = append(c.missing, convert.LastPart(warning.Scope))
 		}
 	}
 	for _, key := range []string{"unreachables", "missingZones"} {
