@@ -45,7 +45,7 @@ dist:
 		name=fleetaudit_$(VERSION)_$${platform%/*}_$${platform#*/}; \
 		echo dist/$$name.tar.gz; \
 		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath $(RELEASE_FLAGS) -o dist/$$name/fleetaudit ./cmd/fleetaudit; \
-		tar -cf - README.md docs deploy/*.tf deploy/permissions.yaml | tar -xf - -C dist/$$name; \
+		tar -cf - README.md docs deploy/*.tf deploy/*.yaml | tar -xf - -C dist/$$name; \
 		tar -czf dist/$$name.tar.gz -C dist $$name; \
 		rm -r dist/$$name; \
 	done

@@ -110,3 +110,23 @@ func TestPermissionsOnlyReadAndFitTheirRole(t *testing.T) {
 		t.Errorf("above_projects (-want +got):\n%s", diff)
 	}
 }
+
+func TestTheClusterRoleAllowsWhatIsReadAndNoMore(t *testing.T) {
+	var role rbacv1.ClusterRole
+	if err := yaml.UnmarshalStrict([]byte(readText(t, "clusterrole.yaml")), &role); err != nil {
+		t.Fatal(err)
+	}
+	var want, got []string
+	for _, kind := range kinds.All {
+		want = append(want, ruleFor(kind.Source).String())
+	}
+	for _, rule := range role.Rules {
+		for _, resource := range rule.Resources {
+			rule.Resources = []string{resource}
+			got = append(got, rule.String())
+		}
+	}
+	if diff := cmp.Diff(want, got, anyOrder); diff != "" {
+		t.Errorf("(-code +clusterrole.yaml):\n%s", diff)
+	}
+}
