@@ -148,11 +148,14 @@ func (n need) explainRefusal(f *fault, r *call.Refusal) {
 	}
 }
 
+// gcloudGroups holds the command group for each collection of resources.
+var gcloudGroups = map[string]string{
+	"projects": "projects", "folders": "resource-manager folders", "organizations": "organizations", "serviceAccounts": "iam service-accounts",
+}
+
 func grantCommand(resource, role string) string {
 	collection, name, _ := strings.Cut(resource, "/")
-	group, known := map[string]string{
-		"projects": "projects", "folders": "resource-manager folders", "organizations": "organizations", "serviceAccounts": "iam service-accounts",
-	}[collection]
+	group, known := gcloudGroups[collection]
 	if !known || name == "" {
 		return ""
 	}

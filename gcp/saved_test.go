@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -91,4 +92,20 @@ func TestWhatASnapshotDidNotReadIsAGapLater(t *testing.T) {
 	}
 	_, err := gcp.FromSnapshot(os.DirFS(folder), gcp.Options{Namespaces: []string{"web"}})
 	wantInputError(t, err, "without web")
+}
+
+func TestAnOlderSnapshotSaysWhichFieldsItLacks(t *testing.T) {
+	old, copied := t.TempDir(), t.TempDir()
+	if live := newShop(t).read(t, gcp.Options{SaveTo: old}).Clusters["main"]; !live.Reads.Holds(inventory.Pods, inventory.Pods.Revision()) {
+		t.Fatalf("a live read lacks fields: %+v", live.Reads)
+	}
+	manifest := filepath.Join(old, "snapshot.json")
+	must(0, os.WriteFile(manifest, regexp.MustCompile(`,\s*"revision": \d+`).ReplaceAll(must(os.ReadFile(manifest)), nil), 0o600))
+	walk(t, must(gcp.FromSnapshot(os.DirFS(old), gcp.Options{Sources: allSources(), SaveTo: copied})))
+	for _, folder := range []string{old, copied} {
+		c := walk(t, must(gcp.FromSnapshot(os.DirFS(folder), gcp.Options{Sources: allSources()}))).Clusters["main"]
+		if c.Reads.Holds(inventory.Pods, 2) || c.Project.Reads.Holds(inventory.Disks, 2) || !c.Reads.Holds(inventory.Pods, 1) || !c.Reads.Whole(inventory.Pods) {
+			t.Errorf("reads: %+v and %+v", c.Reads, c.Project.Reads)
+		}
+	}
 }

@@ -103,7 +103,7 @@ func (r *replay) clusters(_ context.Context, id string) (*inventory.Project, []t
 	}
 	p.Reads = r.unlessSaid(p.Reads, described)
 	for _, source := range []inventory.Source{inventory.Clusters, inventory.Disks, inventory.Instances} {
-		p.Reads = r.unlessSaid(p.Reads, readOfLists(source, r.files.Coverage(held.Lists, source)))
+		p.Reads = r.unlessSaid(p.Reads, readOfLists(source, r.files.Coverage(held.Lists, source), r.toList(source, id)))
 	}
 	return p, targets
 }
@@ -145,9 +145,7 @@ func (r *replay) cluster(ctx context.Context, c *inventory.Cluster, t target, _ 
 			kind.Narrow(&c.Objects, r.Namespaces)
 		}
 	}
-	for _, kind := range kinds.Listed {
-		c.Reads = r.unlessSaid(c.Reads, readOfLists(kind.Source, r.files.Coverage(objects.Lists, kind.Source)))
-	}
+	c.Reads = append(c.Reads, r.readsOfKinds(c.Reads, objects.Lists)...)
 	// What a saved read does not mention was not asked for then, and is looked for in the files like any other.
 	unsaid := r.Options
 	unsaid.Sources = slices.DeleteFunc(slices.Clone(r.Sources), func(source inventory.Source) bool {
@@ -157,7 +155,8 @@ func (r *replay) cluster(ctx context.Context, c *inventory.Cluster, t target, _ 
 	case c.IngressUID != nil:
 		c.Reads = r.unlessSaid(c.Reads, complete(inventory.IngressUID))
 	case c.UsesGroups():
-		c.Reads = r.unlessSaid(c.Reads, unlisted(inventory.IngressUID, "the snapshot lacks the ConfigMap kube-system/ingress-uid"))
+		remedy := r.toAdd("the cluster's", "kubectl get configmap ingress-uid -n kube-system -o json > ingress-uid.json")
+		c.Reads = r.unlessSaid(c.Reads, outcome(inventory.IngressUID, notHeld("the ConfigMap kube-system/ingress-uid", remedy)))
 	case c.Reads.Whole(inventory.Services):
 		c.Reads = r.unlessSaid(c.Reads, empty(inventory.IngressUID, noGroupsUsed))
 	}
@@ -182,18 +181,4 @@ func (o Options) unlessSaid(reads inventory.Reads, read inventory.Read) inventor
 
 func (o Options) wanted(reads inventory.Reads) inventory.Reads {
 	return slices.DeleteFunc(reads, func(read inventory.Read) bool { return !o.wants(read.Source) })
-}
-
-func readOfLists(source inventory.Source, lists snapshot.Coverage) inventory.Read {
-	switch listed := lists.Listed(); {
-	case listed.Everywhere && len(listed.Except) > 0:
-		return partial(source, listed.Except)
-	case listed.Everywhere:
-		return complete(source)
-	case len(listed.Only) > 0:
-		return unlisted(source, "the snapshot lists only "+strings.Join(listed.Only, ", "))
-	case lists.Cut():
-		return unlisted(source, "the snapshot holds only some pages of the list")
-	}
-	return unlisted(source, "the snapshot holds no list of them")
 }

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	iam "google.golang.org/api/iam/v1"
 
 	"github.com/fleetaudit/fleetaudit/gcp/internal/snapshot"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
-
-func notHeld(what string) error { return &fault{unlisted: true, reason: "the snapshot lacks " + what} }
 
 func (r *replay) held(project string) *snapshot.Project {
 	return cmp.Or(r.files.Projects[project], &snapshot.Project{})
@@ -27,7 +26,7 @@ func (r *replay) covered(project string, source inventory.Source) snapshot.Cover
 
 func (r *replay) disksIn(_ context.Context, project string) (listing[inventory.Disk], inventory.Read) {
 	lists := r.covered(project, inventory.Disks)
-	return listing[inventory.Disk]{r.held(project).Disks, lists.Listed()}, readOfLists(inventory.Disks, lists)
+	return listing[inventory.Disk]{r.held(project).Disks, lists.Listed()}, readOfLists(inventory.Disks, lists, r.toList(inventory.Disks, project))
 }
 
 // offerEveryDisk serves a cluster whose project is unknown, since an in-tree volume names none either.
@@ -42,13 +41,15 @@ func (r *replay) offerEveryDisk(c *inventory.Cluster) {
 
 func (r *replay) groupsOf(_ context.Context, c *inventory.Cluster) inventory.Reads {
 	lists := r.covered(c.Key.Project, inventory.InstanceGroups)
-	reads := inventory.Reads{readOfLists(inventory.InstanceGroups, lists)}
+	reads := inventory.Reads{readOfLists(inventory.InstanceGroups, lists, r.toList(inventory.InstanceGroups, c.Key.Project))}
 	c.GroupsListed = lists.Listed()
 	for _, ref := range slices.SortedFunc(slices.Values(r.files.Groups(c.Key.Project, c.GroupName())), inventory.Ref.Compare) {
 		members, ok := r.files.Members(ref)
 		c.Groups = append(c.Groups, inventory.InstanceGroup{Ref: ref, Members: members, MembersRead: ok})
 		if !ok {
-			reads = append(reads, about(ref.Location+"/"+ref.Name, outcome(inventory.InstanceGroups, notHeld("its members"))))
+			remedy := r.gcloud(ref.Location+"."+ref.Name+".members.json",
+				"compute", "instance-groups", "list-instances", ref.Name, "--zone="+ref.Location, "--project="+ref.Project)
+			reads = append(reads, about(ref.Location+"/"+ref.Name, outcome(inventory.InstanceGroups, notHeld("its members", remedy))))
 		}
 	}
 	return reads
@@ -67,25 +68,27 @@ func (r *replay) account(_ context.Context, email string) (*iam.ServiceAccount, 
 	case r.covered(projectOfAccount(email), inventory.Accounts).Listed().Everywhere:
 		return nil, nil
 	}
-	return nil, notHeld("the account, and a list of its project's accounts")
+	return nil, notHeld("the account, and a list of its project's accounts", r.toList(inventory.Accounts, projectOfAccount(email)))
 }
 
 func (r *replay) policy(_ context.Context, resource string) (*inventory.Policy, error) {
-	return lookUp(r.files.Policies, resource, "its IAM policy")
+	return lookUp(r.files.Policies, resource, "its IAM policy", r.toGet("get-iam-policy", resource, ".iam.json"))
 }
 
 func (r *replay) parent(_ context.Context, resource string) (string, error) {
-	return lookUp(r.files.Parents, resource, "its parent")
+	return lookUp(r.files.Parents, resource, "its parent", r.toGet("describe", resource, ".json"))
 }
 
 func (r *replay) grantsTokens(_ context.Context, role string) (bool, error) {
-	return lookUp(r.files.Roles, role, "the role")
+	owner, name, _ := strings.Cut(role, "/roles/")
+	flag := "--" + strings.Replace(owner, "s/", "=", 1)
+	return lookUp(r.files.Roles, role, "the role", r.gcloud("role."+name+".json", "iam", "roles", "describe", name, flag))
 }
 
-func lookUp[V any](held map[string]V, key, what string) (V, error) {
+func lookUp[V any](held map[string]V, key, what, remedy string) (V, error) {
 	value, ok := held[key]
 	if !ok {
-		return value, notHeld(what)
+		return value, notHeld(what, remedy)
 	}
 	return value, nil
 }

@@ -134,6 +134,17 @@ var IngressUID = &Kind{
 // All holds every kind.
 var All = append(slices.Clone(Listed), IngressUID)
 
+// Root returns the path under which an API server has the kind's group and version.
+func (k *Kind) Root() string {
+	if k.Group == "" {
+		return "/api/" + k.Version
+	}
+	return "/apis/" + k.GroupVersion().String()
+}
+
+// Path returns the path of the list of all its objects.
+func (k *Kind) Path() string { return k.Root() + "/" + k.Resource }
+
 // Of returns the kind behind a source, or nil for a source of Google's APIs.
 func Of(source inventory.Source) *Kind {
 	return find(func(k *Kind) bool { return k.Source == source })

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/url"
 	"os/exec"
-	"path"
 	"strings"
 	"testing"
 	"time"
@@ -56,12 +55,7 @@ func listedKinds(b *testing.B) (resources, paths []string) {
 	}
 	for _, source := range sources {
 		if kind := kinds.Of(source); kind != nil && kind != kinds.IngressUID && source != inventory.ComputeClasses {
-			group, resource := kind.Group, kind.Resource
-			root := path.Join("/apis", group)
-			if group == "" {
-				root = "/api"
-			}
-			resources, paths = append(resources, resource), append(paths, path.Join(root, "v1", resource))
+			resources, paths = append(resources, kind.Resource), append(paths, kind.Path())
 		}
 	}
 	return resources, paths

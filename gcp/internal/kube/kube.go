@@ -103,11 +103,7 @@ func (c *Client) List(ctx context.Context, kind *kinds.Kind, namespace, name str
 }
 
 func (c *Client) request(kind *kinds.Kind, namespace string) *rest.Request {
-	root := "/apis"
-	if kind.Group == "" {
-		root = "/api"
-	}
-	return c.rest.Get().AbsPath(root, kind.GroupVersion().String()).NamespaceIfScoped(namespace, namespace != "").Resource(kind.Resource)
+	return c.rest.Get().AbsPath(kind.Root()).NamespaceIfScoped(namespace, namespace != "").Resource(kind.Resource)
 }
 
 // send leaves retries to the transport, which calls read once for each attempt that gets a reply.

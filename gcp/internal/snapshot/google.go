@@ -40,7 +40,7 @@ func (f *file) visitGoogle(o *document.Object) (used bool, err error) {
 		}
 		return ok, nil
 	case convert.IsClusterLink(link):
-		return true, f.addCluster(o)
+		return true, f.addCluster(o, link)
 	case convert.IsClusterLink(path.Dir(path.Dir(link))) && path.Base(path.Dir(link)) == "nodePools":
 		pool := new(container.NodePool)
 		f.pools = append(f.pools, pool)
@@ -87,11 +87,12 @@ func (f *file) addInstance(o *document.Object) error {
 	return nil
 }
 
-func (f *file) addCluster(o *document.Object) error {
+func (f *file) addCluster(o *document.Object, link string) error {
 	var api container.Cluster
 	if err := o.Decode(&api); err != nil {
 		return err
 	}
+	api.SelfLink = link
 	key := convert.ClusterKey(&api)
 	f.cluster(key).API = convert.CutCluster(key, &api)
 	f.saw(o, &f.project(key.Project).Lists, inventory.Clusters, "")

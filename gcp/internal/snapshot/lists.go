@@ -18,6 +18,8 @@ type Coverage struct {
 	// whole holds the locations with a list, and cut those with a page that is not the last.
 	// A list that is not zonal has the location "".
 	whole, cut, missing []string
+	// Singles is set when a file holds one object that is in no list.
+	Singles bool
 }
 
 // Coverage returns what the lists cover of a source, with what snapshot.json vouches for.
@@ -45,12 +47,15 @@ func (c Coverage) Listed() inventory.Listed {
 func (c Coverage) Cut() bool { return len(c.cut) > 0 }
 
 func (c Coverage) plus(other Coverage) Coverage {
-	return Coverage{slices.Concat(c.whole, other.whole), slices.Concat(c.cut, other.cut), slices.Concat(c.missing, other.missing)}
+	return Coverage{
+		slices.Concat(c.whole, other.whole), slices.Concat(c.cut, other.cut), slices.Concat(c.missing, other.missing), c.Singles || other.Singles,
+	}
 }
 
 // note counts a list that holds an object of the source in the location.
 func (l Lists) note(source inventory.Source, list *document.List, location string) {
 	if list.Single() {
+		l[source] = l[source].plus(Coverage{Singles: true})
 		return
 	}
 	if !zonal(list) {

@@ -33,12 +33,24 @@ func (f *file) visitKubernetes(o *document.Object) (used bool, err error) {
 	if kind == nil || err != nil {
 		return kind != nil, err
 	}
+	return true, f.keep(o, kind, object, f.objects())
+}
+
+func (f *file) keep(o *document.Object, kind *kinds.Kind, object kinds.Object, into *Objects) error {
 	if kind.Namespaced && object.GetNamespace() == "" {
 		object.SetNamespace("default")
 	}
-	into := f.objects()
 	f.saw(o, &into.Lists, kind.Source, "")
-	return true, kind.Add(&into.Objects, object, f.keepLabel)
+	return kind.Add(&into.Objects, object, f.keepLabel)
+}
+
+// noteIfEmpty counts an empty list that names its kind, such as a PodList.
+func (f *file) noteIfEmpty(list *document.List) {
+	name, typed := strings.CutSuffix(list.Text("kind"), "List")
+	if kind := kinds.Named(list.Text("apiVersion"), name); kind != nil && typed && list.Empty() {
+		f.objects().Lists.note(kind.Source, list, "")
+		f.used++
+	}
 }
 
 // assignFolders gives each folder's Kubernetes objects to a cluster.

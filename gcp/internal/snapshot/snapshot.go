@@ -169,8 +169,12 @@ func (s *Snapshot) readFile(name string) error {
 
 func (f *file) read(visit func(*document.Object) error) error {
 	f.sightings = map[sighting]bool{}
-	if _, err := document.Read(f.files, f.name, visit); err != nil {
+	lists, err := document.Read(f.files, f.name, visit)
+	if err != nil {
 		return err
+	}
+	for _, list := range lists {
+		f.noteIfEmpty(list)
 	}
 	for seen := range f.sightings {
 		seen.lists.note(seen.source, seen.list, seen.location)
@@ -183,8 +187,11 @@ func (f *file) saw(o *document.Object, lists *Lists, source inventory.Source, lo
 }
 
 func (f *file) visit(o *document.Object) error {
-	used, err := f.visitKubernetes(o)
-	if !used {
+	var used bool
+	var err error
+	if assetType := o.Text("asset_type") + o.Text("assetType"); assetType != "" {
+		used, err = f.visitAsset(o, assetType)
+	} else if used, err = f.visitKubernetes(o); !used {
 		used, err = f.visitGoogle(o)
 	}
 	if used {
