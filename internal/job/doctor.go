@@ -12,7 +12,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/gcp"
 )
 
-// Doctor tries every read and destination, and prints the failures grouped by what mends them.
+// Doctor tries every read and destination, and prints the failures grouped by what fixes them.
 func Doctor(ctx context.Context, cfg *config.Config, env Env) error {
 	if err := cfg.Email.CanSend(); err != nil {
 		return &UsageError{err}
@@ -40,16 +40,16 @@ func diagnosis(tried int, problems []gcp.Problem) string {
 	if len(problems) == 0 {
 		return fmt.Sprintf("All is well. Reads and destinations tried: %d.\n", tried)
 	}
-	byMend := map[string][]string{}
+	byFix := map[string][]string{}
 	for _, problem := range problems {
-		byMend[problem.Command] = append(byMend[problem.Command], printable(problem.Subject+": "+problem.Cause))
+		byFix[problem.Command] = append(byFix[problem.Command], printable(problem.Subject+": "+problem.Cause))
 	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "Reads and destinations tried: %d. Problems: %d.\n", tried, len(problems))
-	for _, mend := range slices.Sorted(maps.Keys(byMend)) {
-		slices.Sort(byMend[mend])
-		fmt.Fprintf(&text, "\n- %s\n  To mend it:\n", strings.Join(slices.Compact(byMend[mend]), "\n- "))
-		for line := range strings.Lines(mend) {
+	for _, fix := range slices.Sorted(maps.Keys(byFix)) {
+		slices.Sort(byFix[fix])
+		fmt.Fprintf(&text, "\n- %s\n  To fix it:\n", strings.Join(slices.Compact(byFix[fix]), "\n- "))
+		for line := range strings.Lines(fix) {
 			fmt.Fprintf(&text, "    %s\n", printable(strings.TrimSuffix(line, "\n")))
 		}
 	}

@@ -46,10 +46,10 @@ func (j *job) tryArchive(ctx context.Context) []gcp.Problem {
 	if err == nil {
 		return nil
 	}
-	return []gcp.Problem{{Subject: "--out", Cause: err.Error(), Command: archiveMend(j.cfg.Out, err)}}
+	return []gcp.Problem{{Subject: "--out", Cause: err.Error(), Command: archiveFix(j.cfg.Out, err)}}
 }
 
-func archiveMend(out string, err error) string {
+func archiveFix(out string, err error) string {
 	path, isBucket := strings.CutPrefix(out, "gs://")
 	name, _, _ := strings.Cut(path, "/")
 	bucket := shellescape.Quote("gs://" + name)
@@ -75,10 +75,10 @@ func (j *job) tryWarehouse(ctx context.Context) []gcp.Problem {
 	cut := strings.LastIndexAny(dataset, ".:")
 	project, id := dataset[:cut], dataset[cut+1:]
 	grant := fmt.Sprintf("GRANT `roles/bigquery.dataEditor` ON SCHEMA `%s.%s` TO ", project, id)
-	var mends []string
+	var fixes []string
 	for _, known := range []struct {
 		cause error
-		mend  string
+		fix  string
 	}{
 		{warehouse.ErrNoDataset, "# Create the dataset.\nbq mk --dataset --location=LOCATION " + shellescape.Quote(project+":"+id)},
 		{warehouse.ErrDataRole, "# Let the auditor write its tables.\nbq query --use_legacy_sql=false " + shellescape.Quote(grant) + `"'$AUDITOR'"`},
@@ -88,13 +88,13 @@ func (j *job) tryWarehouse(ctx context.Context) []gcp.Problem {
 			"gcloud projects add-iam-policy-binding " + shellescape.Quote(project) + ` --member="$AUDITOR" --role=roles/bigquery.resourceViewer`},
 	} {
 		if errors.Is(err, known.cause) {
-			mends = append(mends, known.mend)
+			fixes = append(fixes, known.fix)
 		}
 	}
-	if mends == nil {
-		mends = []string{"# Check the credentials, that the BigQuery API is enabled, and the way to it (endpoints.bigquery)."}
+	if fixes == nil {
+		fixes = []string{"# Check the credentials, that the BigQuery API is enabled, and the way to it (endpoints.bigquery)."}
 	}
-	return []gcp.Problem{{Subject: "--bigquery", Cause: err.Error(), Command: strings.Join(mends, "\n")}}
+	return []gcp.Problem{{Subject: "--bigquery", Cause: err.Error(), Command: strings.Join(fixes, "\n")}}
 }
 
 func (j *job) tryMail(ctx context.Context) []gcp.Problem {

@@ -11,15 +11,15 @@ import (
 	"github.com/fleetaudit/fleetaudit/test/testenv/mailtest"
 )
 
-// advice is the problems that doctor lists together, and what mends them.
-type advice struct{ problems, mend string }
+// advice is the problems that doctor lists together, and what fixes them.
+type advice struct{ problems, fix string }
 
 func (w *world) diagnose() []advice {
 	w.Helper()
 	var all []advice
 	for block := range strings.SplitSeq(w.command("doctor").exits(1).stdout.String(), "\n\n") {
-		if problems, mend, ok := strings.Cut(block, "To mend it:"); ok {
-			all = append(all, advice{problems, mend})
+		if problems, fix, ok := strings.Cut(block, "To fix it:"); ok {
+			all = append(all, advice{problems, fix})
 		}
 	}
 	return all
@@ -36,11 +36,11 @@ func TestDoctorWhenAllIsWell(t *testing.T) {
 	}
 }
 
-func TestDoctorNamesEachProblemUnderItsMend(t *testing.T) {
+func TestDoctorNamesEachProblemUnderItsFix(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {
 		spoil          func(*world)
-		problems, mend []string
+		problems, fix []string
 	}{
 		"two missing permissions": {
 			func(w *world) { w.google.Deny("shop-prod", "compute.disks.list", "compute.instances.list") },
@@ -96,10 +96,10 @@ func TestDoctorNamesEachProblemUnderItsMend(t *testing.T) {
 			test.spoil(w)
 			all := w.diagnose()
 			if len(all) != 1 {
-				t.Fatalf("want one mend, got %d: %v", len(all), all)
+				t.Fatalf("want one fix, got %d: %v", len(all), all)
 			}
 			says(t, "the problems", all[0].problems, test.problems...)
-			says(t, "the mend", all[0].mend, test.mend...)
+			says(t, "the fix", all[0].fix, test.fix...)
 		})
 	}
 }
@@ -114,6 +114,6 @@ func TestDoctorGoesOnAfterAProblem(t *testing.T) {
 	w.bigquery.Deny("bigquery.jobs.create")
 	failMail(mailtest.Behaviour{RefuseAt: mailtest.Greeting})(w)
 	if all := w.diagnose(); len(all) != 6 {
-		t.Errorf("want 6 mends, got %d: %v", len(all), all)
+		t.Errorf("want 6 fixes, got %d: %v", len(all), all)
 	}
 }

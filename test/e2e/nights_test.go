@@ -53,7 +53,7 @@ func TestThreeNights(t *testing.T) {
 	}{{
 		id: "appears", before: func() {}, findings: "main new", verdict: "1 workload will break",
 		report: []string{"## Will break: 1 workload", "high", "data-pg-0", "kubectl"},
-		mail:   []string{"New or worse (1)", "data-pg-0", "shop-prod"},
+		mail:   []string{"Will break (1)", "data-pg-0", "shop-prod"},
 		views: map[string]string{
 			currentSQL: "appears main new", gapsSQL: "", lifetimesSQL: "main 1 open", trendSQL: "appears 1",
 			readinessSQL: "2", volumesSQL: "ledger ok, main at-risk", poolsSQL: "4",
@@ -62,7 +62,7 @@ func TestThreeNights(t *testing.T) {
 		id: "unreachable", before: func() { w.failCluster("main", double.ResetConnection) },
 		findings: "main not seen", verdict: "1 workload will break (1 not seen); 1 cluster and 1 project not fully checked; 1 volume could not be judged",
 		report: []string{"not seen in this run", "data-pg-0", "kubectl", "## Not covered"},
-		mail:   []string{"Still open (1)", "not seen in this run", "Not covered"},
+		mail:   []string{"Will break (1)", "not seen since", "Not covered"},
 		views: map[string]string{
 			currentSQL: "unreachable main ongoing not seen", gapsSQL: "shop-prod/, shop-prod/main",
 			lifetimesSQL: "main 1 open", trendSQL: "unreachable 1", poolsSQL: "4",
