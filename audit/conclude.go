@@ -20,6 +20,8 @@ type Outcome struct {
 	Marks  []Mark
 	// NothingRead is set when no part of the scope could be read.
 	NothingRead bool
+	// Unjudged holds, after a change, the volumes about which less is known than before it.
+	Unjudged []result.Unknown
 	*Audited
 }
 

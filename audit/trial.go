@@ -71,8 +71,12 @@ func (t *Trial) AddCluster(cluster *inventory.Cluster) {
 
 // Conclude gives both outcomes, and uses the trial up.
 func (t *Trial) Conclude() (before, after *Outcome) {
-	c := t.beginAfter()
-	return withoutOutages(t.before.conclude(t.before.begin(c.judge))), withoutOutages(t.after.conclude(c))
+	changed := t.beginAfter()
+	today, open := t.before.begin(changed.judge), openQuestions{}
+	today.each, changed.each = open.noteToday, open.noteChanged
+	before, after = withoutOutages(t.before.conclude(today)), withoutOutages(t.after.conclude(changed))
+	after.Unjudged = open.added
+	return before, after
 }
 
 // beginAfter judges the changed fleet by what today's has shown, since a change removes attachments but not what they proved.

@@ -99,7 +99,7 @@ func (c *Config) settleChecks(p *problems) {
 }
 
 func (c *Config) settleOutput(p *problems) {
-	p.filled("format", &c.Format, oneOf("text", "markdown", "json"))
+	p.filled("format", &c.Format, oneOf("text", "markdown", "json", "sarif"))
 	p.filled("log_format", &c.LogFormat, oneOf("auto", "text", "json"))
 	p.optional("out", &c.Out, destination)
 	p.optional("run_id", &c.RunID, runID)

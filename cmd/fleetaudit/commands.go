@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -57,6 +58,8 @@ func newApp(env job.Env) *app {
 	plan.Flags().BoolVar(&beside, "beside", false, "add the new pools and keep the old ones")
 	cobra.CheckErr(plan.MarkFlagRequired("to"))
 
+	a.addCheck(env)
+
 	explain := a.add("explain [CHECK | DISK_TYPE MACHINE_TYPE]", "List the checks, describe one, or look up the compatibility table",
 		func(_ context.Context, cfg *config.Config, args []string) error { return job.Explain(cfg, env, args) }, "config")
 	explain.Args = cobra.MaximumNArgs(2)
@@ -75,6 +78,9 @@ func (a *app) add(use, short string, act action, only ...string) *cobra.Command 
 		cfg, err := config.Load(settings)
 		if err != nil {
 			return err
+		}
+		if cfg.Format == "sarif" && command.Name() != "check" {
+			return errors.New("format: only check writes sarif")
 		}
 		a.started, a.logFormat = true, cfg.LogFormat
 		return act(command.Context(), cfg, args)

@@ -19,9 +19,10 @@ const (
 var layers = map[string][]string{
 	"cmd/fleetaudit":     {"config", "internal/job"},
 	"config":             nil,
-	"internal/job":       {"config", "gcp", "audit", "report", "internal/inventory", "internal/result", "internal/history", "internal/demo"},
+	"internal/job":       {"config", "gcp", "audit", "report", "internal/inventory", "internal/result", "internal/history", "internal/demo", "internal/manifest"},
 	"gcp":                {"internal/inventory", "internal/kinds", "internal/document"},
 	"internal/kinds":     {"internal/inventory", "internal/document"},
+	"internal/manifest":  {"audit/change", "internal/document", "internal/kinds", "internal/inventory", "internal/result"},
 	"internal/document":  nil,
 	"audit":              {"internal/inventory", "internal/result"},
 	"report":             {"internal/result"},

@@ -38,7 +38,7 @@ func run(args []string) int {
 	// Otherwise a log line to a closed pipe would end the process before it has published.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
-	env := job.Env{Stdout: os.Stdout, Stderr: os.Stderr, Terminal: term.IsTerminal(int(os.Stderr.Fd())), Version: buildVersion()}
+	env := job.Env{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Terminal: term.IsTerminal(int(os.Stderr.Fd())), Version: buildVersion()}
 	app := newApp(env)
 	app.root.SetArgs(args)
 	err := app.root.ExecuteContext(ctx)

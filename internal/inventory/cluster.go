@@ -34,6 +34,8 @@ type Cluster struct {
 	// Context is the kubeconfig context that the cluster was read through, if any.
 	Context string
 	Objects
+	// FormerClasses holds the StorageClasses from before a change that edits them. They made the volumes that exist.
+	FormerClasses []*storagev1.StorageClass
 	// Elsewhere holds the disks of other projects that its volumes name, by project.
 	Elsewhere map[string]*Compute
 	// Groups holds the groups whose name starts with GroupName, if a Service uses groups.

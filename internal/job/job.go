@@ -24,6 +24,7 @@ import (
 
 // Env is what a command gets from its process.
 type Env struct {
+	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	// Terminal is set when a person is watching Stderr.
 	Terminal bool

@@ -48,12 +48,14 @@ type Change struct {
 type Unknown struct {
 	Place
 	Origin
-	Kind        string       `json:"kind,omitempty"`
-	Namespace   string       `json:"namespace,omitempty"`
-	Name        string       `json:"name,omitempty"`
-	Workload    string       `json:"workload,omitempty"`
-	Reason      string       `json:"reason"`
-	Remedy      string       `json:"remedy,omitempty"`
+	Kind      string `json:"kind,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name,omitempty"`
+	Workload  string `json:"workload,omitempty"`
+	Reason    string `json:"reason"`
+	Remedy    string `json:"remedy,omitempty"`
+	// Accept is the setting in the config file that would let it pass.
+	Accept      string       `json:"accept,omitempty"`
 	Suppression *Suppression `json:"suppression,omitempty"`
 }
 

@@ -12,12 +12,6 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
 
-var taintEffects = map[string]corev1.TaintEffect{
-	"NO_SCHEDULE":        corev1.TaintEffectNoSchedule,
-	"PREFER_NO_SCHEDULE": corev1.TaintEffectPreferNoSchedule,
-	"NO_EXECUTE":         corev1.TaintEffectNoExecute,
-}
-
 func pool(p *container.NodePool, c *container.Cluster) inventory.Pool {
 	config, scaling := value(p.Config), value(p.Autoscaling)
 	converted := inventory.Pool{
@@ -57,7 +51,7 @@ func pool(p *container.NodePool, c *container.Cluster) inventory.Pool {
 		converted.Zones = c.Locations
 	}
 	for _, taint := range present(config.Taints) {
-		if effect, ok := taintEffects[taint.Effect]; ok {
+		if effect := inventory.TaintEffect(taint.Effect); effect != "" {
 			converted.Taints = append(converted.Taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: effect})
 		}
 	}

@@ -1,0 +1,124 @@
+package change
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fleetaudit/fleetaudit/internal/result"
+)
+
+// Explain points each finding at the part that causes it, and turns its fixes into changes to that part.
+// The findings about what an operator would make become one about its resource. Today holds the fleet's volumes as they are.
+func (e *Edits) Explain(findings []result.Finding, today []result.Volume) []result.Finding {
+	live := liveVolumes(today)
+	type problem struct {
+		result.Place
+		*Edit
+		check string
+	}
+	var explained []result.Finding
+	folded := map[problem]int{}
+	for _, f := range findings {
+		ref := Ref{f.Kind, f.Namespace, f.Name}
+		c := e.cause(f.Place, ref, f.Workload, f.NodePools)
+		if c.Edit == nil {
+			explained = append(explained, f)
+			continue
+		}
+		f.Origin, f.Endangers, f.Fixes = c.Origin, live[subject{f.Place, ref}], c.fixes(&f)
+		if _, operated := c.Action.(Operate); operated && c.isNew {
+			f.Kind, f.Name = c.Kind, c.Name
+			key := problem{f.Place, c.Edit, f.Check}
+			if i, seen := folded[key]; seen {
+				fold(&explained[i], &f)
+				continue
+			}
+			folded[key] = len(explained)
+		}
+		explained = append(explained, f)
+	}
+	slices.SortFunc(explained, result.Compare)
+	return explained
+}
+
+// Locate gives something unknown the origin of the part that causes it.
+func (e *Edits) Locate(u *result.Unknown) {
+	c := e.cause(u.Place, Ref{u.Kind, u.Namespace, u.Name}, u.Workload, nil)
+	if c.Edit == nil {
+		return
+	}
+	u.Origin = c.Origin
+	if _, operated := c.Action.(Operate); operated && c.isNew {
+		u.Kind, u.Name = c.Kind, c.Name
+	}
+}
+
+// fold adds a finding to one that is at least as severe.
+func fold(into, f *result.Finding) {
+	union := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
+	into.NodePools, into.MachineSeries = union(into.NodePools, f.NodePools), union(into.MachineSeries, f.MachineSeries)
+	into.Evidence = slices.Clip(into.Evidence)
+	for _, line := range append([]string{f.Summary}, f.Evidence...) {
+		if !slices.Contains(into.Evidence, line) {
+			into.Evidence = append(into.Evidence, line)
+		}
+	}
+	for _, fix := range f.Fixes {
+		if !slices.ContainsFunc(into.Fixes, func(other result.Fix) bool { return other.Title == fix.Title && other.YAML == fix.YAML }) {
+			into.Fixes = append(into.Fixes, fix)
+		}
+	}
+}
+
+type subject struct {
+	result.Place
+	Ref
+}
+
+// liveVolumes names the volumes that hold data, by each subject that a finding about them may have.
+func liveVolumes(volumes []result.Volume) map[subject][]string {
+	live := map[subject][]string{}
+	for _, v := range volumes {
+		switch {
+		case v.PersistentVolume == "" && v.Disk == "":
+		case v.Claim != "":
+			live[subject{v.Place, Ref{claimKind, v.Namespace, v.Claim}}] = []string{v.Namespace + "/" + v.Claim}
+		case v.PersistentVolume != "":
+			live[subject{v.Place, Ref{volumeKind, v.Namespace, v.PersistentVolume}}] = []string{v.PersistentVolume}
+		default: // A pod's spec names the disk.
+			kind, name := path.Split(v.Workload)
+			key := subject{v.Place, Ref{path.Clean(kind), v.Namespace, name}}
+			live[key] = append(live[key], path.Base(v.Disk))
+		}
+	}
+	return live
+}
+
+// fixes returns what would make the change pass.
+func (c cause) fixes(f *result.Finding) []result.Fix {
+	fixes := slices.Clone(f.Fixes)
+	for i := range fixes {
+		switch fix := &fixes[i]; {
+		case c.declares != nil && fix.YAML != "":
+			// The manifest would undo a patch of the live object.
+			note := "Add this to " + c.declares.Kind + " " + c.declares.Name + " at " + c.declares.Where() + "."
+			*fix = result.Fix{Title: fix.Title, Notes: []string{note}, Commands: []string{}, Patch: fix.Patch, YAML: fix.YAML}
+		case c.isNew || c.pool != "" && f.Kind == PoolKind:
+			// There is nothing yet for a command to act on, but a class that is missing can be made.
+			fix.Commands, fix.Rollback = append([]string{}, without(fix.Commands, func(command string) bool { return !createsClass(command) })...), nil
+			fix.Notes = append(slices.Clip(fix.Notes), "Make the change at "+c.Where()+".")
+		}
+	}
+	switch {
+	case c.pool == "" || f.Workload == "":
+	case c.newPool:
+		fixes = append(fixes, result.Fix{Title: "Give pool " + c.pool + " a taint that the workload does not tolerate", Commands: []string{}})
+	default:
+		title := "Leave pool " + c.pool + " as it is until the workload has moved, and add the new machines as a pool with a taint of its own"
+		fixes = append(fixes, result.Fix{Title: title, Commands: []string{}})
+	}
+	return fixes
+}
+
+func createsClass(command string) bool { return strings.Contains(command, `"kind":"StorageClass"`) }

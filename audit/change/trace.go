@@ -1,0 +1,134 @@
+package change
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
+	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
+	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/internal/result"
+)
+
+// trace is what the parts did in one cluster. It outlives the cluster's objects.
+type trace struct {
+	place result.Place
+	// parts holds those that are for the cluster, and pools those of them that changed its pools.
+	parts, pools []*Edit
+	touched      map[Ref]touch
+	// needs gives the touched classes, volumes and namespaces that a claim or workload depends on.
+	needs map[Ref][]Ref
+	// hosted gives the part that took away the node of a claim or workload.
+	hosted   map[Ref]*Edit
+	unknowns []result.Unknown
+}
+
+type touch struct {
+	part           *Edit
+	changed, isNew bool
+}
+
+const computeClassLabel = "cloud.google.com/compute-class"
+
+func (o *overlay) noteNeeds(after *inventory.Cluster) {
+	if len(o.edited) == 0 {
+		return
+	}
+	need := func(from Ref, kind, name string) {
+		if on := (Ref{Kind: kind, Name: name}); o.touched[on].part != nil {
+			o.needs[from] = append(o.needs[from], on)
+		}
+	}
+	defaultClass := ""
+	if class := storage.DefaultClass(after.StorageClasses); class != nil {
+		defaultClass = class.Name
+	}
+	needClass := func(from Ref, spec *corev1.PersistentVolumeClaimSpec) {
+		need(from, classKind, *cmp.Or(spec.StorageClassName, &defaultClass))
+	}
+	claims := map[Ref]bool{}
+	for _, claim := range after.Claims {
+		ref := refOf(claimKind, claim)
+		claims[ref] = true
+		if need(ref, volumeKind, claim.Spec.VolumeName); claim.Spec.VolumeName == "" {
+			needClass(ref, &claim.Spec)
+		}
+	}
+	for _, w := range workload.List(after) {
+		ref := refOf(w.Kind, w.Meta)
+		o.noteMissingClaims(w, func(claim Ref) bool { return claims[claim] })
+		if w.StatefulSet != nil {
+			for i := range w.StatefulSet.Spec.VolumeClaimTemplates {
+				needClass(ref, &w.StatefulSet.Spec.VolumeClaimTemplates[i].Spec)
+			}
+		}
+		for _, volume := range w.Spec.Volumes {
+			if volume.Ephemeral != nil && volume.Ephemeral.VolumeClaimTemplate != nil {
+				needClass(ref, &volume.Ephemeral.VolumeClaimTemplate.Spec)
+			}
+		}
+		need(ref, "ComputeClass", w.Spec.NodeSelector[computeClassLabel])
+		need(ref, "RuntimeClass", *cmp.Or(w.Spec.RuntimeClassName, new("")))
+		need(ref, "Namespace", ref.Namespace)
+	}
+}
+
+// cause is the part of a change that is behind a finding.
+type cause struct {
+	// Edit is nil if no part is for the cluster.
+	*Edit
+	// isNew is set when the subject does not exist today.
+	isNew bool
+	// declares is the part that holds the subject's workload, if any does.
+	declares *Edit
+	// pool names the pool, if the cause is one. With newPool, it does not exist today.
+	pool    string
+	newPool bool
+}
+
+// cause returns the nearest part that alters the subject, its workload (as Kind/name), its pools, or what they depend on.
+func (e *Edits) cause(place result.Place, subject Ref, workload string, pools []string) cause {
+	t := e.traces[place]
+	if t == nil {
+		return cause{}
+	}
+	kind, name, _ := strings.Cut(workload, "/")
+	user, own := Ref{kind, subject.Namespace, name}, t.touched[subject]
+	c := cause{isNew: own.isNew, declares: t.touched[user].part}
+	if own.part != nil {
+		if _, operated := own.part.Action.(Operate); operated {
+			c.declares = own.part
+		}
+	}
+	near := []Ref{subject, user}
+	for _, pool := range pools {
+		near = append(near, Ref{Kind: PoolKind, Name: pool})
+	}
+	var declared *Edit
+	for _, ref := range slices.Concat(near, t.needs[subject], t.needs[user]) {
+		touch := t.touched[ref]
+		if touch.changed {
+			if c.Edit = touch.part; ref.Kind == PoolKind {
+				c.pool, c.newPool = ref.Name, touch.isNew
+			}
+			return c
+		}
+		declared = cmp.Or(declared, touch.part)
+	}
+	c.Edit = cmp.Or(t.hosted[subject], t.hosted[user], t.clusterWide(), declared, t.parts[0])
+	return c
+}
+
+// clusterWide returns the first part that can affect a workload which does not name it.
+func (t *trace) clusterWide() *Edit {
+	if len(t.pools) > 0 {
+		return t.pools[0]
+	}
+	if i := slices.IndexFunc(t.parts, func(part *Edit) bool { return part.Namespace == "" && t.touched[part.Ref].changed }); i >= 0 {
+		return t.parts[i]
+	}
+	return nil
+}

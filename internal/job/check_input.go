@@ -1,0 +1,82 @@
+package job
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/fleetaudit/fleetaudit/audit/change"
+	"github.com/fleetaudit/fleetaudit/config"
+	"github.com/fleetaudit/fleetaudit/internal/manifest"
+	"github.com/fleetaudit/fleetaudit/internal/result"
+)
+
+// ChangeFlags holds the flags of check that give the change. They add up.
+type ChangeFlags struct {
+	Files     []string
+	Terraform string
+	To, Pools []string
+	Beside    bool
+}
+
+// readChange returns the change, and the pools that --to names.
+func readChange(flags ChangeFlags, cfg *config.Config, env Env) (edits *change.Edits, pools []string, err error) {
+	switch {
+	case len(flags.Files)+len(flags.To) == 0 && flags.Terraform == "":
+		return nil, nil, usagef("say what to check with -f, --terraform or --to")
+	case len(flags.To) == 0 && (len(flags.Pools) > 0 || flags.Beside):
+		return nil, nil, usagef("--pool and --beside need --to")
+	case flags.Terraform == result.Stdin && slices.Contains(flags.Files, result.Stdin):
+		return nil, nil, usagef("only one of -f and --terraform can read standard input")
+	case len(cfg.Namespaces) > 1 && len(flags.Files) > 0:
+		return nil, nil, usagef("--namespace: check takes one, for the objects that name none")
+	}
+	edits = &change.Edits{}
+	if flags.Terraform != "" {
+		if err := readTerraform(edits, flags.Terraform, env); err != nil {
+			return nil, nil, &UsageError{err}
+		}
+	}
+	moves, err := machineTypes(flags.To, flags.Pools, flags.Beside)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, move := range moves {
+		target := strings.TrimPrefix(strings.Join(move.Pools, ",")+"="+move.To, "=")
+		edits.Parts = append(edits.Parts, &change.Edit{Origin: result.Origin{Address: "--to " + target}, Action: change.Alter{Change: move}})
+		pools = append(pools, move.Pools...)
+	}
+	namespace := cmp.Or(append(slices.Clone(cfg.Namespaces), "default")...)
+	if err := manifest.Read(edits, flags.Files, env.Stdin, namespace); err != nil {
+		return nil, nil, &UsageError{err}
+	}
+	return edits, pools, nil
+}
+
+func readTerraform(*change.Edits, string, Env) error {
+	return usagef("--terraform: this build cannot read plans")
+}
+
+// scopeFor returns the settings that read whole clusters: those in scope or, with no scope given, those that the change names.
+func scopeFor(edits *change.Edits, cfg *config.Config) *config.Config {
+	cfg = alone(cfg)
+	cfg.Namespaces = nil
+	if cfg.Snapshot != "" || cfg.UsesKubeconfig() || len(cfg.Projects)+len(cfg.Folders)+len(cfg.Organizations) > 0 {
+		return cfg
+	}
+	var clusters []string
+	for _, key := range edits.Scope() {
+		if !slices.Contains(cfg.Projects, key.Project) {
+			cfg.Projects = append(cfg.Projects, key.Project)
+		}
+		if key.Location == "" {
+			clusters = append(clusters, key.Name)
+		} else {
+			clusters = append(clusters, key.String())
+		}
+	}
+	if len(cfg.Clusters) == 0 {
+		cfg.Clusters = clusters
+	}
+	return cfg
+}

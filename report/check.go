@@ -1,0 +1,212 @@
+package report
+
+import (
+	"bufio"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/fleetaudit/fleetaudit/internal/result"
+	"github.com/fleetaudit/fleetaudit/report/internal/digest"
+)
+
+// namedInCheck is how many clusters or volumes one line of a check's report names.
+const namedInCheck = 8
+
+// problem is what one part of a change does to one workload, with an entry for each cluster where it does so.
+type problem []*digest.Entry
+
+func problemsOf(findings []result.Finding) []problem {
+	type inCluster struct {
+		result.Origin
+		result.Place
+		workload string
+	}
+	var entries []*digest.Entry
+	for _, same := range digest.Group(digest.Pointers(findings), func(f *result.Finding) inCluster {
+		return inCluster{f.Origin, f.Place, digest.Workload(f)}
+	}) {
+		entries = append(entries, &digest.Entry{Findings: same})
+	}
+	var problems []problem
+	for _, same := range digest.Group(entries, func(e *digest.Entry) string { return problem{e}.title() + " " + strings.Join(e.Checks(), " ") }) {
+		problems = append(problems, same)
+	}
+	return problems
+}
+
+func (p problem) title() string {
+	first := p[0].Findings[0]
+	severity := string(first.Severity)
+	if first.Was == first.Severity {
+		severity += ", on more pools than today"
+	} else if first.Was != "" {
+		severity += ", was " + string(first.Was)
+	}
+	return digest.Join(" · ", severity, first.Where(), digest.Workload(first))
+}
+
+// facts returns the labelled lines under a problem's summaries. All but the first are about its first cluster.
+func (p problem) facts() []string {
+	var places, volumes []string
+	for _, e := range p {
+		places = append(places, digest.Place(e.Findings[0].Place))
+	}
+	for _, f := range p[0].Findings {
+		volumes = append(volumes, f.Endangers...)
+	}
+	slices.Sort(volumes)
+	facts := []string{"In: " + digest.Some(places, namedInCheck)}
+	if len(p) > 1 {
+		facts[0] += ". The details are for the first."
+	}
+	if len(volumes) > 0 {
+		facts = append(facts, "Live volumes at risk: "+digest.Some(slices.Compact(volumes), namedInCheck))
+	}
+	return append(facts, "Check: "+strings.Join(p[0].Checks(), ", "))
+}
+
+func (p problem) brief() string {
+	first := p[0].Findings[0]
+	line := digest.Join(" · ", p.title(), strings.Join(p[0].Checks(), ", "), digest.Place(first.Place))
+	if len(p) > 1 {
+		line += " and " + digest.Count(len(p)-1, "more cluster")
+	}
+	if first.Suppression != nil {
+		line += " · " + digest.Suppression(first)
+	}
+	return line
+}
+
+// question is one thing that could not be judged, in each cluster where that is so.
+type question []result.Unknown
+
+func questionsOf(unknowns []result.Unknown) []question {
+	var questions []question
+	for _, same := range digest.Group(unknowns, func(u result.Unknown) string { return question{u}.sentence() }) {
+		questions = append(questions, same)
+	}
+	return questions
+}
+
+func (q question) sentence() string {
+	u := q[0]
+	subject := digest.Title(&result.Finding{Kind: u.Kind, Namespace: u.Namespace, Name: u.Name, Workload: u.Workload})
+	return digest.Join(": ", digest.Join(" · ", u.Where(), subject), strings.TrimSuffix(u.Reason, ".")) + "."
+}
+
+func (q question) details() []string {
+	var places, lines []string
+	for _, u := range q {
+		if u.Place != (result.Place{}) {
+			places = append(places, digest.Place(u.Place))
+		}
+	}
+	if len(places) > 0 {
+		lines = append(lines, "In: "+digest.Some(places, namedInCheck))
+	}
+	u := q[0]
+	if u.Suppression != nil {
+		return append(lines, "Accepted: "+u.Suppression.Reason)
+	}
+	if u.Remedy != "" {
+		lines = append(lines, "Remedy: "+u.Remedy)
+	}
+	if u.Accept != "" {
+		lines = append(lines, "To accept it, add to the config file: "+u.Accept)
+	}
+	return lines
+}
+
+func checkVerdict(r *result.Result) string {
+	var counts []string
+	if n := len(problemsOf(r.Findings)); n > 0 {
+		counts = append(counts, digest.Count(n, "problem")+" added or made worse")
+	}
+	if n := len(questionsOf(r.Change.Unknown)); n > 0 {
+		counts = append(counts, digest.Count(n, "part")+" not judged")
+	}
+	switch {
+	case !r.Change.Passed:
+		return digest.Join(": ", "The change does not pass", strings.Join(counts, ", "))
+	case len(counts) > 0:
+		return "The change passes: " + counts[0] + ", below severity " + string(r.Change.FailOn)
+	case len(r.Suppressed)+len(r.Change.Accepted) > 0:
+		return "The change passes, with suppressions"
+	case r.Change.Parts == 0:
+		return "The change passes: nothing in it bears on the checks"
+	}
+	return "The change passes: it adds no problem"
+}
+
+func checkAbout(r *result.Result) string {
+	var sentences []string
+	if r.Summary.Clusters > 0 {
+		sentences = append(sentences, "Read "+digest.Count(r.Summary.Clusters, "cluster")+" as of "+r.Run.AsOf.UTC().Format("2006-01-02 15:04 UTC")+".")
+	}
+	return strings.Join(append(sentences, "The change has "+digest.Count(r.Change.Parts, "part")+" with a bearing on the checks, and "+
+		digest.Number(r.Change.Skipped)+" without."), " ")
+}
+
+// remark is a list of one-line items.
+type remark struct {
+	title string
+	lines []string
+}
+
+func checkRemarks(r *result.Result) []remark {
+	var resolved, suppressed, gaps []string
+	for _, p := range problemsOf(r.Resolved) {
+		resolved = append(resolved, p.brief())
+	}
+	for _, p := range problemsOf(r.Suppressed) {
+		suppressed = append(suppressed, p.brief())
+	}
+	for _, q := range questionsOf(r.Change.Accepted) {
+		suppressed = append(suppressed, q.sentence()+" "+strings.Join(q.details(), ". "))
+	}
+	// What could not be decided about one subject is either the change's, and listed, or older than it.
+	unread := slices.DeleteFunc(slices.Clone(r.Coverage), func(row result.Coverage) bool {
+		return row.Subject != "" && strings.HasPrefix(row.Source, "check/")
+	})
+	for _, gap := range digest.Of(&result.Result{Coverage: unread}).Gaps {
+		gaps = append(gaps, digest.Join(" · ", digest.Some(gap.Places, textDetails), gap.Reason, gap.Unread))
+	}
+	return []remark{{"Resolved by the change", resolved}, {"Suppressed", suppressed}, {"Notices", r.Notices}, {"Not covered", gaps}}
+}
+
+// CheckText writes the result of check for a terminal or a job's log.
+func CheckText(w io.Writer, r *result.Result) error {
+	t := terminal{out: bufio.NewWriter(w)}
+	t.line(0, checkVerdict(r)+".")
+	t.line(0, checkAbout(r))
+	textList(t, "Added or made worse", problemsOf(r.Findings), func(p problem) {
+		t.line(1, p.title())
+		summaries, _ := digest.First(p[0].Summaries(), textDetails)
+		for _, line := range slices.Concat(summaries, p.facts()) {
+			t.line(2, line)
+		}
+		for _, fixes := range []struct {
+			label string
+			all   []result.Fix
+		}{{"Fix", p[0].Fixes()}, {"Or", p[0].OtherFixes()}} {
+			shown, _ := digest.First(fixes.all, textDetails)
+			for _, fix := range shown {
+				t.field(fixes.label, fix.Title)
+			}
+		}
+	})
+	textList(t, "Not judged", questionsOf(r.Change.Unknown), func(q question) {
+		t.line(1, q.sentence())
+		for _, line := range q.details() {
+			t.command(2, line)
+		}
+	})
+	for _, remark := range checkRemarks(r) {
+		textList(t, remark.title, remark.lines, func(line string) { t.line(1, line) })
+	}
+	if len(r.Findings) > 0 {
+		t.heading("For evidence and the fixes in full, use --format markdown.")
+	}
+	return t.out.Flush()
+}
