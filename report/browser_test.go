@@ -14,7 +14,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
@@ -23,7 +22,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
-	"github.com/fleetaudit/fleetaudit/report/internal/sample"
 )
 
 var screenshots = flag.String("screenshots", "", "a folder to save pictures of the page in")
@@ -126,7 +124,7 @@ func expect[T any](p tab, expression string, want T) {
 // lists checks the names of the workloads on show.
 func (p tab) lists(names string) {
 	p.Helper()
-	expect(p, `[...document.querySelectorAll("#rows summary b")].map((b) => b.textContent.split(/[ /]/).pop()).join(" ")`, names)
+	expect(p, `[...document.querySelectorAll("#rows > .entry > summary b")].map((b) => b.textContent.split(/[ /]/).pop()).join(" ")`, names)
 }
 
 func (p tab) says(status string) {
@@ -134,13 +132,48 @@ func (p tab) says(status string) {
 	expect(p, `document.getElementById("status").textContent`, status)
 }
 
+func (p tab) run(script string) {
+	p.Helper()
+	expect(p, "(async () => {"+script+"; return true})()", true)
+}
+
+// reopen loads the page's address afresh, as a reload does, or someone who was sent it.
+func (p tab) reopen(hash string) {
+	p.Helper()
+	address, err := chromedp.Run(p.ctx, chromedp.Evaluate[string](`location.href`))
+	p.must(err)
+	if hash != "" {
+		address, _, _ = strings.Cut(address, "#")
+	}
+	p.do(chromedp.Navigate("about:blank"), chromedp.Navigate(address+hash))
+}
+
+// until waits for a condition that an event still on its way makes true.
+func (p tab) until(condition string) {
+	p.Helper()
+	p.run(`for (let i = 0; !(` + condition + `); i++) { if (i > 500) throw new Error("timed out"); await new Promise((r) => setTimeout(r, 20)) }`)
+}
+
+func (p tab) texts(selector string, want ...string) {
+	p.Helper()
+	expect(p, fmt.Sprintf(`[...document.querySelectorAll(%q)].map((node) => node.textContent.trim())`, selector), append([]string{}, want...))
+}
+
+// focusIsSeen holds when something has the focus, and nothing lies over the start of it.
+const focusIsSeen = `(() => {
+	const node = document.activeElement, box = node.getClientRects()[0];
+	if (node === document.body || !box) return false;
+	const top = document.elementFromPoint(Math.max(box.left, 0) + Math.min(box.width / 2, 12), Math.max(box.top, 0) + Math.min(box.height / 2, 12));
+	return node.contains(top);
+})()`
+
 // fits checks that nothing widens the page, wide or narrow, light or dark.
 func (p tab) fits(name string) {
 	p.Helper()
 	for _, view := range []struct {
 		width  int64
 		scheme string
-	}{{1280, "light"}, {1280, "dark"}, {375, "light"}} {
+	}{{1280, "light"}, {1280, "dark"}, {320, "light"}} {
 		p.do(chromedp.EmulateViewport(view.width, 900))
 		_, err := chromedp.Call(p.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
 			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: view.scheme}},
@@ -154,78 +187,4 @@ func (p tab) fits(name string) {
 			p.must(os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%d-%s.png", name, view.width, view.scheme)), picture, 0o644))
 		}
 	}
-}
-
-func TestPageInChromium(t *testing.T) {
-	chromium := startChromium(t)
-
-	t.Run("filters, searches and sorts", func(t *testing.T) {
-		p := open(chromium, t, sample.Night())
-		p.lists("pg kafka cache index standard-rwo trial")
-		p.choose("sort", "place")
-		p.lists("kafka trial cache pg index standard-rwo")
-		p.choose("severity", "high")
-		p.lists("kafka cache index")
-		p.do(chromedp.SendKeys(chromedp.CSS("[name=search]"), "SHOP pd-ssd"))
-		p.lists("index")
-		p.says("1 matching finding")
-		p.click("#clear")
-		p.says("6 open findings")
-		for show, names := range map[string]string{"worse": "pg", "not seen": "cache", "suppressed": "scratch", "gone": "ledger"} {
-			p.choose("show", show)
-			p.lists(names)
-		}
-		p.click(".tile.resolved")
-		p.lists("redis")
-		p.click(".heat a[data-disk=pd-ssd][data-series=n4]")
-		p.lists("pg cache index")
-	})
-
-	t.Run("copies a fix", func(t *testing.T) {
-		r := sample.Night()
-		p := open(chromium, t, r)
-		_, err := chromedp.CallBrowser(p.ctx, browser.SetPermission, browser.SetPermissionParams{
-			Permission: &browser.PermissionDescriptor{Name: "clipboard-read"}, Setting: browser.PermissionSettingGranted,
-		})
-		p.must(err)
-		p.click("#rows summary")
-		p.click("#rows .snippet button")
-		expect(p, `navigator.clipboard.readText()`, r.Findings[0].Fixes[0].Commands[0])
-		p.fits("fix")
-	})
-
-	t.Run("fits the window and names its controls", func(t *testing.T) {
-		for name, r := range map[string]*result.Result{"night": sample.Night(), "plan": sample.Plan(), "clean": sample.Clean()} {
-			p := open(chromium, t, r)
-			p.fits(name)
-			expect(p, `[...document.querySelectorAll("input, select")].every((control) => control.labels.length === 1)`, true)
-		}
-	})
-
-	t.Run("shows hostile text as text", func(t *testing.T) {
-		before, after := `"'></script><img src=x onerror=alert(1)>`, strings.Repeat("W", 200)+"<!--"
-		r := sample.Surround(sample.Night(), before, after)
-		p := open(chromium, t, r)
-		p.click("#rows summary")
-		p.do(chromedp.WaitVisible(chromedp.CSS("#rows pre")))
-		expect(p, `document.querySelector("#rows .cause").textContent`, r.Findings[0].Summary)
-		expect(p, `document.querySelector("#rows pre").textContent`, r.Findings[0].Fixes[0].Commands[0])
-		expect(p, `[document.images.length, document.scripts.length]`, []int{0, 2})
-		p.fits("hostile")
-	})
-
-	t.Run("pages 20,000 findings", func(t *testing.T) {
-		p := open(chromium, t, sample.Large(20_000))
-		loaded, err := chromedp.Run(p.ctx, chromedp.Evaluate[float64](`performance.getEntriesByType("navigation")[0].domInteractive`))
-		p.must(err)
-		t.Logf("ready after %.0f ms", loaded)
-		p.says("1–50 of 20,000 open findings")
-		p.click("#next")
-		p.says("51–100 of 20,000 open findings")
-		expect(p, `document.querySelectorAll("#rows > *").length`, 50)
-		p.choose("search", "tenant-19999")
-		p.lists("db19")
-		p.click("#rows summary")
-		p.do(chromedp.WaitVisible(chromedp.CSS("#rows .caveat")))
-	})
 }

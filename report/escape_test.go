@@ -41,7 +41,7 @@ func toHTML(t *testing.T, source string) string {
 	return strings.NewReplacer("<code>", "", "</code>", "").Replace(out.String())
 }
 
-var tag = regexp.MustCompile(`<[^>]*>`)
+var htmlTag = regexp.MustCompile(`<[^>]*>`)
 
 func TestEscapedTextRendersAsItself(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
@@ -60,7 +60,7 @@ func TestEscapedTextRendersAsItself(t *testing.T) {
 		for _, c := range contexts {
 			source := strings.ReplaceAll(c.markdown, "TEXT", c.escape(text))
 			got, plain := toHTML(t, source), toHTML(t, c.markdown)
-			if !cmp.Equal(tag.FindAllString(got, -1), tag.FindAllString(plain, -1)) ||
+			if !cmp.Equal(htmlTag.FindAllString(got, -1), htmlTag.FindAllString(plain, -1)) ||
 				html.UnescapeString(got) != strings.ReplaceAll(plain, "TEXT", digest.Line(text)) {
 				t.Fatalf("%q, written as %q, renders as %q", text, source, got)
 			}
@@ -81,11 +81,11 @@ func TestNothingClosesAFence(t *testing.T) {
 
 func TestHostileTextAddsNoMarkupToAReport(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
-	for _, build := range []func() *result.Result{sample.Night, sample.Plan} {
-		want := tag.FindAllString(toHTML(t, render(t, Markdown, build())), -1)
+	for _, build := range []func() *result.Result{sample.Night, sample.Plan, sample.Migrating} {
+		want := htmlTag.FindAllString(toHTML(t, render(t, Markdown, build())), -1)
 		for range 100 {
 			before, after := hostile(random), hostile(random)
-			got := tag.FindAllString(toHTML(t, render(t, Markdown, sample.Surround(build(), before, after))), -1)
+			got := htmlTag.FindAllString(toHTML(t, render(t, Markdown, sample.Surround(build(), before, after))), -1)
 			if diff := cmp.Diff(want, got); diff != "" {
 				t.Fatalf("with %q before each text and %q after (-want +got):\n%s", before, after, diff)
 			}

@@ -2,7 +2,7 @@ package report
 
 import (
 	"crypto/sha256"
-	_ "embed" // for the page's parts
+	"embed"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -15,42 +15,63 @@ import (
 )
 
 var (
-	//go:embed page/page.html
-	pageTemplate string
+	//go:embed page/*.html
+	pageTemplates embed.FS
 	//go:embed page/page.css
 	pageStyle string
-	//go:embed page/page.js
-	pageScript string
+	//go:embed page/common.js
+	commonScript string
+	//go:embed page/findings.js
+	findingsScript string
+	//go:embed page/volumes.js
+	volumesScript string
+	//go:embed page/main.js
+	mainScript string
+
+	pageScript = commonScript + findingsScript + volumesScript + mainScript
 )
 
-// page is what the template reads.
+// The page shows this many clusters of a plan, causes, and rows of each of the migration's tables.
+const (
+	pagePlans         = 1000
+	pageCauses        = 25
+	pageMigrationRows = 1000
+)
+
+// page is what the templates read.
 type page struct {
 	*digest.Digest
-	Policy string
-	Style  template.CSS
-	Table  *findingTable
-	Heat   *heatMap
-	Chart  *trendChart
+	Policy               string
+	Style                template.CSS
+	Data                 *pageData
+	Heat                 *heatMap
+	Chart, ProgressChart *chart
+	MigrationTables      []migrationTable
 
-	Plans                           []*result.ClusterPlan
-	Pools                           []digest.PoolIdentities
-	Remarks                         []string
-	MorePlans, MorePools, MoreNotes int
+	Plans                                       []*result.ClusterPlan
+	ShownCauses                                 []*digest.Cause
+	Pools                                       []digest.PoolIdentities
+	Remarks                                     []string
+	MorePlans, MoreCauses, MorePools, MoreNotes int
+}
+
+type migrationTable struct {
+	By   string
+	Rows []*digest.MigrationRow
+	More int
+}
+
+var pageFuncs = template.FuncMap{
+	"text": prose, "script": script, "day": digest.Day, "place": digest.Place, "some": digest.Some,
+	"number": digest.Number[int], "number64": digest.Number[int64], "count": digest.Count, "sized": digest.Sized,
+	"planCounts": digest.PlanCounts, "planMoves": digest.PlanMoves,
+	"stages": digest.StagesOf, "shares": shares, "stageShares": stageShares,
+	"causeTag": causeTag, "cellTag": cellTag, "stageTag": stageTag,
 }
 
 // HTML writes the report as one page that needs no other file and no network.
 func HTML(w io.Writer, r *result.Result) error {
-	t, err := template.New("page").Funcs(template.FuncMap{
-		"text":       func(s string) string { return digest.Clip(s, inlineLimit) },
-		"number":     digest.Number[int],
-		"number64":   digest.Number[int64],
-		"count":      digest.Count,
-		"some":       digest.Some,
-		"place":      digest.Place,
-		"planCounts": digest.PlanCounts,
-		"planMoves":  digest.PlanMoves,
-		"shares":     shares,
-	}).Parse(pageTemplate)
+	t, err := template.New("page.html").Funcs(pageFuncs).ParseFS(pageTemplates, "page/*.html")
 	if err != nil {
 		return err
 	}
@@ -60,34 +81,40 @@ func HTML(w io.Writer, r *result.Result) error {
 		Policy: fmt.Sprintf("default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src %s; script-src %s",
 			policyHash(pageStyle), policyHash(pageScript)),
 		Style: template.CSS(pageStyle),
-		Table: newFindingTable(d),
+		Data:  newPageData(d),
 		Heat:  newHeatMap(r.Exposure),
-		Chart: newTrendChart(r.Trend),
+		Chart: newTrendChart(r.Trend), ProgressChart: newProgressChart(d.ProgressTrend()),
 	}
 	p.Plans, p.MorePlans = digest.First(d.Planned(), pagePlans)
+	p.ShownCauses, p.MoreCauses = digest.First(d.Causes, pageCauses)
 	p.Pools, p.MorePools = digest.First(d.Identities(), listEntries)
 	p.Remarks, p.MoreNotes = digest.First(r.Notices, listEntries)
+	p.addMigrationTable("cluster", d.MigrationByCluster())
+	p.addMigrationTable("namespace", d.MigrationByNamespace())
 	if err := t.Execute(w, p); err != nil {
 		return err
 	}
-	return writeScripts(w, p.Table)
+	return writeScripts(w, p.Data)
 }
 
-// writeScripts ends the page. The findings are megabytes, which a template would copy several times.
-// The encoder escapes every <, so no text can end their element.
-func writeScripts(w io.Writer, table *findingTable) error {
+func (p *page) addMigrationTable(by string, all []*digest.MigrationRow) {
+	if rows, more := digest.First(all, pageMigrationRows); len(rows) > 0 {
+		p.MigrationTables = append(p.MigrationTables, migrationTable{by, rows, more})
+	}
+}
+
+// writeScripts ends the page. The data is megabytes, which a template would copy several times.
+// The encoder escapes every <, so no text can end its element.
+func writeScripts(w io.Writer, data *pageData) error {
 	if _, err := io.WriteString(w, `<script type="application/json" id="data">`); err != nil {
 		return err
 	}
-	if err := json.NewEncoder(w).Encode(table); err != nil {
+	if err := json.NewEncoder(w).Encode(data); err != nil {
 		return err
 	}
 	_, err := io.WriteString(w, "</script>\n<script>"+pageScript+"</script>\n</body>\n</html>\n")
 	return err
 }
-
-// pagePlans is how many clusters of a plan the page shows.
-const pagePlans = 1000
 
 // policyHash lets exactly this inline style or script run. A browser hashes it with LF line ends.
 func policyHash(source string) string {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
 	"github.com/fleetaudit/fleetaudit/report/internal/digest"
@@ -52,47 +53,87 @@ func newHeatMap(exposure []result.Exposure) *heatMap {
 	return m
 }
 
-// trendChart is a stacked bar for each run. Its measures are percentages of the chart.
-type trendChart struct {
-	Bars     []trendBar
+// chart is a stacked bar for each run. Its measures are percentages of the chart.
+type chart struct {
+	Bars     []chartBar
+	Legend   []series
 	Peak     int
 	From, To string
 	// Incomplete is set when a run had gaps, so that its bar may be too low.
 	Incomplete bool
 }
 
-type trendBar struct {
-	result.TrendPoint
-	Day      string
-	X, Width string
-	Parts    []share
+type series struct{ Class, Name string }
+
+type chartBar struct {
+	Label, X, Width string
+	Complete        bool
+	Parts           []share
 }
 
 // share is one part of a bar.
 type share struct{ Class, Start, Size string }
 
-// trendRuns is how many of the latest runs the chart shows.
-const trendRuns = 90
+// newTrendChart draws the verdict's counts. A run that has none is only in the table.
+func newTrendChart(trend []result.TrendPoint) *chart {
+	counted := slices.DeleteFunc(slices.Clone(trend), func(p result.TrendPoint) bool { return p.Open == nil })
+	legend := []series{{"critical", "broken now"}, {"high", "will break"}, {"medium", "to review"}}
+	return newChart(counted, legend, func(p result.TrendPoint) []int { return []int{p.Open.BrokenNow, p.Open.WillBreak, p.Open.ToReview} })
+}
 
-func newTrendChart(trend []result.TrendPoint) *trendChart {
-	if len(trend) == 0 {
+func newProgressChart(trend []result.TrendPoint) *chart {
+	if len(trend) < 2 {
 		return nil
 	}
-	trend = trend[max(0, len(trend)-trendRuns):]
-	c := &trendChart{Peak: 1, From: digest.Day(trend[0].At), To: digest.Day(trend[len(trend)-1].At)}
-	for _, p := range trend {
-		c.Peak = max(c.Peak, p.Critical+p.High+p.Medium+p.Low)
+	legend := each(digest.StagesOf(result.Stages{}), func(s digest.Stage) series { return series{string(s.ID), strings.ToLower(s.Title)} })
+	return newChart(trend, legend, func(p result.TrendPoint) []int {
+		return each(digest.StagesOf(p.Progress.Stages), func(s digest.Stage) int { return int(s.GiB) })
+	})
+}
+
+func newChart(points []result.TrendPoint, legend []series, values func(result.TrendPoint) []int) *chart {
+	if len(points) == 0 {
+		return nil
+	}
+	c := &chart{Legend: legend, Peak: 1, From: digest.Day(points[0].At), To: digest.Day(points[len(points)-1].At)}
+	for _, p := range points {
+		c.Peak = max(c.Peak, sum(values(p)))
 		c.Incomplete = c.Incomplete || !p.Complete
 	}
 	// The first bar touches the left edge and the last the right, above their dates.
-	width, steps := min(800/len(trend), 120), max(len(trend)-1, 1)
-	for i, p := range trend {
-		c.Bars = append(c.Bars, trendBar{
-			TrendPoint: p, Day: digest.Day(p.At), X: percent(i*(1000-width), 1000*steps), Width: percent(width, 1000),
-			Parts: stack(c.Peak, []string{"critical", "high", "medium", "low"}, p.Critical, p.High, p.Medium, p.Low),
+	width, steps := min(800/len(points), 120), max(len(points)-1, 1)
+	for i, p := range points {
+		var words []string
+		for n, value := range values(p) {
+			words = append(words, digest.Number(value)+" "+legend[n].Name)
+		}
+		c.Bars = append(c.Bars, chartBar{
+			Label: digest.Day(p.At) + ": " + strings.Join(words, ", "), Complete: p.Complete,
+			X: percent(i*(1000-width), 1000*steps), Width: percent(width, 1000),
+			Parts: stack(c.Peak, each(legend, func(s series) string { return s.Class }), values(p)...),
 		})
 	}
 	return c
+}
+
+// Label tells a screen reader where the chart starts and ends.
+func (c *chart) Label() string {
+	return "From " + c.Bars[0].Label + " to " + c.Bars[len(c.Bars)-1].Label
+}
+
+func sum(values []int) int {
+	total := 0
+	for _, value := range values {
+		total += value
+	}
+	return total
+}
+
+// stageShares splits the migration's bar.
+func stageShares(s result.Stages) []share {
+	stages := digest.StagesOf(s)
+	volumes := each(stages, func(s digest.Stage) int { return s.Volumes })
+	return stack(sum(volumes), each(stages, func(s digest.Stage) string { return string(s.ID) }), volumes...)
 }
 
 // shares splits a readiness bar.

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -8,34 +9,43 @@ import (
 )
 
 const (
-	// pageRows bounds the open findings on the page, and each list of closed ones.
+	// pageRows bounds the open findings on the page, each list of closed ones, and the volumes.
 	pageRows = 25_000
-	// pageDetailBytes bounds their evidence and fixes, which make up most of a result.
-	pageDetailBytes = 2 << 20
+	// pageFixBytes bounds the fixes, which make up most of a result.
+	pageFixBytes = 2 << 20
 )
 
-// findingTable is the data behind the page's list of findings. Each distinct text is stored once,
-// and a row holds indexes into Texts, in the order of Columns.
-type findingTable struct {
-	Columns []string `json:"columns"`
+// pageData is what the page's script lists. Each distinct text is stored once, and rows hold indexes into Texts.
+type pageData struct {
 	Texts   []string `json:"texts"`
+	Entries table    `json:"entries"`
+	// Findings holds the entry's row, 1 if the finding leads it, and then id, subject, check, summary and evidence.
+	Findings [][]int `json:"findings"`
+	// Fixes holds those that there was room for, by the entry's row.
+	Fixes   map[int]entryFixes `json:"fixes"`
+	Volumes table              `json:"volumes"`
+
+	// LeftOut and VolumesLeftOut count the findings and volumes that have no row.
+	LeftOut        int `json:"-"`
+	VolumesLeftOut int `json:"-"`
+	// Choices are the lists of volumes that are not empty.
+	Choices []volumeList `json:"-"`
+
+	index    map[string]int
+	fixBytes int
+}
+
+type table struct {
+	Columns []string `json:"columns"`
 	Rows    [][]int  `json:"rows"`
-	// Details holds the evidence and fixes that there was room for, by row.
-	Details map[int]findingDetail `json:"details"`
-	// LeftOut counts the findings that have no row, and Brief the open rows that have no detail.
-	LeftOut int `json:"-"`
-	Brief   int `json:"-"`
-
-	index       map[string]int
-	detailBytes int
 }
 
-type findingDetail struct {
-	Evidence []string    `json:"evidence,omitempty"`
-	Fixes    []fixDetail `json:"fixes,omitempty"`
+type entryFixes struct {
+	First  []pageFix `json:"first,omitempty"`
+	Others []pageFix `json:"others,omitempty"`
 }
 
-type fixDetail struct {
+type pageFix struct {
 	Title    string   `json:"title"`
 	Notes    []string `json:"notes,omitempty"`
 	Commands string   `json:"commands,omitempty"`
@@ -43,93 +53,153 @@ type fixDetail struct {
 	Rollback string   `json:"rollback,omitempty"`
 }
 
-func newFindingTable(d *digest.Digest) *findingTable {
-	t := &findingTable{
-		Columns: []string{"state", "group", "history", "id", "severity", "check", "place", "workload", "subject", "owner", "diskType", "series", "since", "summary"},
-		Texts:   []string{}, Rows: [][]int{}, Details: map[int]findingDetail{},
-		index: map[string]int{},
+// entryRow is what a row says besides the entry's own fields. Change is empty for an entry that is not open.
+type entryRow struct{ section, change, history, cause, tags, command string }
+
+func newPageData(d *digest.Digest) *pageData {
+	p := &pageData{Texts: []string{}, Findings: [][]int{}, Fixes: map[int]entryFixes{}, index: map[string]int{}}
+	p.Entries = table{Rows: [][]int{}, Columns: []string{
+		"tags", "section", "change", "history", "cause", "command",
+		"severity", "checks", "cluster", "namespace", "title", "workload", "owner", "volumes", "since",
+	}}
+	open := p.fitting(d.Entries())
+	p.addFixes(open)
+	causes := causeTags(d)
+	for i, e := range open {
+		row := entryRow{
+			section: d.Sections[e.Urgency].Title, change: string(e.Change), history: d.History(e), cause: e.Findings[0].Summary,
+			tags: strings.Join(append(causes[e], cellTags(e)...), " "),
+		}
+		if _, ok := p.Fixes[i]; !ok {
+			row.command = d.Command(e)
+		}
+		p.addEntry(e, row)
 	}
-	rowOf := map[*result.Finding]int{}
-	for _, section := range d.Sections {
-		shown, more := digest.First(section.Findings, pageRows-len(t.Rows))
-		t.LeftOut += more
-		for _, f := range shown {
-			rowOf[f] = len(t.Rows)
-			t.addRow(f, openState(f), section.Title, digest.History(f))
+	for _, list := range closedLists(d) {
+		for _, e := range p.fitting(list.entries) {
+			p.addEntry(e, entryRow{section: list.title, cause: digest.Join(" · ", strings.Join(e.Checks(), ", "), list.note(e))})
 		}
 	}
-	for _, f := range d.Ranked() {
-		if row, ok := rowOf[f]; ok {
-			t.addDetail(row, f)
-		}
-	}
-	for _, closed := range []struct {
-		state    string
-		findings []result.Finding
-		note     func(*result.Finding) string
-	}{
-		{"resolved", d.Resolved, func(f *result.Finding) string { return "resolved, first seen " + digest.Day(f.FirstSeen) }},
-		{"suppressed", d.Suppressed, digest.Suppression},
-		{"gone", d.Gone, func(f *result.Finding) string { return "gone with its project, last seen " + digest.Day(f.LastSeen) }},
-	} {
-		shown, more := digest.First(closed.findings, pageRows)
-		t.LeftOut += more
-		for _, f := range digest.Pointers(shown) {
-			t.addRow(f, closed.state, "", closed.note(f))
-		}
-	}
-	return t
+	p.addVolumes(d)
+	return p
 }
 
-func openState(f *result.Finding) string {
-	switch {
-	case f.NotSeen:
-		return "not seen"
-	case f.Was != "":
-		return "worse"
+// fitting returns the first entries, until they hold pageRows findings, and counts the rest as left out.
+func (p *pageData) fitting(entries []*digest.Entry) []*digest.Entry {
+	n, findings := 0, 0
+	for _, e := range entries {
+		if findings < pageRows {
+			n++
+		} else {
+			p.LeftOut += len(e.Findings)
+		}
+		findings += len(e.Findings)
 	}
-	return string(f.Status)
+	return entries[:n]
 }
 
-func (t *findingTable) addRow(f *result.Finding, state, group, history string) {
-	cells := []string{state, group, history, f.ID, string(f.Severity), f.Check, digest.Place(f.Place), digest.Workload(f), digest.Subject(f),
-		f.Owner, f.DiskType, strings.Join(f.MachineSeries, " "), digest.Day(f.FirstSeen), f.Summary}
-	row := make([]int, len(cells))
-	for i, cell := range cells {
-		n, ok := t.index[cell]
-		if !ok {
-			n, t.index[cell] = len(t.Texts), len(t.Texts)
-			t.Texts = append(t.Texts, digest.Clip(cell, inlineLimit))
-		}
-		row[i] = n
-	}
-	t.Rows = append(t.Rows, row)
+// tag makes one word of some names. An address names a part of a list by it.
+func tag(names ...string) string {
+	return strings.Join(strings.Fields(digest.Lines(digest.Join(" ", names...))), "-")
 }
 
-func (t *findingTable) addDetail(row int, f *result.Finding) {
-	if t.detailBytes >= pageDetailBytes {
-		t.Brief++
-		return
+func causeTag(c *digest.Cause) string {
+	if c.New {
+		return tag("new", c.Name)
 	}
-	prose := func(texts ...string) []string {
-		lines := make([]string, len(texts))
-		for i, text := range texts {
-			lines[i] = digest.Clip(text, inlineLimit)
-			t.detailBytes += len(lines[i])
+	return tag(c.Name)
+}
+
+func causeTags(d *digest.Digest) map[*digest.Entry][]string {
+	tags := map[*digest.Entry][]string{}
+	shown, _ := digest.First(d.Causes, pageCauses)
+	for _, cause := range shown {
+		name := causeTag(cause)
+		for _, cluster := range cause.Clusters {
+			for _, e := range cluster.Workloads {
+				tags[e] = append(tags[e], name)
+			}
 		}
-		return lines
 	}
-	script := func(lines ...string) string {
-		text := digest.Lines(strings.Join(lines, "\n"))
-		t.detailBytes += len(text)
-		return text
+	return tags
+}
+
+func cellTag(diskType, series string) string { return tag(diskType, "on", series) }
+
+// cellTags names the cells of the heat map that the workload counts in.
+func cellTags(e *digest.Entry) []string {
+	var tags []string
+	for _, f := range e.Findings {
+		for _, series := range f.MachineSeries {
+			if cell := cellTag(f.DiskType, series); e.IsWorkload() && f.DiskType != "" && !slices.Contains(tags, cell) {
+				tags = append(tags, cell)
+			}
+		}
 	}
-	detail := findingDetail{Evidence: prose(digest.Evidence(f)...)}
-	for _, fix := range f.Fixes {
-		detail.Fixes = append(detail.Fixes, fixDetail{
-			Title: prose(fix.Title)[0], Notes: prose(fix.Notes...),
-			Commands: script(fix.Commands...), YAML: script(fix.YAML), Rollback: script(fix.Rollback...),
-		})
+	return tags
+}
+
+// store returns the index of a text. Only prose is cut: tags and commands must stay whole.
+func (p *pageData) store(text string, clean func(string) string) int {
+	n, ok := p.index[text]
+	if !ok {
+		n, p.index[text] = len(p.Texts), len(p.Texts)
+		p.Texts = append(p.Texts, clean(text))
 	}
-	t.Details[row] = detail
+	return n
+}
+
+func prose(text string) string { return digest.Clip(text, inlineLimit) }
+
+func (p *pageData) appendProse(row []int, texts ...string) []int {
+	row = slices.Grow(row, len(texts))
+	for _, text := range texts {
+		row = append(row, p.store(text, prose))
+	}
+	return row
+}
+
+func (p *pageData) addEntry(e *digest.Entry, row entryRow) {
+	leads := e.Leads()
+	for _, f := range e.Findings {
+		lead := 0
+		if slices.Contains(leads[:min(len(leads), entryLines)], f) {
+			lead = 1
+		}
+		evidence, _ := digest.First(digest.Evidence(f), listEntries)
+		cells := p.appendProse([]int{len(p.Entries.Rows), lead}, f.ID, digest.Subject(f), f.Check, f.Summary)
+		p.Findings = append(p.Findings, p.appendProse(cells, evidence...))
+	}
+	p.Entries.Rows = append(p.Entries.Rows, p.appendProse([]int{p.store(row.tags, digest.Line)},
+		row.section, row.change, row.history, row.cause, row.command, string(e.Severity), strings.Join(e.Checks(), ", "),
+		e.Where(), e.Namespace, e.Title(), e.Findings[0].Workload, e.Owner(), e.Volumes(), digest.Day(e.Since)))
+}
+
+// addFixes gives room to outages, then to one of each problem, and then to the repeats.
+func (p *pageData) addFixes(open []*digest.Entry) {
+	rows := make(map[*digest.Entry]int, len(open))
+	for i, e := range open {
+		rows[e] = i
+	}
+	var firsts, repeats []*digest.Entry
+	for _, group := range digest.Alike(open) {
+		n := 1
+		if group[0].Urgency == digest.BrokenNow {
+			n = len(group)
+		}
+		firsts, repeats = append(firsts, group[:n]...), append(repeats, group[n:]...)
+	}
+	for _, e := range append(firsts, repeats...) {
+		if p.fixBytes < pageFixBytes {
+			p.Fixes[rows[e]] = entryFixes{each(e.Fixes(), p.fix), each(e.OtherFixes(), p.fix)}
+		}
+	}
+}
+
+func script(lines []string) string { return digest.Lines(strings.Join(lines, "\n")) }
+
+func (p *pageData) fix(fix result.Fix) pageFix {
+	shown := pageFix{prose(fix.Title), each(fix.Notes, prose), script(fix.Commands), digest.Lines(fix.YAML), script(fix.Rollback)}
+	p.fixBytes += len(shown.Title) + len(strings.Join(shown.Notes, "")) + len(shown.Commands) + len(shown.YAML) + len(shown.Rollback)
+	return shown
 }

@@ -112,11 +112,13 @@ func TestVerdict(t *testing.T) {
 
 func TestReportsAsWritten(t *testing.T) {
 	for file, got := range map[string]string{
-		"night.txt": render(t, Text, sample.Night()),
-		"night.md":  render(t, Markdown, short(sample.Night())),
-		"plan.txt":  render(t, Text, sample.Plan()),
-		"plan.md":   render(t, Markdown, short(sample.Plan())),
-		"clean.md":  render(t, Markdown, sample.Clean()),
+		"night.txt":     render(t, Text, sample.Night()),
+		"night.md":      render(t, Markdown, short(sample.Night())),
+		"plan.txt":      render(t, Text, sample.Plan()),
+		"plan.md":       render(t, Markdown, short(sample.Plan())),
+		"migrating.txt": render(t, Text, sample.Migrating()),
+		"migrating.md":  render(t, Markdown, sample.Migrating()),
+		"clean.md":      render(t, Markdown, sample.Clean()),
 	} {
 		path := filepath.Join("testdata", file)
 		if *update {
@@ -165,6 +167,29 @@ func TestEveryFormatLeadsWithThePlan(t *testing.T) {
 	}
 }
 
+func TestEveryFormatGivesProgressAndCost(t *testing.T) {
+	for name, write := range formats {
+		t.Run(name, func(t *testing.T) {
+			wantAll(t, render(t, write, sample.Migrating()), "the migration is not finished", "2 of 4 volumes done",
+				"still to move: 2 volumes (400 GiB)", "68.00 USD today, 137 USD after (us-central1, 2026-12)", "1 volume would be slower")
+			wantAll(t, render(t, write, sample.Plan()), "34.00 USD today, 68.50 USD after")
+		})
+	}
+}
+
+func TestEveryFormatLeadsWithOutagesThenCauses(t *testing.T) {
+	for name, write := range map[string]format{"text": Text, "markdown": Markdown} { // A browser tests the page.
+		rest := render(t, write, sample.Night())
+		for _, want := range []string{"Broken now", "orders/pg", "outage first seen", "Pool n4-pool exposes 4 workloads in 3 clusters", "--node-taints",
+			"No taint for data-prod/europe-west4/analytics: 1 workload needs this pool.", "Will break", "streams/kafka", "search/index", "To review"} {
+			var found bool
+			if _, rest, found = strings.Cut(rest, want); !found {
+				t.Fatalf("%s: %q is missing or out of order", name, want)
+			}
+		}
+	}
+}
+
 func TestWhatIsAbsentIsNotShown(t *testing.T) {
 	r := sample.Clean()
 	r.OutOfScope = []result.Finding{sample.Finding(sample.Data, "elsewhere", "db")}
@@ -195,7 +220,7 @@ func TestLargeResultsAreCappedButHideNoGap(t *testing.T) {
 	}{
 		"text":     {30 << 10, append([]string{"and 10 more", "Pool n4-pool now exposes 2,000 workloads"}, places...)},
 		"markdown": {200 << 10, append([]string{"200 more, in brief", "1,651 more, only counted", "The rare fix"}, places...)},
-		"html":     {4 << 20, append([]string{"are in result.json", "tenant-01999", "The rare fix"}, places...)},
+		"html":     {4 << 20, append([]string{"--namespace=tenant-01999", "tenant-01999", "The rare fix"}, places...)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := render(t, formats[name], r)
@@ -223,12 +248,14 @@ func TestMarkdownGivesAFixOrItsCommandOrSaysSo(t *testing.T) {
 
 func TestPageSaysWhichRowsItLeavesOut(t *testing.T) {
 	r := sample.Clean()
-	r.Findings = make([]result.Finding, pageRows+3)
+	for i := range pageRows + 3 {
+		r.Findings = append(r.Findings, result.Finding{Name: fmt.Sprint(i)})
+	}
 	wantAll(t, render(t, HTML, r), "leaves out 3 findings")
 }
 
 func TestTerminalGetsNoControlCharacters(t *testing.T) {
-	for _, build := range []func() *result.Result{sample.Night, sample.Plan} {
+	for _, build := range []func() *result.Result{sample.Night, sample.Plan, sample.Migrating} {
 		got := render(t, Text, sample.Surround(build(), "\x1b[2J\r\nforged\x07", "\u009b\u202e\x00\xff"))
 		if found := regexp.MustCompile(`(?m)[\x00-\x09\x0b-\x1f\x{7f}-\x{9f}\x{202e}]|^forged`).FindString(got); found != "" {
 			t.Errorf("the summary holds %q", found)
@@ -237,7 +264,7 @@ func TestTerminalGetsNoControlCharacters(t *testing.T) {
 }
 
 func TestPageGetsNoMarkupFromTheResult(t *testing.T) {
-	for _, build := range []func() *result.Result{sample.Night, sample.Plan} {
+	for _, build := range []func() *result.Result{sample.Night, sample.Plan, sample.Migrating} {
 		got := render(t, HTML, sample.Surround(build(), `"'></script></title><img src=x>`, "<!--"))
 		if have, want := strings.Count(got, "<"), strings.Count(render(t, HTML, build()), "<"); have != want {
 			t.Errorf("%d tags with hostile text, %d without", have, want)

@@ -1,8 +1,6 @@
 package digest
 
 import (
-	"slices"
-
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
@@ -24,25 +22,4 @@ func ByCause(findings []*result.Finding) [][]*result.Finding {
 		}
 		return c
 	})
-}
-
-// outagesFirst is how many findings that are broken now get room even when they share a cause.
-const outagesFirst = 20
-
-// Ranked returns the open findings in the order in which they get a report's limited room.
-// One of each cause comes before the repeats, so that a widespread problem crowds out no other.
-func (d *Digest) Ranked() []*result.Finding {
-	var firsts, repeats []*result.Finding
-	for urgency, section := range d.Sections {
-		var sectionRepeats []*result.Finding
-		for _, cause := range ByCause(section.Findings) {
-			firsts, sectionRepeats = append(firsts, cause[0]), append(sectionRepeats, cause[1:]...)
-		}
-		if Urgency(urgency) == BrokenNow {
-			early, _ := First(sectionRepeats, max(0, outagesFirst-len(firsts)))
-			firsts, sectionRepeats = append(firsts, early...), sectionRepeats[len(early):]
-		}
-		repeats = append(repeats, sectionRepeats...)
-	}
-	return slices.Concat(firsts, repeats)
 }

@@ -3,6 +3,7 @@ package digest
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -152,6 +153,15 @@ func (e *Entry) Command() string {
 		}
 	}
 	return shellescape.QuoteCommand(append(args, "--format=markdown"))
+}
+
+// Command is the entry's own, unless it is a what-if's, whose change a run knows nothing of.
+// It then reads the what-if's own JSON.
+func (d *Digest) Command(e *Entry) string {
+	if d.WhatIf {
+		return "jq " + shellescape.Quote(".findings[] | select(.id == "+strconv.Quote(e.Findings[0].ID)+") | .fixes") + " result.json"
+	}
+	return e.Command()
 }
 
 // CountEntries writes "3 workloads", "2 resources" or "3 workloads and 2 others".

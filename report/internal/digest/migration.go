@@ -146,8 +146,17 @@ func (d *Digest) migrationBy(name func(result.Place, string) string) []*Migratio
 	return rows
 }
 
-// DiskWords describes a disk as "pd-ssd, 200 GiB, 12,000 IOPS, 336 MiB/s, 34.00 USD a month".
-func DiskWords(disk result.Disk) string {
+// DiskChange says what a volume is today, and what it becomes.
+func DiskChange(m *result.Migration) string {
+	change := Join(" → ", diskWords(m.From), diskWords(m.To))
+	if m.Slower {
+		change += " (slower)"
+	}
+	return change
+}
+
+// diskWords describes a disk as "pd-ssd, 200 GiB, 12,000 IOPS, 336 MiB/s, 34.00 USD a month".
+func diskWords(disk result.Disk) string {
 	if disk.DiskType == "" {
 		return ""
 	}
@@ -192,11 +201,7 @@ func (m *Move) Lines() []string {
 	}
 	for _, same := range Group(m.Volumes, func(v *result.Migration) [2]result.Disk { return [2]result.Disk{v.From, v.To} }) {
 		names := distinct(same, func(v *result.Migration) string { return cmp.Or(v.Claim, v.PersistentVolume) })
-		line := Some(names, namedVolumes) + ": " + Join(" → ", DiskWords(same[0].From), DiskWords(same[0].To))
-		if same[0].Slower {
-			line += " (slower)"
-		}
-		lines = append(lines, line)
+		lines = append(lines, Some(names, namedVolumes)+": "+DiskChange(same[0]))
 	}
 	return distinct(lines, func(line string) string { return line })
 }

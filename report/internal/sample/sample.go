@@ -94,6 +94,8 @@ func Night() *result.Result {
 	broken := Ongoing(Finding(Shop, "orders", "pg"))
 	broken.Check, broken.Severity, broken.Was, broken.BrokenNow, broken.Owner = "disk-attach-rejected", result.Critical, result.High, true, "Helm release pg"
 	broken.Summary = "Pod orders/pg-0 is stuck on an n4-standard-4 node, which cannot attach its pd-ssd volume data-pg-0."
+	broken.BrokenSince = Now
+	broken.Evidence = append(broken.Evidence, "The error: pd-ssd disk type cannot be used by n4-standard-4 machine type.")
 	kafka := Finding(Data, "streams", "kafka")
 	kafka.DiskType, kafka.MachineSeries = "pd-balanced", []string{"c4", "n4"}
 	kafka.Summary = "StatefulSet streams/kafka can land on C4 and N4 pools, which cannot attach its pd-balanced volume data-kafka-0."
@@ -133,10 +135,62 @@ func Night() *result.Result {
 		{Place: Shop, NodePool: "n4-pool", Node: "a", Accounts: []string{"orders@shop-prod.iam.gserviceaccount.com"}},
 		{Place: Shop, NodePool: "n4-pool", Node: "b", Accounts: []string{"backup@shop-prod.iam.gserviceaccount.com", "orders@shop-prod.iam.gserviceaccount.com"}, Unverified: []string{"etl@data-prod.iam.gserviceaccount.com"}},
 	}
+	addVolumes(r)
 	for day := -13; day <= 0; day++ {
-		r.Trend = append(r.Trend, result.TrendPoint{At: Now.AddDate(0, 0, day), Complete: day != 0, Critical: (day + 13) / 13, High: 3 - day/3, Medium: 1 - day/6})
+		point := result.TrendPoint{At: Now.AddDate(0, 0, day), Complete: day != 0, Critical: (day + 13) / 13, High: 3 - day/3, Medium: 1 - day/6}
+		point.Open = &result.Open{BrokenNow: point.Critical, WillBreak: point.High, ToReview: point.Medium}
+		r.Trend = append(r.Trend, point)
 	}
 	return r
+}
+
+// addVolumes lists the volumes that Night's readiness counts as blocked or unknown.
+func addVolumes(r *result.Result) {
+	for i := range 37 {
+		v := result.Volume{
+			Place: Shop, Namespace: "bulk", Claim: fmt.Sprint("part-", i), DiskType: "pd-ssd", SizeGiB: 120, Verdict: result.VolumeOK,
+			NotReady: &result.NotReady{Blocked: []string{"n4"}},
+		}
+		switch {
+		case i < 2:
+			v.Place, v.Namespace, v.Verdict, v.NotReady = Edge, "ingress", result.VolumeUnknown, &result.NotReady{Unknown: []string{"c3", "n4"}}
+		case i < 7:
+			v.DiskType, v.NotReady.Blocked = "pd-standard", []string{"c3", "n4"}
+		}
+		r.Volumes = append(r.Volumes, v)
+	}
+}
+
+// Migrating is a run with a target, in which all that is left has been pinned.
+func Migrating() *result.Result {
+	r := Clean()
+	for i, stage := range []result.Stage{result.StagePinned, result.StagePinned, result.StageMoved, result.StageCleanedUp} {
+		r.Volumes = append(r.Volumes, result.Volume{
+			Place: Shop, Namespace: "orders", Claim: fmt.Sprint("data-pg-", i), Workload: "StatefulSet/pg", SizeGiB: 200, Stage: stage,
+		})
+	}
+	addMigrations(r, "data-pg-0", "data-pg-1")
+	r.Progress = result.ProgressOf("n4", r.Volumes)
+	before := &result.Progress{Target: "n4", VolumesLeft: 4, GiBLeft: 800, Stages: result.Stages{AtRisk: result.Count{Volumes: 4, GiB: 800}}}
+	r.Trend = []result.TrendPoint{
+		{At: Now.AddDate(0, 0, -1), Complete: true, High: 4, Open: &result.Open{WillBreak: 1}, Progress: before},
+		{At: Now, Complete: true, Open: &result.Open{}, Progress: result.ProgressOf("n4", r.Volumes)},
+	}
+	return r
+}
+
+func addMigrations(r *result.Result, claims ...string) {
+	r.MigrationTotals = &result.MigrationTotals{PriceRegion: "us-central1", PriceDate: "2026-12"}
+	for i, claim := range claims {
+		m := result.Migration{
+			Place: Shop, Namespace: "orders", Claim: claim, Workload: "StatefulSet/pg", Slower: i == 0,
+			From:    result.Disk{DiskType: "pd-ssd", SizeGiB: 200, IOPS: 12000, ThroughputMiB: 336, USDMonth: 34},
+			To:      result.Disk{DiskType: "hyperdisk-balanced", SizeGiB: 200, IOPS: 12000, ThroughputMiB: int64(240 + 96*i), USDMonth: 68.5},
+			Runbook: "fleetaudit runbook --project shop-prod --cluster storefront --workload orders/pg --to n4",
+		}
+		r.Migrations = append(r.Migrations, m)
+		r.MigrationTotals.Add(m)
+	}
 }
 
 // Plan is a what-if run with a cluster of each status.
@@ -144,6 +198,7 @@ func Plan() *result.Result {
 	r := Clean()
 	r.Run.Previous, r.Summary.Clusters = "", 3
 	r.Findings = []result.Finding{Finding(Shop, "orders", "pg")}
+	addMigrations(r, "data-pg-0")
 	moves := []result.PoolMove{{Pool: "general", From: "n2-standard-4", To: "n4-standard-4"}}
 	r.Plan = &result.Plan{To: "n4", NotChecked: "Quota and capacity.", Clusters: []result.ClusterPlan{
 		{Place: Data, Status: result.PlanReady, Moves: moves, Steps: []string{"Replace pool general."}},
