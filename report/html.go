@@ -76,7 +76,7 @@ func HTML(w io.Writer, r *result.Result) error {
 		return err
 	}
 	d := digest.Of(r)
-	p := page{
+	p := &page{
 		Digest: d,
 		Policy: fmt.Sprintf("default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src %s; script-src %s",
 			policyHash(pageStyle), policyHash(pageScript)),
@@ -96,6 +96,12 @@ func HTML(w io.Writer, r *result.Result) error {
 	}
 	return writeScripts(w, p.Data)
 }
+
+// Found is the headline without its changes, which would make the heading two lines long.
+func (p *page) Found() string { return strings.TrimSuffix(p.Headline(), " ("+p.Changes()+")") }
+
+// Details is the rest of the verdict.
+func (p *page) Details() string { return digest.Join("; ", p.Changes(), p.Qualifiers()) }
 
 func (p *page) addMigrationTable(by string, all []*digest.MigrationRow) {
 	if rows, more := digest.First(all, pageMigrationRows); len(rows) > 0 {

@@ -72,6 +72,6 @@ func footnotes(d *digest.Digest) string {
 		}
 		return digest.Count(n, "finding") + " " + what
 	}
-	return digest.Join(", ", footnote(len(d.Sections[digest.ForInformation].Findings), "for information"),
+	return digest.Join(", ", footnote(len(d.Sections[digest.ForInformation].Entries), "for information"),
 		footnote(len(d.Suppressed), "suppressed"), footnote(len(d.Gone), "no longer seen"))
 }

@@ -27,7 +27,7 @@ func TestRouteGetsOnlyItsOwn(t *testing.T) {
 	}{
 		"project":                              {Route{Projects: []string{"x", "shop-*"}}, []string{"orders/pg", "orders/redis", "search/index", "standard-rwo", "storefront"}},
 		"project label":                        {Route{ProjectLabel: "team in (data)"}, []string{"streams/kafka", "lab/scratch", "analytics", unread}},
-		"unreachable project":                  {Route{Projects: []string{"edge-prod"}}, []string{"ingress/cache", "gateway", "no route"}},
+		"unreachable project":                  {Route{Projects: []string{"edge-prod"}}, []string{"ingress/cache", "gateway", "no route", "2 volumes"}},
 		"vanished project":                     {Route{Projects: []string{"old-prod"}}, []string{"billing/ledger"}},
 		"namespace":                            {Route{NamespaceLabel: "team=orders"}, []string{"orders/pg", "orders/redis", "storefront", unread}},
 		"namespace in the unreachable cluster": {Route{NamespaceLabel: "team=ingress"}, []string{"ingress/cache", "gateway", "no route"}},

@@ -25,8 +25,6 @@ const (
 type Section struct {
 	Title   string
 	Entries []*Entry
-	// Findings holds the open findings of that urgency, worst first.
-	Findings []*result.Finding
 }
 
 // Digest is a result, arranged for reading. It points into the result and copies no finding.
@@ -54,11 +52,7 @@ func Of(r *result.Result) *Digest {
 	if d.WhatIf {
 		d.Sections[WillBreak].Title = "Would break"
 	}
-	findings := Pointers(r.Findings)
-	for _, f := range findings {
-		d.Sections[f.Urgency()].Findings = append(d.Sections[f.Urgency()].Findings, f)
-	}
-	entries := entriesOf(findings)
+	entries := entriesOf(Pointers(r.Findings))
 	d.ResolvedEntries = compareAll(entries, Pointers(r.Resolved))
 	d.findCauses(entries)
 	slices.SortStableFunc(entries, func(a, b *Entry) int {

@@ -119,15 +119,26 @@ func (d *Digest) partial() bool {
 // alarms counts the open entries above info, as in "1 workload broken now, 2 workloads will break (1 new)".
 func (d *Digest) alarms() string {
 	var counts []string
-	changes := map[Change]int{}
 	for _, s := range d.Sections[:ForInformation] {
 		if len(s.Entries) > 0 {
 			counts = append(counts, CountEntries(s.Entries)+" "+strings.ToLower(s.Title))
 		}
-		for _, e := range s.Entries {
-			if e.NewCause == nil {
-				changes[e.Change]++
-			}
+	}
+	if changes := d.Changes(); changes != "" {
+		return Join(", ", counts...) + " (" + changes + ")"
+	}
+	return Join(", ", counts...)
+}
+
+// Changes counts what differs from the last run, as in "1 new cause, 2 new, 1 worse". It may be empty.
+func (d *Digest) Changes() string {
+	if d.WhatIf {
+		return ""
+	}
+	changes := map[Change]int{}
+	for _, e := range d.Entries() {
+		if e.NewCause == nil && e.Urgency != ForInformation {
+			changes[e.Change]++
 		}
 	}
 	var causes string
@@ -141,10 +152,7 @@ func (d *Digest) alarms() string {
 	for _, change := range []Change{New, Worse, Better, NotSeen} {
 		words = append(words, tally(changes[change], string(change)))
 	}
-	if changed := Join(", ", words...); changed != "" {
-		return Join(", ", counts...) + " (" + changed + ")"
-	}
-	return Join(", ", counts...)
+	return Join(", ", words...)
 }
 
 func (d *Digest) planHeadline() (string, Tone) {

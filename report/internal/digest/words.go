@@ -123,20 +123,6 @@ func Evidence(f *result.Finding) []string {
 	return slices.Concat(f.Evidence, []string{"The rejection was seen in " + Place(*f.LearnedFrom) + "."})
 }
 
-// History says how an open finding compares with the last run. It is empty when there was no comparison.
-func History(f *result.Finding) string {
-	since := "ongoing since " + Day(f.FirstSeen)
-	switch {
-	case f.NotSeen:
-		return "not seen in this run (last seen " + Day(f.LastSeen) + "), " + since
-	case f.Was != "":
-		return "worse (was " + string(f.Was) + "), " + since
-	case f.Status == result.Ongoing:
-		return since
-	}
-	return string(f.Status)
-}
-
 // Suppression says who set a finding aside, until when and why.
 func Suppression(f *result.Finding) string {
 	s := f.Suppression
