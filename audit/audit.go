@@ -26,7 +26,17 @@ type Options struct {
 	StartupTaints []string
 	// NodeIdentities asks for the Google service accounts that each node can reach.
 	NodeIdentities bool
+	// Target is a series or machine type, in lower case. It asks how far the fleet has moved there.
+	Target string
+	// Prices is laid over the list prices.
+	Prices Prices
 }
+
+// Prices holds one region's prices, and Price those of one kind of disk.
+type (
+	Prices = table.Prices
+	Price  = table.Price
+)
 
 // Row adds or overrides one cell of the compatibility table.
 type Row struct {
@@ -49,6 +59,10 @@ func New(options Options) (*Auditor, error) {
 		rows = append(rows, table.Row{Series: row.Series, DiskType: row.DiskType, Support: table.Answer(row.Support), MinVCPUs: row.MinVCPUs, Source: row.Source})
 	}
 	a := &Auditor{options: options, table: table.Builtin().With(rows)}
+	a.table.Prices = a.table.Prices.With(options.Prices)
+	if options.Target != "" && len(a.table.Rows(table.Machine{Type: options.Target})) == 0 {
+		return nil, fmt.Errorf("target.to: the table has no series %q; add it under table.rows", table.Machine{Type: options.Target}.Series())
+	}
 	for _, name := range options.Disabled {
 		if !slices.ContainsFunc(checks.All, func(c *checks.Check) bool { return c.ID == name || c.Group == name }) {
 			return nil, fmt.Errorf("checks.disable: %w", noSuchCheck(name))
@@ -68,6 +82,11 @@ func (a *Auditor) Sources() []inventory.Source {
 	sources := []inventory.Source{inventory.Projects, inventory.Clusters}
 	for _, check := range a.checks {
 		sources = append(sources, check.Sources()...)
+	}
+	for _, check := range checks.All {
+		if check.Breaks && a.options.Target != "" { // Progress needs the volumes, whichever checks are off.
+			sources = append(sources, check.Sources()...)
+		}
 	}
 	slices.Sort(sources)
 	return slices.Compact(sources)

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/checks"
-	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/judge"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
@@ -88,8 +87,7 @@ func (r *Records) conclude(c *conclusion) *Outcome {
 
 func (c *conclusion) concludeCluster(cluster *record.Cluster, project *record.Project) {
 	place := cluster.Place()
-	judged := c.judge.Cluster(cluster)
-	fixer := fix.New(judged)
+	judged := judgeCluster(c.judge, cluster)
 	c.cover(place, cluster.Own)
 	seen := c.seeCluster(cluster)
 	drafts, unknowns := cluster.Drafts, cluster.Unknowns
@@ -99,7 +97,10 @@ func (c *conclusion) concludeCluster(cluster *record.Cluster, project *record.Pr
 		}
 		missing, crash := check.Missing(cluster.Reads, cluster.Held), cmp.Or(cluster.Crashes[wholeCluster], cluster.Crashes[check.ID])
 		if check.Disks != nil && missing == nil && crash == "" {
-			pass := &checks.DiskPass{Output: checks.Output{Check: check, Place: place, Now: c.view.Now}, Cluster: judged, Fixer: fixer}
+			pass := &checks.DiskPass{
+				Output:  checks.Output{Check: check, Place: place, Now: c.view.Now},
+				Cluster: judged.Cluster, Planner: judged.planner, Fixer: judged.fixer,
+			}
 			if crash = guarded(func() { check.Disks(pass) }); crash == "" {
 				drafts, unknowns = append(drafts, pass.Drafts...), append(unknowns, pass.Unknowns...)
 				c.keepOpen.Insert(pass.KeptOpen...)
@@ -116,7 +117,7 @@ func (c *conclusion) concludeCluster(cluster *record.Cluster, project *record.Pr
 		}
 		c.list(judged)
 		if c.each != nil {
-			c.each(judged, c.Result.Findings[earlier:])
+			c.each(judged.Cluster, c.Result.Findings[earlier:])
 		}
 	})
 	if crash != "" {
@@ -190,6 +191,9 @@ func (c *conclusion) finish() {
 		if volume.Verdict == result.VolumeUnknown {
 			r.Summary.UnknownVolumes++
 		}
+	}
+	if c.options.Target != "" {
+		r.Progress = result.ProgressOf(c.options.Target, r.Volumes)
 	}
 	if slices.ContainsFunc(c.checks, func(check *checks.Check) bool { return check.Disks != nil }) {
 		r.Readiness, r.Exposure = c.tallies.readiness, c.tallies.heatMap()

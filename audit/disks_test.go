@@ -49,8 +49,8 @@ func TestDiskTypes(t *testing.T) {
 		}), want(pgAtRisk)},
 		{"a class without a type is pd-standard", unread(func(w *world, _ *fleet.Volume) { w.Class("pd-ssd", "").Parameters = nil }), want(pgAtRisk)},
 		{"dynamic is no type", unread(func(w *world, _ *fleet.Volume) { w.Class("pd-ssd", "").Parameters["type"] = "dynamic" }), nil},
-		{"a pre-existing disk's class says nothing", unread(func(_ *world, v *fleet.Volume) { v.PV.Annotations = nil }), nil},
-		{"a younger class says nothing", unread(func(w *world, _ *fleet.Volume) { w.Class("pd-ssd", "").CreationTimestamp = metav1.NewTime(fleet.Now) }), nil},
+		{"a pre-existing disk's class says nothing", unread(func(_ *world, v *fleet.Volume) { v.PV.Annotations = nil }), want(pgTemplate)},
+		{"a younger class says nothing", unread(func(w *world, _ *fleet.Volume) { w.Class("pd-ssd", "").CreationTimestamp = metav1.NewTime(fleet.Now) }), want(pgTemplate)},
 		{"unknown series", func(w *world) { w.Pool("new", "q9-standard-4", 1); w.pg() }, want("series-unknown new info new")},
 		{"a row from the config", func(w *world) {
 			w.Pool("old", "n2-standard-4", 1)

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"google.golang.org/api/compute/v1"
+	"google.golang.org/api/container/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,6 +29,12 @@ func fixText(f result.Finding) string {
 }
 
 func TestFixes(t *testing.T) {
+	const class = "cloud.google.com/compute-class"
+	cheapClass := func(w *world, creates bool) {
+		w.Pool("system", "e2-medium", 1, fleet.Taint("system", "true"))
+		rules := []any{map[string]any{"machineFamily": "n2"}, map[string]any{"machineFamily": "n4"}}
+		w.ComputeClass("cheap", map[string]any{"priorities": rules, "nodePoolAutoCreation": map[string]any{"enabled": creates}})
+	}
 	owned := func(meta *metav1.ObjectMeta, apiVersion, kind, name string) {
 		meta.OwnerReferences = []metav1.OwnerReference{{APIVersion: apiVersion, Kind: kind, Name: name, UID: "1", Controller: ptr.To(true)}}
 	}
@@ -68,8 +74,7 @@ func TestFixes(t *testing.T) {
 				pg.StuckOn(next)
 				pg.Object.(*appsv1.StatefulSet).Spec.UpdateStrategy.RollingUpdate = &appsv1.RollingUpdateStatefulSetStrategy{Partition: ptr.To[int32](2)}
 			},
-			want("End the outage", "holding back", `{"partition":1}`, "delete pod pg-1 --ignore-not-found",
-				"Move the data", "--replicas=0", "delete pod pg-1", "Finished pods", "delete pvc", "only when its other volumes"), nil,
+			want("End the outage", "holding back", `{"partition":1}`, "delete pod pg-1 --ignore-not-found", "Move the data"), nil,
 		},
 		"a paused Deployment is resumed": {
 			func(w *world) {
@@ -79,7 +84,7 @@ func TestFixes(t *testing.T) {
 				pg.StuckOn(next)
 				pg.Object.(*appsv1.Deployment).Spec.Paused = true
 			},
-			want("End the outage", `"paused":false`, "--replicas=0", "Move the data", `["n4"]`, `"paused":false`, "--replicas=1"), nil,
+			want("End the outage", `"paused":false`, "--replicas=0", "--replicas=1", "Move the data"), nil,
 		},
 		"future replicas do not repin those that hold data": {
 			func(w *world) {
@@ -92,22 +97,90 @@ func TestFixes(t *testing.T) {
 			func(w *world) { w.mixed(); w.pg(); w.failed = failing(inventory.CronJobs) },
 			want("Move the data", "Stop any other"), nil,
 		},
-		"a pin names the ComputeClass that it may clash with": {
-			func(w *world) {
-				w.Pool("system", "e2-medium", 1, fleet.Taint("system", "true"))
-				rules := []any{map[string]any{"machineFamily": "n2"}, map[string]any{"machineFamily": "n4"}}
-				w.ComputeClass("cheap", map[string]any{"priorities": rules, "nodePoolAutoCreation": map[string]any{"enabled": true}})
-				selecting("cloud.google.com/compute-class", "cheap")(w.pg().Spec)
-			},
-			want("Pin StatefulSet/pg to N2", "ComputeClass cheap", "lists only N2", "PATCH"), nil,
+		"beside a ComputeClass, the pin is a narrower class": {
+			func(w *world) { cheapClass(w, true); selecting(class, "cheap")(w.pg().Spec) },
+			want("Pin StatefulSet/pg to N2", "get computeclass cheap", `"name":"cheap-n2"`, "DoNotScaleUp", `"remove","path":"/spec/priorities/1"`,
+				"create -f -", "patch statefulset pg", `compute-class":"cheap-n2"`),
+			want("machine-family", "priorities/0", "node-pools create", "PATCH"),
 		},
-		"the move is in a safe order": {
+		"so it is beside the class of its namespace": {
+			func(w *world) {
+				cheapClass(w, true)
+				w.pg()
+				w.edit = func(c *inventory.Cluster) {
+					c.Namespaces = []*corev1.Namespace{{ObjectMeta: metav1.ObjectMeta{
+						Name: "db", Labels: map[string]string{"cloud.google.com/default-compute-class": "cheap"},
+					}}}
+				}
+			},
+			want("get computeclass cheap", "patch statefulset pg", `compute-class":"cheap-n2"`), want("machine-family"),
+		},
+		"a class that creates no pools gets one": {
+			func(w *world) {
+				cheapClass(w, false)
+				for _, machineType := range []string{"n2-standard-8", "n4-standard-8"} {
+					w.Pool(machineType[:2], machineType, 1, fleet.Label(class, "cheap"))
+				}
+				selecting(class, "cheap")(w.pg().Spec)
+			},
+			want("get computeclass cheap", "node-pools create cheap-n2", "n2-standard-8", "compute-class=cheap-n2:NoSchedule", "patch statefulset pg"), nil,
+		},
+		"where GKE creates nodes, the pin names one family": {
+			func(w *world) {
+				old, _ := w.mixed()
+				w.API.Autoscaling = &container.ClusterAutoscaling{EnableNodeAutoprovisioning: true}
+				w.pg().RunOn(old)
+			},
+			want("Pin StatefulSet/pg to N2\n", `"values":["n2"]`), want("e2"),
+		},
+		"a pin narrows a list of families in place": {
+			func(w *world) {
+				w.mixed()
+				both := corev1.NodeSelectorRequirement{Key: family, Operator: corev1.NodeSelectorOpIn, Values: []string{"n2", "n4"}}
+				w.pg().Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
+					NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{both}}},
+				}}}
+			},
+			want(`"values":["n2"]`), want(`"n4"`),
+		},
+		"a cordoned pool that cannot grow is opened first": {
+			func(w *world) {
+				old, next := w.mixed()
+				old.Object.Spec.Unschedulable, old.Pool.API.Autoscaling = true, nil
+				w.pg().StuckOn(next)
+			},
+			want("End the outage", "cordoned", "uncordon --selector=cloud.google.com/gke-nodepool=old", "patch statefulset pg"), nil,
+		},
+		"a cordoned pool that can grow is left alone": {
+			func(w *world) {
+				old, next := w.mixed()
+				old.Object.Spec.Unschedulable = true
+				old.Pool.API.Autoscaling = &container.NodePoolAutoscaling{Enabled: true, MaxNodeCount: 3}
+				w.pg().StuckOn(next)
+			},
+			want("End the outage", "patch statefulset pg"), want("cordon"),
+		},
+		"the move is the runbook's": {
 			func(w *world) {
 				w.mixed()
 				w.pg().Meta.Annotations = map[string]string{"argocd.argoproj.io/tracking-id": "shop:apps/StatefulSet:db/pg"}
 			},
-			want("Argo CD application shop", "Move the data to hyperdisk-balanced, and pin it to N4", "immutable", `"Retain"`, "argocd app set shop", "--replicas=0",
-				"disks describe", "snapshots create", "disks create", "delete pvc", `["n4"]`, "--replicas=1"), want("disks delete"),
+			want("Argo CD application shop", "Move the data to hyperdisk-balanced, and pin it to N4", "USD a month", "snapshot",
+				"fleetaudit runbook --project shop --cluster shop/us-central1/main --workload db/pg --to n4"),
+			want("gcloud", "delete pvc", "argocd app"),
+		},
+		"namesakes of two kinds are told apart": {
+			func(w *world) { w.mixed(); w.pg(); w.Volume("db", "z", "pd-ssd"); w.Deployment("db", "pg", "z") },
+			want("--workload db/Deployment/pg --to n4"), nil,
+		},
+		"a move that has started is finished, not undone": {
+			func(w *world) {
+				_, next := w.mixed()
+				pg := w.StatefulSet("db", "pg", "hyperdisk-balanced")
+				w.Volume("db", "data-pg-1", "pd-ssd")
+				pg.RunOn(next)
+			},
+			want("Finish the move to hyperdisk-balanced", "--to n4"), want("a pool", `"n2"`, "--to n2"),
 		},
 		"a type that all its pools attach needs no pin": {
 			func(w *world) {
@@ -125,23 +198,17 @@ func TestFixes(t *testing.T) {
 			},
 			want(`PATCH`, `"node.kubernetes.io/instance-type"`, `["c4-standard-96"]`), nil,
 		},
-		"no pin without a pool": {volume("n4-standard-4", func(*fleet.Volume) {}), want("Move the data", "Give it a pool"), want("PATCH")},
-		"a small disk grows":    {volume("n4-standard-4", func(*fleet.Volume) {}, fleet.Size(1)), want("minimum size", "--size=4GB"), nil},
+		"no pin without a pool": {volume("n4-standard-4", func(*fleet.Volume) {}), want("Move the data", "Give it a pool", "node-pools create n2-pool", `["n2"]`), want("PATCH", " edit ")},
+		"a small disk grows":    {volume("n4-standard-4", func(*fleet.Volume) {}, fleet.Size(1)), want("minimum size of hyperdisk-balanced is 4 GiB"), nil},
 		"a regional disk stays regional": {
 			volume("n4-standard-4", func(*fleet.Volume) {}, fleet.Regional("us-central1-a", "us-central1-b")),
-			want("--region=us-central1", "--type=hyperdisk-balanced-high-availability", "--replica-zones=us-central1-a,us-central1-b"), nil,
-		},
-		"the key is kept": {
-			volume("n4-standard-4", func(v *fleet.Volume) {
-				v.Disk.DiskEncryptionKey = &compute.CustomerEncryptionKey{KmsKeyName: "projects/k/locations/us/keyRings/r/cryptoKeys/c/cryptoKeyVersions/3"}
-			}),
-			want("disks create", "--kms-key=projects/k/locations/us/keyRings/r/cryptoKeys/c "), nil,
+			want("Move the data to hyperdisk-balanced-high-availability"), nil,
 		},
 		"a shared read-only disk": {
 			volume("g4-standard-48", func(v *fleet.Volume) {
 				v.PV.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadOnlyMany}
 			}),
-			want("cannot become Hyperdisk Balanced", "--type=hyperdisk-ml", "READ_ONLY_MANY"), want("--type=hyperdisk-balanced"),
+			want("Move the data to hyperdisk-ml", "cannot become Hyperdisk Balanced"), nil,
 		},
 		"Helm": {
 			func(w *world) {
@@ -167,9 +234,9 @@ func TestFixes(t *testing.T) {
 		},
 		"the Prometheus Operator": {
 			func(w *world) { w.mixed(); owned(w.pg().Meta, "monitoring.coreos.com/v1", "Prometheus", "main") },
-			want("patch prometheuses.monitoring.coreos.com main", `"paused":true`, "--replicas=0", `"paused":false`), want("PATCH"),
+			want("patch prometheuses.monitoring.coreos.com main", "fleetaudit runbook"), want("PATCH"),
 		},
-		"another operator": {ownedPod("example.com/v1", "Database", nil), want("Change Database pg", "edit database.example.com pg"), want("PATCH")},
+		"another operator": {ownedPod("example.com/v1", "Database", nil), want("Change Database pg"), want("PATCH", " edit ")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld()
@@ -199,10 +266,10 @@ func TestEveryCommandParsesAndNamesStayText(t *testing.T) {
 	c := w.fleet.Projects[0].Clusters[0]
 	c.StatefulSet(hostile, hostile, "pd-ssd").StuckOn(c.Pools[1].Nodes[0])
 	// The stand-ins print nothing, so whatever is printed has escaped its quotes.
-	script := "kubectl() { cat >/dev/null; }; gcloud() { :; }; argocd() { :; }\n"
+	script := "kubectl() { cat >/dev/null; }; gcloud() { :; }; fleetaudit() { :; }\n"
 	for _, f := range w.audit(t).Result.Findings {
 		for _, fix := range f.Fixes {
-			script += strings.Join(append(fix.Commands, fix.Rollback...), "\n") + "\n"
+			script += strings.Join(fix.Commands, "\n") + "\n"
 		}
 	}
 	shell := exec.CommandContext(t.Context(), "sh", "-c", script+"true")

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/judge"
+	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
@@ -14,12 +15,12 @@ import (
 )
 
 // list adds a cluster, its pools and its volumes to the result.
-func (c *conclusion) list(cluster *judge.Cluster) {
+func (c *conclusion) list(cluster judged) {
 	r, place := c.Result, cluster.Place()
 	read := cluster.Reads.Whole(inventory.Volumes) || slices.Contains(cluster.Held, inventory.Volumes)
 	r.Clusters = append(r.Clusters, result.Cluster{
 		Place: place, Version: cluster.Version, Autopilot: cluster.Autopilot, Labels: cluster.Labels, Read: read,
-		Namespaces: c.namespacesOf(cluster),
+		Namespaces: c.namespacesOf(cluster.Cluster),
 	})
 	for _, pool := range cluster.Pools {
 		row := result.NodePool{
@@ -31,7 +32,7 @@ func (c *conclusion) list(cluster *judge.Cluster) {
 		}
 		r.NodePools = append(r.NodePools, row)
 	}
-	volumes := c.volumesOf(cluster)
+	volumes := c.volumesOf(cluster.Cluster)
 	for _, volume := range volumes {
 		row := result.Volume{
 			Place: place, Namespace: volume.Namespace, PersistentVolume: volume.PV, StorageClass: volume.Class,
@@ -46,12 +47,18 @@ func (c *conclusion) list(cluster *judge.Cluster) {
 		if len(volume.Uses) > 0 {
 			row.Workload = cluster.Workloads[volume.Uses[0].Workload].String()
 		}
-		if !volume.Adapts {
-			row.NotReady = c.tallies.notReady(c.judge, cluster.Key.Project, volume.Disk)
+		if volume.Kept == nil {
+			row.NotReady = c.tallies.notReady(func(series string) table.Answer { return cluster.planner.Fit(volume, migration.Target{To: series}) })
+		}
+		if c.options.Target != "" {
+			row.Stage = cluster.planner.Stage(volume, c.options.Target)
 		}
 		r.Volumes = append(r.Volumes, row)
 	}
-	c.tallies.add(cluster, volumes, r.Volumes[len(r.Volumes)-len(volumes):])
+	if c.options.Target != "" {
+		c.listMigrations(cluster, migration.Target{To: c.options.Target})
+	}
+	c.tallies.add(cluster.Cluster, volumes, r.Volumes[len(r.Volumes)-len(volumes):])
 	if len(c.view.Namespaces) == 0 {
 		r.NodeIdentities = append(r.NodeIdentities, cluster.Identities...)
 	}
@@ -88,8 +95,13 @@ func (c *conclusion) listMadeDisks(project *record.Project) {
 				Place: result.Place{Project: project.ID, Location: disk.Ref.Location}, Namespace: disk.For.Namespace, Claim: disk.For.Claim,
 				PersistentVolume: disk.For.Volume, Disk: disk.Ref.Path("disks"), DiskType: disk.Type, DiskTypeSource: record.FromDisk,
 				Regional: disk.Ref.Regional, SizeGiB: disk.SizeGiB, Verdict: result.VolumeUnknown,
-				NotReady: c.tallies.notReady(c.judge, project.ID, table.Disk{Type: disk.Type, Regional: disk.Ref.Regional}),
+				NotReady: c.tallies.notReady(func(series string) table.Answer {
+					return c.judge.Attach(project.ID, table.Disk{Type: disk.Type, Regional: disk.Ref.Regional}, table.Machine{Type: series}).Answer
+				}),
 			})
+			if c.options.Target != "" {
+				rows[len(rows)-1].Stage = result.StageUnknown
+			}
 		}
 	}
 	for i := range c.tallies.readiness {

@@ -105,7 +105,7 @@ func TestPools(t *testing.T) {
 	play(t, []scenario{
 		{"empty, and can scale up", pool("n4-standard-4", 0, asIs), want(pgAtRisk)},
 		{"parked", pool("n4-standard-4", 0, asIs, parked), nil},
-		{"in another zone", pool("n4-standard-4", 1, asIs, fleet.Zones("us-central1-b")), nil},
+		{"in another zone", pool("n4-standard-4", 1, asIs, fleet.Zones("us-central1-b")), want(pgTemplate)},
 		{"tainted", pool("n4-standard-4", 1, asIs, fleet.Taint("team", "a")), nil},
 		{"tainted and tolerated", pool("n4-standard-4", 1, tolerating, fleet.Taint("team", "a")), want(pgAtRisk)},
 		{"a start-up taint", pool("n4-standard-4", 1, asIs, fleet.Taint("node.cilium.io/agent-not-ready", "true")), want(pgAtRisk)},
@@ -135,7 +135,7 @@ func TestPools(t *testing.T) {
 			w.Pool("new", "n4-standard-4", 0)
 			terms := w.pg().Volumes[0].PV.Spec.NodeAffinity.Required.NodeSelectorTerms
 			terms[0].MatchExpressions = append(terms[0].MatchExpressions, term("disk-type.gke.io/pd-ssd", "In", "true").MatchExpressions...)
-		}, nil},
+		}, want(pgTemplate)},
 		{"a wrong disk label does not override the table", func(w *world) {
 			old, next := w.mixed()
 			old.Object.Labels["disk-type.gke.io/pd-ssd"], next.Object.Labels["disk-type.gke.io/pd-ssd"] = "true", "true"

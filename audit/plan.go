@@ -8,6 +8,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/checks"
 	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/judge"
+	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
@@ -77,8 +78,9 @@ func crowdedNodes(index *storage.Index, moves []change.Move) []string {
 func (p *Plan) Conclude() *Outcome {
 	c := p.beginAfter()
 	c.Result.Plan = &result.Plan{To: p.to.To, Pools: p.to.Pools, Beside: p.to.Beside, Clusters: []result.ClusterPlan{}, NotChecked: notChecked}
+	before := p.before.byPlace()
 	c.each = func(cluster *judge.Cluster, findings []result.Finding) {
-		c.plan(cluster, findings, p.moves[cluster.Place()])
+		c.plan(judgeCluster(c.judge, before[cluster.Place()]), cluster, findings, p.moves[cluster.Place()])
 	}
 	return withoutOutages(p.after.conclude(c))
 }
@@ -97,7 +99,7 @@ func BlockPlan(plan *result.Plan, findings []result.Finding) {
 }
 
 // plan sums up one cluster's move from the findings that would then hold.
-func (c *conclusion) plan(cluster *judge.Cluster, findings []result.Finding, today poolMoves) {
+func (c *conclusion) plan(before judged, cluster *judge.Cluster, findings []result.Finding, today poolMoves) {
 	poolsKnown := cluster.Crashes[wholeCluster] == "" && (cluster.Listed || len(cluster.Pools) > 0)
 	if len(today.moves) == 0 && poolsKnown {
 		return
@@ -115,7 +117,11 @@ func (c *conclusion) plan(cluster *judge.Cluster, findings []result.Finding, tod
 	}
 	saw := c.clusters[cluster.Place()]
 	s := situation{added: fix.List(added), old: fix.List(old), beside: c.Result.Plan.Beside, checkUnknown: len(saw.undecided) > 0}
-	s.volumeCounts = c.countVolumes(&plan, cluster, successors)
+	target := migration.Target{Pools: successors}
+	total := c.listMigrations(before, target)
+	plan.MigrateGiB, s.migrating = total.GiB, total.Volumes
+	s.pinning, s.stranded = c.countVolumes(&plan, cluster)
+	c.countIdleClaims(&plan, before, target)
 	s.unread = !poolsKnown || !cluster.Reads.Whole(inventory.Volumes) ||
 		slices.ContainsFunc(c.checks, func(check *checks.Check) bool { return !saw.sawAllOf(check) })
 	unknown := s.unread || s.checkUnknown || plan.UnknownVolumes > 0
@@ -142,70 +148,42 @@ func (c *conclusion) plan(cluster *judge.Cluster, findings []result.Finding, tod
 	c.Result.Plan.Clusters = append(c.Result.Plan.Clusters, plan)
 }
 
-type volumeCounts struct{ stranded, migrating, heldBack int }
-
-func (c *conclusion) countVolumes(plan *result.ClusterPlan, cluster *judge.Cluster, successors map[string]table.Machine) (counts volumeCounts) {
+// countVolumes counts those that would break: for want of a pin, or of a pool that their workload matches.
+func (c *conclusion) countVolumes(plan *result.ClusterPlan, cluster *judge.Cluster) (pinning, stranded int) {
 	for _, volume := range c.volumesOf(cluster) {
 		switch cluster.Standing(volume) {
-		case result.VolumeUnused:
-			plan.UnknownVolumes++
-			plan.UnusedClaims++
 		case result.VolumeUnknown:
 			plan.UnknownVolumes++
 		case result.VolumeAtRisk, result.VolumeBroken:
 			plan.BlockedVolumes++
 			if volume.Successor != nil {
-				volume = cluster.Volumes[*volume.Successor] // An ephemeral claim has no data to move.
+				volume = cluster.Volumes[*volume.Successor]
 			}
 			if slices.ContainsFunc(volume.Uses, func(use record.Use) bool { return cluster.Stranded(volume, use) }) {
-				counts.stranded++
+				stranded++
 			} else {
-				counts.migrating++
-			}
-			if refusedByAny(cluster, volume, successors) {
-				plan.MigrateGiB += volume.SizeGiB
-			}
-		default:
-			if c.Result.Plan.Beside && heldBack(cluster, volume, successors) {
-				counts.heldBack++
-				plan.MigrateGiB += volume.SizeGiB
+				pinning++
 			}
 		}
 	}
-	return counts
+	return pinning, stranded
 }
 
-// heldBack reports whether a volume is safe only while the old pools last: a user of it reaches
-// nothing but pools whose successors cannot attach it.
-func heldBack(cluster *judge.Cluster, volume *record.Volume, successors map[string]table.Machine) bool {
-	outlasts := func(target *placement.Target) bool {
-		machine, moves := successors[target.Pool]
-		return !moves || !refuses(cluster, machine, volume)
-	}
-	return slices.ContainsFunc(volume.Uses, func(use record.Use) bool {
-		targets := cluster.Reaches[use.Reach].Targets
-		return len(targets) > 0 && !slices.ContainsFunc(targets, outlasts)
-	})
-}
-
-func refusedByAny(cluster *judge.Cluster, volume *record.Volume, successors map[string]table.Machine) bool {
-	for _, machine := range successors {
-		if refuses(cluster, machine, volume) {
-			return true
+// countIdleClaims counts the claims without a workload that the new machines may not attach. Nothing says where their next pod lands.
+func (c *conclusion) countIdleClaims(plan *result.ClusterPlan, before judged, target migration.Target) {
+	for _, volume := range c.volumesOf(before.Cluster) {
+		idle := before.Standing(volume) == result.VolumeUnused && volume.Kind == "PersistentVolumeClaim"
+		if idle && before.planner.Fit(volume, target) != table.Yes {
+			plan.UnknownVolumes++
+			plan.UnusedClaims++
 		}
 	}
-	return false
-}
-
-// refuses reports whether the machine cannot attach data that exists.
-func refuses(cluster *judge.Cluster, machine table.Machine, volume *record.Volume) bool {
-	return !volume.Future && cluster.Judge.Volume(cluster.Key.Project, volume, machine).Answer == table.No
 }
 
 type situation struct {
 	added, old                               string
 	beside, unread, badDefault, checkUnknown bool
-	volumeCounts
+	migrating, pinning, stranded             int
 }
 
 // steps orders the move so that no pod is ever where its disk does not attach, in either direction.
@@ -222,17 +200,15 @@ func steps(plan result.ClusterPlan, s situation) []string {
 	}
 	step(plan.UnknownVolumes > 0, "Look at the volumes that could not be judged (%d): they are unknown or unused in the result's list of volumes.", plan.UnknownVolumes)
 	step(s.checkUnknown, "Look at what the checks could not decide: the report lists it under what was not covered.")
-	step(s.migrating > 0, "Pin each workload in the findings to the machines that attach its disks today, before any new node exists.")
+	step(s.pinning > 0, "Pin each workload in the findings to the machines that attach its disks today, before any new node exists.")
 	step(s.migrating > 0 && !s.beside, "Do not replace %s in place: add the new pools beside the old ones, so that pinned workloads keep running.", s.old)
 	step(s.badDefault, "Change the default StorageClass to one that fits both the old and the new pools.")
 	step(len(plan.BootDisks) > 0, "Choose a boot disk type that the new machines take for %s.", fix.List(plan.BootDisks))
 	step(len(plan.AttachLimits) > 0, "Plan for more nodes or larger machines, since the new ones attach fewer disks.")
 	step(true, "Create the new pools in the old ones' zones, with the same labels and taints.")
-	step(s.migrating > 0, "One workload at a time: stop it, move its data, change its pin to the new series, and start it. "+
-		"The new pin keeps a Hyperdisk from landing back on an old pool.")
+	step(s.migrating > 0, "One workload at a time, move its data with the script that its fleetaudit runbook command prints. "+
+		"That also changes its pin, which keeps a Hyperdisk from landing back on an old pool.")
 	step(s.stranded > 0, "Change the selectors of the stranded workloads to match the new pools, moving their data first where the new machines do not attach it.")
-	step(s.heldBack > 0, "Move the data of the volumes that are held to %s and that the new machines do not attach (%d), and change each workload's selector "+
-		"only with its data. The same plan without --beside names them.", s.old, s.heldBack)
 	step(s.beside, "Change any selector that still names %s, since the new pools have other names (here %s).", s.old, s.added)
 	step(true, "Cordon and drain %s one node at a time, and delete the old pools only when a new audit has no finding for the cluster.", s.old)
 	return steps

@@ -15,7 +15,7 @@ func (a *Auditor) notePools(reduced *record.Cluster, index *storage.Index) {
 	for _, pool := range index.Pools {
 		reduced.Pools = append(reduced.Pools, record.Pool{
 			Name: pool.Name, Machine: pool.Machine, BootDiskType: pool.BootDiskType, Zones: pool.Zones,
-			Nodes: len(pool.Nodes), Autoscaled: pool.Autoscaled,
+			Nodes: len(pool.Nodes), Autoscaled: pool.Autoscaled, Taints: pool.Config().Taints, Cordoned: pool.Cordoned(),
 		})
 		// A node that runs proves its boot disk, whatever the table says.
 		if len(pool.Nodes) == 0 && pool.BootDiskType != "" {

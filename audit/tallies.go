@@ -15,32 +15,25 @@ import (
 type tallies struct {
 	readiness []result.Readiness
 	cells     map[[2]string]*result.Exposure
-	answers   map[projectDisk]*result.NotReady
-}
-
-// projectDisk has a project because one may be allowed a pair that others are not.
-type projectDisk struct {
-	project string
-	disk    table.Disk
+	// answers lets volumes share their lists. Its key has a letter for each series.
+	answers map[string]*result.NotReady
 }
 
 func newTallies(t *table.Table) tallies {
-	counts := tallies{cells: map[[2]string]*result.Exposure{}, answers: map[projectDisk]*result.NotReady{}}
+	counts := tallies{cells: map[[2]string]*result.Exposure{}, answers: map[string]*result.NotReady{}}
 	for _, series := range t.ReadinessSeries() {
 		counts.readiness = append(counts.readiness, result.Readiness{Series: series})
 	}
 	return counts
 }
 
-// notReady returns the series that are not known to attach a kind of disk, or nil.
-func (t tallies) notReady(j *judge.Judge, project string, disk table.Disk) *result.NotReady {
-	key := projectDisk{project, disk}
-	if known, ok := t.answers[key]; ok {
-		return known
-	}
+// notReady returns the series that are not known to attach a disk, or nil.
+func (t tallies) notReady(attaches func(series string) table.Answer) *result.NotReady {
+	var key []byte
 	series := new(result.NotReady)
 	for _, row := range t.readiness {
-		switch j.Attach(project, disk, table.Machine{Type: row.Series}).Answer {
+		answer := attaches(row.Series)
+		switch key = append(key, answer[0]); answer {
 		case table.Yes:
 		case table.No:
 			series.Blocked = append(series.Blocked, row.Series)
@@ -49,10 +42,12 @@ func (t tallies) notReady(j *judge.Judge, project string, disk table.Disk) *resu
 		}
 	}
 	if len(series.Blocked)+len(series.Unknown) == 0 {
-		series = nil
+		return nil
 	}
-	t.answers[key] = series
-	return series
+	if t.answers[string(key)] == nil {
+		t.answers[string(key)] = series
+	}
+	return t.answers[string(key)]
 }
 
 func count(row *result.Readiness, volumes []result.Volume) {

@@ -24,6 +24,7 @@ func (a *Auditor) ForChange() *Auditor {
 
 func (a *Auditor) only(keep func(*checks.Check) bool) *Auditor {
 	narrowed := *a
+	narrowed.options.Target = "" // Progress is a matter of the fleet as it is.
 	narrowed.checks = slices.DeleteFunc(slices.Clone(checks.All), func(check *checks.Check) bool { return !keep(check) })
 	return &narrowed
 }
@@ -83,6 +84,7 @@ func (t *Trial) Conclude() (before, after *Outcome) {
 func (t *Trial) beginAfter() *conclusion {
 	t.after.scope, t.after.projects = t.before.scope, t.before.projects
 	c := t.after.begin(t.before.learn())
+	t.noteMachinesBefore(c.judge)
 	for _, rows := range t.unknowns {
 		c.Result.Coverage = append(c.Result.Coverage, rows...)
 	}

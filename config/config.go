@@ -30,6 +30,8 @@ type Config struct {
 	Table         Table         `mapstructure:"table"`
 	StartupTaints []string      `mapstructure:"startup_taints"`
 	Suppressions  []Suppression `mapstructure:"suppressions"`
+	Target        Target        `mapstructure:"target"`
+	Prices        Prices        `mapstructure:"prices"`
 	// NodeIdentities publishes the Google service accounts that each node can reach.
 	NodeIdentities bool `mapstructure:"node_identities"`
 
@@ -107,6 +109,28 @@ type TableRow struct {
 	Support  string `mapstructure:"support"`
 	MinVCPUs int    `mapstructure:"min_vcpus"`
 	Source   string `mapstructure:"source"`
+}
+
+// Target names the series or machine type that the fleet is moving to.
+type Target struct {
+	To string `mapstructure:"to"`
+}
+
+// Prices corrects the list prices or, with another region, replaces them.
+type Prices struct {
+	Region string `mapstructure:"region"`
+	// Date is the month that they are from, as YYYY-MM.
+	Date string     `mapstructure:"date"`
+	Rows []PriceRow `mapstructure:"rows"`
+}
+
+// PriceRow holds what one unit of a disk type costs, in USD a month.
+type PriceRow struct {
+	DiskType      string  `mapstructure:"disk_type"`
+	Regional      bool    `mapstructure:"regional"`
+	GiB           float64 `mapstructure:"gib"`
+	IOPS          float64 `mapstructure:"iops"`
+	ThroughputMiB float64 `mapstructure:"throughput_mib"`
 }
 
 // Suppression sets aside the findings that match all of its patterns.

@@ -32,10 +32,19 @@ func convert(_, to reflect.Type, value any) (any, error) {
 		}
 		return toList(value)
 	}
+	if number, ok := value.(float64); ok && to.Kind() == reflect.Float64 {
+		value = strconv.FormatFloat(number, 'f', -1, 64)
+	}
 	text, err := toText(value)
 	switch {
 	case err != nil:
 		return nil, err
+	case to.Kind() == reflect.Float64:
+		number, err := strconv.ParseFloat(text, 64)
+		if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
+			return nil, fmt.Errorf("%s is not a number such as 0.08", quote(text))
+		}
+		return number, nil
 	case to == reflect.TypeFor[time.Duration]():
 		duration, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
 		if err != nil {

@@ -16,6 +16,7 @@ var keyFlags = []struct{ name, key, usage string }{
 	{"context", "context", "use the kubeconfig context with this `NAME`"},
 	{"impersonate-service-account", "impersonate_service_account", "act as the service account with this `EMAIL`"},
 	{"disable", "checks.disable", "switch off a `CHECK` or a group of checks (repeatable)"},
+	{"target", "target.to", "also report how far the fleet has moved to this `SERIES` or machine type"},
 	{"format", "format", "`FORMAT` of standard output: text, markdown or json; for check also sarif"},
 	{"log-format", "log_format", "`FORMAT` of the logs: auto, text or json"},
 	{"out", "out", "keep reports and past runs in `DIR`, a folder or gs://BUCKET/PREFIX"},

@@ -105,6 +105,10 @@ func fullConfig() *Config {
 			Check: "disk-*", Project: "shop-prod", Cluster: "main", Namespace: "db", Name: "data-pg-*",
 			Reason: "Zoë moves it in März", Until: "2027-03-31",
 		}},
+		Target: Target{To: "n4"},
+		Prices: Prices{Region: "europe-west4", Date: "2026-11", Rows: []PriceRow{
+			{DiskType: "hyperdisk-balanced", GiB: 0.088, IOPS: 0.0055, ThroughputMiB: 0.044}, {DiskType: "pd-ssd", Regional: true, GiB: 1},
+		}},
 		NodeIdentities: true,
 		Format:         "json", LogFormat: "text", Out: "gs://audits/fleet", RunID: "night-1", FailOn: []string{"high", "incomplete"},
 		History:  History{GoneAfterDays: 30},

@@ -20,6 +20,7 @@ func (c *Config) settle() error {
 	c.settleScope(&p)
 	c.settleAccess(&p)
 	c.settleChecks(&p)
+	c.settleMigration(&p)
 	c.settleOutput(&p)
 	c.Email.settle(&p)
 	c.settleDelivery(&p)
@@ -95,6 +96,23 @@ func (c *Config) settleChecks(p *problems) {
 		p.optional(key+".namespace", &s.Namespace, lowered(pattern))
 		p.optional(key+".name", &s.Name, pattern)
 		p.optional(key+".until", &s.Until, day)
+	})
+}
+
+func (c *Config) settleMigration(p *problems) {
+	p.optional("target.to", &c.Target.To, machineType)
+	p.optional("prices.region", &c.Prices.Region, regionName)
+	p.optional("prices.date", &c.Prices.Date, month)
+	p.require(c.Prices.Region+c.Prices.Date == "" || len(c.Prices.Rows) > 0, "prices.rows", "is needed with a region or a date of your own")
+	priced := map[PriceRow]PriceRow{}
+	entries("prices.rows", &c.Prices.Rows, func(key string, row *PriceRow) {
+		p.filled(key+".disk_type", &row.DiskType, diskType)
+		p.require(min(row.GiB, row.IOPS, row.ThroughputMiB) >= 0, key, "has a negative price")
+		p.require(max(row.GiB, row.IOPS, row.ThroughputMiB) > 0, key, "needs at least one of gib, iops and throughput_mib")
+		disk := PriceRow{DiskType: row.DiskType, Regional: row.Regional}
+		earlier, seen := priced[disk]
+		p.require(!seen || earlier == *row, key, "contradicts an earlier row for the same disk type")
+		priced[disk] = *row
 	})
 }
 

@@ -56,6 +56,14 @@ suppressions:
     name: data-pg-*
     reason: Zoë moves it in März
     until: 2027-03-31
+target:
+  to: N4
+prices:
+  region: europe-west4
+  date: 2026-11
+  rows:
+    - {disk_type: hyperdisk-balanced, gib: 0.088, iops: 0.0055, throughput_mib: 0.044}
+    - {disk_type: pd-ssd, regional: yes, gib: 1}
 node_identities: yes
 format: json
 log_format: text

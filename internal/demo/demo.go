@@ -19,14 +19,14 @@ const family = "cloud.google.com/machine-family"
 func Fleet(now time.Time) *fleet.Fleet {
 	f := fleet.New()
 	f.Now = now
-	shop(f.Project("shop-prod"))
+	shop(f.Project("shop-prod"), now)
 	data(f.Project("data-prod"), now)
 	edge(f.Project("edge-prod"))
 	return f
 }
 
 // shop is halfway through a move from N2 to N4.
-func shop(project *fleet.Project) {
+func shop(project *fleet.Project, now time.Time) {
 	project.API.Labels = map[string]string{"team": "shop"}
 	c := project.Cluster("main", "us-central1")
 	c.StockClasses()
@@ -38,7 +38,15 @@ func shop(project *fleet.Project) {
 	orders.Volumes[0].RejectOn(next.Nodes[0], "")
 
 	c.StatefulSet("shop", "carts", "pd-balanced", fleet.Size(50)).RunOn(old.Nodes[0])
-	c.StatefulSet("search", "index", "hyperdisk-balanced", fleet.Size(500)).RunOn(next.Nodes[1])
+	index := c.StatefulSet("search", "index", "hyperdisk-balanced", fleet.Size(500))
+	index.RunOn(next.Nodes[1])
+	index.Volumes[0].Disk.ProvisionedIops, index.Volumes[0].Disk.ProvisionedThroughput = 6000, 890
+
+	// It was moved by hand, which left its claim template and its old disk behind.
+	ledger := c.StatefulSet("shop", "ledger", "pd-ssd")
+	ledger.Spec.NodeSelector = map[string]string{family: "n4"}
+	ledger.Volumes[0].Replace("hyperdisk-balanced", now.AddDate(0, 0, -45))
+	ledger.RunOn(next.Nodes[1])
 
 	pinned := c.StatefulSet("shop", "payments-db", "pd-ssd")
 	pinned.Spec.NodeSelector = map[string]string{family: "n2"}

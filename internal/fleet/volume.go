@@ -2,8 +2,10 @@ package fleet
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
+	"time"
 
 	compute "google.golang.org/api/compute/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -82,6 +84,17 @@ func (c *Cluster) Volume(namespace, claim, diskType string, opts ...VolumeOption
 	c.Add(v.PV)
 	c.volumes[claimKey{namespace, claim}] = v
 	return v
+}
+
+// Replace binds the claim to a new disk of another type, as a move does. It returns the old PersistentVolume, which is retained.
+func (v *Volume) Replace(diskType string, at time.Time) *corev1.PersistentVolume {
+	old, zones := v.PV, []string{path.Base(v.Disk.Zone)}
+	old.Spec.PersistentVolumeReclaimPolicy, old.Spec.ClaimRef.UID = corev1.PersistentVolumeReclaimRetain, "replaced"
+	old.Status = corev1.PersistentVolumeStatus{Phase: corev1.VolumeReleased, LastPhaseTransitionTime: &metav1.Time{Time: at}}
+	v.Disk = v.cluster.Project.Disk(old.Name+"-new", diskType, v.Disk.SizeGb, zones...)
+	v.PV, v.Claim.Spec.VolumeName = v.newPV(volumeSpec{zones: zones}), v.Disk.Name
+	v.cluster.Add(v.PV)
+	return old
 }
 
 // PendingClaim adds a claim that is not provisioned yet. An empty class leaves it to the default class.

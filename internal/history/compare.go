@@ -4,6 +4,7 @@ package history
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -175,6 +176,7 @@ func (s *comparing) file(old result.Finding, wasOutOfScope bool) {
 	r := s.r
 	old = s.withSources(old)
 	old.Status, old.Was, old.PreviousID = result.Ongoing, "", ""
+	old.Fixes = slices.DeleteFunc(slices.Clone(old.Fixes), copiesDisks)
 	left := s.ProjectLeft(old.Project)
 	// A project that is not listed may have been deleted, or may never have been in this scope.
 	outside := !s.InScope(&old) || left && (s.branched || wasOutOfScope)
@@ -204,6 +206,11 @@ func (s *comparing) file(old result.Finding, wasOutOfScope bool) {
 		old.NotSeen, old.BrokenNow, old.BrokenSince = false, false, time.Time{}
 		r.Resolved = append(r.Resolved, closed(old))
 	}
+}
+
+// copiesDisks finds the data move of a stored version 1 result. Its commands can lose data, so they are never shown again.
+func copiesDisks(fix result.Fix) bool {
+	return slices.ContainsFunc(fix.Commands, func(command string) bool { return strings.Contains(command, " --source-snapshot=") })
 }
 
 func closed(f result.Finding) result.Finding {

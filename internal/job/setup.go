@@ -48,6 +48,11 @@ func newAuditor(cfg *config.Config) (*audit.Auditor, error) {
 		Disabled: cfg.Checks.Disable, Allowlisted: cfg.Table.Allowlisted, StartupTaints: cfg.StartupTaints,
 		NodeIdentities: cfg.NodeIdentities,
 	}
+	options.Target = cfg.Target.To
+	options.Prices = audit.Prices{Region: cfg.Prices.Region, Date: cfg.Prices.Date}
+	for _, row := range cfg.Prices.Rows {
+		options.Prices.Set(row.DiskType, row.Regional, audit.Price{GiB: row.GiB, IOPS: row.IOPS, ThroughputMiB: row.ThroughputMiB})
+	}
 	for _, row := range cfg.Table.Rows {
 		options.Rows = append(options.Rows, audit.Row(row))
 	}

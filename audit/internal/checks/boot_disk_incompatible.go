@@ -59,7 +59,7 @@ func bootFix(p *DiskPass, boot record.Boot) result.Fix {
 	if boot.Kind == "ComputeClass" {
 		return result.Fix{
 			Title:    fmt.Sprintf("Set storage.bootDiskType to %s in its rule for %s, or leave it out", fitting, boot.Machine.Type),
-			Commands: []string{p.Fixer.Kubectl("", "edit", "computeclass", boot.Name)},
+			Commands: []string{p.Fixer.Kubectl("", "edit", "computeclass", fix.Name(boot.Name))},
 		}
 	}
 	return result.Fix{

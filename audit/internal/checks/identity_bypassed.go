@@ -66,12 +66,13 @@ func findBypassed(p *ObjectPass) {
 			f.Evidence = []string{"hostNetwork: true reaches Compute Engine's metadata server, not GKE's."}
 			f.Fixes = []result.Fix{{
 				Title: "Take it off the host network, or give it credentials through a projected token", Notes: []string{"Either restarts its pods."},
-				Commands: []string{p.Kubectl(user.Namespace, "get", w.Kind, user.Name, "-o", "yaml")},
+				Commands: []string{p.Kubectl(user.Namespace, "get", w.Kind, fix.Name(user.Name), "-o", "yaml")},
 			}}
 		case len(exposed) > 0:
 			f.Summary = fmt.Sprintf("%s expects to act as %s, but can land on %s, where it gets the node's identity.", called(user), email, names(exposed))
 			f.Evidence = []string{"The workload metadata mode there is not GKE_METADATA."}
-			f.Fixes = bypassFixes(p, user, exposed, served)
+			// GKE refuses the pin's label beside a custom ComputeClass.
+			f.Fixes = bypassFixes(p, user, exposed, served && p.Model().ComputeClassOf(w) == "")
 		default:
 			continue
 		}
@@ -103,7 +104,7 @@ func mountsFUSE(p *ObjectPass, namespace string, spec *corev1.PodSpec) bool {
 	})
 }
 
-func bypassFixes(p *ObjectPass, user *record.Workload, exposed []*placement.Target, served bool) []result.Fix {
+func bypassFixes(p *ObjectPass, user *record.Workload, exposed []*placement.Target, pinnable bool) []result.Fix {
 	enable := result.Fix{
 		Title: "Turn on GKE's metadata server in those pools",
 		Notes: []string{"This replaces their nodes, and other pods there lose the node's identity."},
@@ -118,7 +119,7 @@ func bypassFixes(p *ObjectPass, user *record.Workload, exposed []*placement.Targ
 		}
 	}
 	enable.Commands = slices.Compact(enable.Commands)
-	if !served {
+	if !pinnable {
 		return []result.Fix{enable}
 	}
 	return []result.Fix{p.Hold(user, "Pin "+user.String()+" to nodes with GKE's metadata server", placement.In(metadataServerLabel, "true")), enable}

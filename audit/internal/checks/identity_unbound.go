@@ -49,7 +49,9 @@ func findUnbound(p *ObjectPass) {
 		f, answer := judgeAccount(p, object, account)
 		switch {
 		case answer == table.No && len(pods) > 0:
-			f.Severity, f.BrokenNow, f.Evidence = result.High, true, append(f.Evidence, fmt.Sprintf("Pod %s uses it.", pods[0].Name))
+			f.Severity, f.Evidence = result.High, append(f.Evidence, fmt.Sprintf("Pod %s uses it.", pods[0].Name))
+			// A grant may lie in a policy that was not read, so that is no proof of an outage.
+			f.BrokenNow = account.Missing || account.Disabled || account.InheritedRead
 			p.report(f)
 		case answer == table.No:
 			p.report(f)
@@ -102,10 +104,13 @@ func judgeAccount(p *ObjectPass, object *corev1.ServiceAccount, account *invento
 	names := fmt.Sprintf("ServiceAccount %s/%s names %s", object.Namespace, object.Name, account.Email)
 	drop := result.Fix{
 		Title:    "Or remove the annotation, if its roles are granted straight to the Kubernetes account",
-		Commands: []string{p.Kubectl(object.Namespace, "annotate", "serviceaccount", object.Name, inventory.AccountAnnotation+"-")},
+		Commands: []string{p.Kubectl(object.Namespace, "annotate", "serviceaccount", fix.Name(object.Name), inventory.AccountAnnotation+"-")},
 	}
 	iam := func(verb string, args ...string) []string {
-		return []string{fix.Gcloud(append([]string{"iam", "service-accounts", verb, "--project=" + account.Project}, args...)...)}
+		if account.Project != "" || len(args) == 0 { // Otherwise the email says which project.
+			args = append([]string{"--project=" + account.Project}, args...)
+		}
+		return []string{fix.Gcloud(append([]string{"iam", "service-accounts", verb}, args...)...)}
 	}
 	who := principal{ServiceAccount: object, cluster: p.Cluster.Key, pool: cmp.Or(p.GKE, &inventory.GKE{}).WorkloadPool}
 	if who.pool == p.Project.ID+".svc.id.goog" {
@@ -118,19 +123,21 @@ func judgeAccount(p *ObjectPass, object *corev1.ServiceAccount, account *invento
 		return f, table.No
 	case account.Disabled:
 		f.Summary, f.Evidence = names+", which is disabled.", []string{"IAM gives no tokens for a disabled account."}
-		f.Fixes = []result.Fix{{Title: "Find out why it was disabled, then enable it", Commands: iam("enable", account.Email)}, drop}
+		f.Fixes = []result.Fix{{Title: "Find out why it was disabled, then enable it", Commands: iam("enable", fix.Name(account.Email))}, drop}
 		return f, table.No
 	case who.pool == "":
 		return f, table.Unknown // Without a workload pool there is no member to look for. identity-bypassed speaks for such a cluster.
 	}
-	f.Summary = names + ", but may not act as it."
+	f.Summary = fmt.Sprintf("Workload Identity is broken: %s does not grant roles/iam.workloadIdentityUser to %s/%s.",
+		account.Email, object.Namespace, object.Name)
 	f.Evidence = []string{fmt.Sprintf("Neither the account's policy nor its project's lets %s get its tokens.", who.member())}
 	if !account.InheritedRead {
+		f.Summary = strings.Replace(f.Summary, "is broken", "may be broken", 1)
 		f.Evidence = append(f.Evidence, "The folder and organization policies were not read, and a grant there would make this a false alarm.")
 	}
 	f.Fixes = []result.Fix{{
 		Title: "Let it act as the account", Notes: []string{"A grant can take about 7 minutes to take effect."},
-		Commands: iam("add-iam-policy-binding", account.Email, "--role=roles/iam.workloadIdentityUser", "--member="+who.member()),
+		Commands: iam("add-iam-policy-binding", fix.Name(account.Email), "--role=roles/iam.workloadIdentityUser", "--member="+who.member()),
 	}, drop}
 	answer := who.mayActAs(account)
 	// An account that was not read may be disabled, whatever its policies grant.

@@ -46,7 +46,7 @@ func findBackendLimit(p *ObjectPass) {
 				Notes: []string{"Subsetting cannot be turned off again, and holds only for Services made afterwards. Create the new Service beside the old one, or reserve its address first."},
 				Commands: []string{
 					fix.Gcloud("container", "clusters", "update", key.Name, "--location="+key.Location, "--project="+key.Project, "--enable-l4-ilb-subsetting"),
-					p.Kubectl(service.Namespace, "get", "service", service.Name, "-o", "yaml"),
+					p.Kubectl(service.Namespace, "get", "service", fix.Name(service.Name), "-o", "yaml"),
 				},
 			}},
 		}

@@ -51,7 +51,7 @@ func findLabelDrift(p *ObjectPass) {
 			continue
 		}
 		f.Severity, f.Summary = result.Medium, fmt.Sprintf("Node %s lacks what its VM declares: %s.", node.Name, fix.List(lost))
-		f.Fixes = []result.Fix{{Title: "Put the labels back", Commands: []string{p.Kubectl("", append([]string{"label", "--overwrite", "node", node.Name, "--"}, lost...)...)}}}
+		f.Fixes = []result.Fix{{Title: "Put the labels back", Commands: []string{p.Kubectl("", append([]string{"label", "--overwrite", "node", fix.Name(node.Name), "--"}, lost...)...)}}}
 		p.suspectNode(node, f)
 	}
 }

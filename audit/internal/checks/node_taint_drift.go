@@ -50,7 +50,7 @@ func findTaintDrift(p *ObjectPass) {
 		if len(lost) == 0 {
 			continue
 		}
-		restore.Commands = []string{p.Kubectl("", append([]string{"taint", "--overwrite", "node", node.Name, "--"}, lost...)...)}
+		restore.Commands = []string{p.Kubectl("", append([]string{"taint", "--overwrite", "node", fix.Name(node.Name), "--"}, lost...)...)}
 		f.Severity, f.Summary, f.Fixes = result.Medium, fmt.Sprintf("Node %s lacks what its VM declares: %s.", node.Name, fix.List(lost)), []result.Fix{restore}
 		p.suspectNode(node, f)
 	}

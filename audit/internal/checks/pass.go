@@ -9,6 +9,7 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/judge"
+	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
@@ -83,7 +84,8 @@ func (p *ObjectPass) suspect(draft record.Draft, involved inventory.Suspect) {
 type DiskPass struct {
 	Output
 	*judge.Cluster
-	Fixer *fix.Fixer
+	Planner *migration.Planner
+	Fixer   *fix.Fixer
 }
 
 // reportOn reports a finding about a volume, so that checks can yield to each other over it.
@@ -127,7 +129,7 @@ func distinct(words []string) []string {
 
 func names[T fmt.Stringer](items []T) string {
 	words := make([]string, len(items))
-	for i, item := range items {
+	for i, item := range items[:min(len(items), fix.MostListed)] {
 		words[i] = item.String()
 	}
 	return fix.List(words)

@@ -40,7 +40,7 @@ func (s Shell) savedAs(volume *record.Volume) string {
 // saveClaim never overwrites its file, so a second try cannot lose the first copy.
 func (s Shell) saveClaim(volume *record.Volume) string {
 	file := shellescape.Quote(s.savedAs(volume))
-	return "test -s " + file + " || " + s.Kubectl(volume.Namespace, "get", "pvc", volume.Name, "-o", "json") + " > " + file
+	return "test -s " + file + " || " + s.Kubectl(volume.Namespace, "get", "pvc", Name(volume.Name), "-o", "json") + " > " + file
 }
 
 // restoreClaim creates the claim from its saved copy, which keeps its labels and annotations.
@@ -54,10 +54,10 @@ func (s Shell) restoreClaim(volume *record.Volume, change ClaimChange) string {
 func (s Shell) Remake(volume *record.Volume, edit func(*ClaimChange)) []string {
 	var change ClaimChange
 	edit(&change)
-	phase := s.Kubectl(volume.Namespace, "get", "pvc", volume.Name, "-o", "jsonpath={.status.phase}")
+	phase := s.Kubectl(volume.Namespace, "get", "pvc", Name(volume.Name), "-o", "jsonpath={.status.phase}")
 	return []string{
 		s.saveClaim(volume),
-		Step("Only while it is still pending, and so holds no data", fmt.Sprintf(`test "$(%s)" = Pending && %s`, phase, s.Kubectl(volume.Namespace, "delete", "pvc", volume.Name))),
+		Step("Only while it is still pending, and so holds no data", fmt.Sprintf(`test "$(%s)" = Pending && %s`, phase, s.Kubectl(volume.Namespace, "delete", "pvc", Name(volume.Name)))),
 		s.restoreClaim(volume, change),
 	}
 }

@@ -1,106 +1,144 @@
+// Package fix words the ways out of a finding, from what package migration has decided. Nothing here changes a cluster.
 package fix
 
 import (
 	"cmp"
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/judge"
+	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
 	"github.com/fleetaudit/fleetaudit/audit/internal/operator"
-	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
-// Fixer writes the disk fixes for one cluster.
+// mostUsers bounds the fixes of a volume that many workloads mount.
+const mostUsers = 5
+
+// Fixer writes the disk fixes for one cluster. It writes each once for a workload, whose findings share it.
 type Fixer struct {
 	Shell
 	cluster *judge.Cluster
-	pins    map[pinKey]*pin
-	choices map[choiceKey]choice
+	planner *migration.Planner
+	pins    map[pinKey]pinFix
+	moves   map[moveKey]result.Fix
+	// namesakes counts the kinds of workload that have a name, by namespace and name.
+	namesakes map[[2]string]map[string]bool
+}
+
+type pinKey struct {
+	user   int
+	outage bool
+}
+
+type pinFix struct {
+	result.Fix
+	// newPool is set when the workload can reach no pool to pin it to.
+	newPool bool
+}
+
+type moveKey struct {
+	migration *migration.Migration
+	outage    bool
 }
 
 // New returns the Fixer for a cluster.
-func New(cluster *judge.Cluster) *Fixer {
-	return &Fixer{Shell: NewShell(cluster.Key, cluster.Context), cluster: cluster, pins: map[pinKey]*pin{}, choices: map[choiceKey]choice{}}
+func New(cluster *judge.Cluster, planner *migration.Planner) *Fixer {
+	return &Fixer{
+		Shell: NewShell(cluster.Key, cluster.Context), cluster: cluster, planner: planner,
+		pins: map[pinKey]pinFix{}, moves: map[moveKey]result.Fix{},
+	}
 }
 
-// Incompatible returns the fixes for a volume whose users can land where it does not attach.
+// Incompatible returns the fixes for a volume whose workloads can land where it does not attach.
 // Waits holds the pods that are stuck there now.
 func (f *Fixer) Incompatible(volume *record.Volume, waits []record.Wait) []result.Fix {
-	var fixes []result.Fix
-	var users []int
+	m, outage := f.planner.Away(volume), len(waits) > 0
+	var fixes, last []result.Fix
+	if orphans := waitsOf(-1, waits); len(orphans) > 0 {
+		fixes = append(fixes, f.evict(volume, orphans[:min(len(orphans), mostUsers)]))
+	}
+	move := f.move(m, volume, outage)
+	for _, key := range f.affected(volume, waits) {
+		switch pin := f.pin(key); {
+		case !pin.newPool:
+			fixes = append(fixes, pin.Fix)
+		case m != nil && m.Started, volume.Future && move != nil:
+			// A pool for the old disks would strand those that have moved, and an empty claim needs only another class.
+		case outage:
+			fixes = append(fixes, pin.Fix) // A pool is quicker than a copy.
+		default:
+			last = append(last, pin.Fix)
+		}
+	}
+	return slices.Concat(fixes, move, last)
+}
+
+// affected returns the workloads that are stuck on the volume, and then those that could be.
+func (f *Fixer) affected(volume *record.Volume, waits []record.Wait) []pinKey {
+	var keys []pinKey
+	add := func(user int, outage bool) {
+		if user >= 0 && len(keys) < mostUsers && !slices.ContainsFunc(keys, func(key pinKey) bool { return key.user == user }) {
+			keys = append(keys, pinKey{user, outage})
+		}
+	}
 	for _, wait := range waits {
-		users = append(users, wait.Workload)
+		add(wait.Workload, true)
 	}
 	for _, use := range volume.Uses {
 		if len(f.cluster.Outlook(volume, use).Refusing) > 0 {
-			users = append(users, use.Workload)
+			add(use.Workload, false)
 		}
 	}
-	slices.Sort(users)
-	unpinnable := false
-	for _, user := range slices.Compact(users) {
-		stuck := waitsOf(user, waits)
-		switch {
-		case user < 0:
-			fixes = append(fixes, f.evict(volume, stuck))
-		case len(stuck) > 0 && (f.safeAlready(user) || !slices.ContainsFunc(volume.Uses, func(use record.Use) bool { return use.Workload == user })):
-			fixes = append(fixes, f.replace(f.cluster.Workloads[user], stuck))
-		case f.todaysPin(user) != nil:
-			fixes = append(fixes, f.pinFix(f.cluster.Workloads[user], f.todaysPin(user), stuck))
-		default:
-			unpinnable = true
-		}
-	}
-	move := f.move(volume, waits)
-	if unpinnable && (!volume.Future || move == nil) {
-		// A pool is quicker than a copy, so it comes first in an outage.
-		if pool := f.addPool(volume, waits); len(waits) > 0 {
-			fixes = append(fixes, pool)
-		} else {
-			move = append(move, pool)
-		}
-	}
-	return append(fixes, move...)
+	return keys
 }
 
-// safeAlready reports whether the workload's next pod has somewhere to go, and nowhere wrong.
+// pin returns the fix that keeps a workload where its disks attach as they are.
+func (f *Fixer) pin(key pinKey) pinFix {
+	fix, ok := f.pins[key]
+	if ok {
+		return fix
+	}
+	w, pin := f.cluster.Workloads[key.user], f.planner.Pin(key.user)
+	switch {
+	case key.outage && f.safeAlready(key.user):
+		fix.Title = fmt.Sprintf("End the outage: replace the stuck pod of %s", w)
+		fix.Notes = []string{"Its template no longer has the fault, but a pod that never became ready is not replaced by itself."}
+	case pin.IsZero():
+		fix = pinFix{Fix: f.addPool(key), newPool: true}
+	case key.outage:
+		fix.Fix = f.pinTo(key.user, pin, fmt.Sprintf("End the outage: pin %s to %s and replace its stuck pod", w, machines(pin)), false)
+	default:
+		fix.Fix = f.pinTo(key.user, pin, fmt.Sprintf("Pin %s to %s", w, machines(pin)), false)
+	}
+	f.uncordon(&fix.Fix, key.user, pin)
+	if key.outage {
+		f.unstick(&fix.Fix, w, f.stuck(key.user))
+	}
+	f.pins[key] = fix
+	return fix
+}
+
+// safeAlready reports whether the workload's next pod has no disks, or somewhere to go and nowhere wrong.
 func (f *Fixer) safeAlready(user int) bool {
-	safe := false
-	for volume, use := range f.usesOf(user) {
-		outlook := f.cluster.Outlook(volume, use)
-		if len(outlook.Refusing) > 0 || !outlook.SomeAttach {
+	for volume, use := range f.cluster.UsesOf(user) {
+		if outlook := f.cluster.Outlook(volume, use); len(outlook.Refusing) > 0 || !outlook.SomeAttach {
 			return false
 		}
-		safe = true
 	}
-	return safe
+	return true
 }
 
-func (f *Fixer) usesOf(user int) iter.Seq2[*record.Volume, record.Use] {
-	return func(yield func(*record.Volume, record.Use) bool) {
-		for _, number := range f.cluster.Workloads[user].Volumes {
-			volume := f.cluster.Volumes[number]
-			for _, use := range volume.Uses {
-				if use.Workload == user && !yield(volume, use) {
-					return
-				}
-			}
-		}
+// stuck returns the workload's pods that wait on a node that cannot attach one of their disks.
+func (f *Fixer) stuck(user int) []record.Wait {
+	var stuck []record.Wait
+	for _, volume := range f.planner.Volumes(user) {
+		stuck = append(stuck, waitsOf(user, f.cluster.Rejected(volume))...)
 	}
-}
-
-func (f *Fixer) replace(w *record.Workload, stuck []record.Wait) result.Fix {
-	fix := result.Fix{
-		Title: fmt.Sprintf("End the outage: replace the stuck pod of %s", w),
-		Notes: []string{"Its template no longer has the fault, but a pod that never became ready is not replaced by itself."},
-	}
-	f.unstick(&fix, w, stuck)
-	return fix
+	return stuck
 }
 
 // evict is for a pod whose controller could not be read.
@@ -110,47 +148,11 @@ func (f *Fixer) evict(volume *record.Volume, stuck []record.Wait) result.Fix {
 		Notes: []string{"Its controller could not be read, so no pin can be given. Until you pin it, the new pod may land on another such node."},
 	}
 	for _, wait := range stuck {
-		fix.Commands = append(fix.Commands, f.Kubectl("", "cordon", wait.Node))
+		fix.Commands = append(fix.Commands, f.Kubectl("", "cordon", Name(wait.Node)))
 		if wait.Pod != "" {
-			fix.Commands = append(fix.Commands, f.Kubectl(volume.Namespace, "delete", "pod", wait.Pod))
+			fix.Commands = append(fix.Commands, f.Kubectl(volume.Namespace, "delete", "pod", Name(wait.Pod)))
 		} else {
 			fix.Commands = append(fix.Commands, f.Kubectl(volume.Namespace, "get", "pods", "--field-selector", "spec.nodeName="+wait.Node))
-		}
-	}
-	return fix
-}
-
-// addPool is for a workload that can reach no pool that attaches its disks.
-func (f *Fixer) addPool(volume *record.Volume, waits []record.Wait) result.Fix {
-	title := "Give it a pool that can attach " + volume.Disk.String()
-	if len(waits) > 0 {
-		title = "End the outage: give it a pool that can attach " + volume.Disk.String()
-	}
-	fix := result.Fix{Title: title, Notes: []string{
-		"No pool that it can reach attaches all its disks, so a pin alone would leave it nowhere to run.",
-		"Change its node selector, affinity or tolerations so that it reaches such a pool and no other. That restarts its pods.",
-	}}
-	var fitting []string
-	for _, pool := range f.cluster.Pools {
-		inZone := len(volume.Zones) == 0 || slices.ContainsFunc(pool.Zones, func(zone string) bool { return slices.Contains(volume.Zones, zone) })
-		if inZone && f.cluster.Judge.Volume(f.Key.Project, volume, pool.Machine).Answer == table.Yes {
-			fitting = append(fitting, placement.Target{Pool: pool.Name, Machine: pool.Machine}.String())
-		}
-	}
-	if len(fitting) > 0 {
-		fix.Notes = append(fix.Notes, "Today "+List(fitting)+" could attach this disk.")
-	} else if machine := f.machineFor(volume.Disk); machine.Type != "" && !f.cluster.Autopilot {
-		fix.Commands = append(fix.Commands, Step("Choose a size that fits the workload", f.NodePools("create", machine.Series()+"-pool",
-			"--machine-type="+machine.Type, "--node-locations="+strings.Join(volume.Zones, ","), "--num-nodes=1")))
-	}
-	for _, use := range volume.Uses {
-		if command := f.edit(f.cluster.Workloads[use.Workload]); command != "" && !slices.Contains(fix.Commands, command) {
-			fix.Commands = append(fix.Commands, command)
-		}
-	}
-	for _, user := range usersOf(volume, waits) {
-		if stuck := waitsOf(user, waits); len(stuck) > 0 {
-			f.unstick(&fix, f.cluster.Workloads[user], stuck)
 		}
 	}
 	return fix
@@ -160,18 +162,18 @@ func (f *Fixer) addPool(volume *record.Volume, waits []record.Wait) result.Fix {
 func (s Shell) edit(w *record.Workload) string {
 	if w.Owner.Controlled() {
 		resource, name := operator.Resource(w.Owner)
-		return s.Kubectl(w.Namespace, "edit", resource, name)
+		return s.Kubectl(w.Namespace, "edit", Name(resource), Name(name))
 	}
 	if templatePaths[w.Kind] == "" {
 		return ""
 	}
-	return s.Kubectl(w.Namespace, "edit", strings.ToLower(w.Kind), w.Name)
+	return s.Kubectl(w.Namespace, "edit", strings.ToLower(w.Kind), Name(w.Name))
 }
 
-// machineFor suggests a common machine type that attaches the disk.
-func (f *Fixer) machineFor(disk table.Disk) table.Machine {
+// machineFor suggests a common machine type that attaches the disks.
+func (f *Fixer) machineFor(disks ...table.Disk) table.Machine {
 	for _, name := range []string{"n2-standard-4", "n4-standard-4", "c3-standard-4", "n2-standard-80"} {
-		if machine := (table.Machine{Type: name}); f.cluster.Judge.Attach(f.Key.Project, disk, machine).Answer == table.Yes {
+		if machine := (table.Machine{Type: name}); f.attaches(machine, disks) {
 			return machine
 		}
 	}

@@ -4,176 +4,235 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
 	"github.com/fleetaudit/fleetaudit/audit/internal/operator"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
-// move returns the fix that gives the volume a type that its pools attach. There is none when no type would do.
-func (f *Fixer) move(volume *record.Volume, waits []record.Wait) []result.Fix {
-	c := f.choiceFor(volume, waits)
-	if c.disk.Type == "" {
+// move returns the fix that gives the volume a type that the migration's target attaches. There is none when no type would do.
+func (f *Fixer) move(m *migration.Migration, volume *record.Volume, outage bool) []result.Fix {
+	if m == nil {
 		return nil
 	}
-	users := usersOf(volume, waits)
-	if volume.Future && c.partial && f.holdDataLike(users, volume) {
-		return nil // The pin for the new type would take their running pods to where their disks do not attach.
+	// The runbook also changes a claim template, but not a pending claim.
+	if len(m.Moves) == 0 || volume.Future && volume.Exists() {
+		return f.reclass(m, volume)
 	}
-	fix := result.Fix{Title: "Move the data to " + c.disk.String(), Notes: f.typeNotes(volume, c)}
-	if volume.Future {
-		fix.Title = "Provision it as " + c.disk.String()
+	key := moveKey{m, outage}
+	if _, ok := f.moves[key]; !ok {
+		f.moves[key] = f.moveData(m, outage)
 	}
-	var pins []string
-	if c.partial {
-		pins = f.repin(&fix, volume, c, users)
+	if f.moves[key].Title == "" {
+		return nil
 	}
-	var first *record.Workload
+	return []result.Fix{f.moves[key]}
+}
+
+func (f *Fixer) moveData(m *migration.Migration, outage bool) result.Fix {
+	var types []string
+	for _, move := range m.Moves {
+		if move.To.Type == "" {
+			return result.Fix{}
+		}
+		if !slices.Contains(types, move.To.String()) {
+			types = append(types, move.To.String())
+		}
+	}
+	fix := result.Fix{Title: "Move the data to " + List(types), Notes: f.diskNotes(m.Moves)}
+	if m.Started && outage {
+		fix.Title = "End the outage: finish the move to " + List(types)
+	} else if m.Started {
+		fix.Title = "Finish the move to " + List(types)
+	}
+	if !m.Pin.IsZero() {
+		fix.Title += ", and pin it to " + machines(m.Pin)
+	}
+	if m.Started {
+		fix.Notes = append(fix.Notes, "Some of its volumes have moved already, and the old machines do not attach those.")
+	}
+	if f.cluster.UsersUnread() {
+		fix.Notes = append(fix.Notes, "Not all workloads could be read. Stop any other that mounts the volume too.")
+	}
 	var op *operator.Operator
-	if len(users) > 0 {
-		first = f.cluster.Workloads[users[0]]
-		op = operator.Of(first.Owner)
+	if len(m.Workloads) > 0 {
+		op = operator.Of(m.Workloads[0].Owner)
 	}
 	switch {
-	case volume.Future:
-		f.reclass(&fix, volume, c, first)
-		addStep(&fix, "Only once its claims get the new class, keep it off the pools that cannot attach that", pins...)
+	case len(m.Blockers) > 0:
+		fix.Notes = append(fix.Notes, "No script can do this: "+List(m.Blockers)+". By hand: stop its pods, wait for the detach, "+
+			"restore a new snapshot as a disk of the new type, and point the workload at that. Keep the old disk until you have checked the data.")
+		return fix
 	case op != nil && op.Move != "":
-		class, create := f.class(c.disk)
 		fix.Title += ", the operator's way"
-		fix.Notes = append(fix.Notes, fmt.Sprintf("Take a backup first. In %s, set %s to %s.", operator.Name(first.Owner), op.ClassPath, class), op.Move)
-		fix.Notes = append(fix.Notes, ownerNotes(first)...)
-		fix.Commands = append(create, f.edit(first))
-		if volume.PV != "" {
-			fix.Commands = slices.Insert(fix.Commands, 0, f.retain(volume.PV))
-		}
+		fix.Notes = append(fix.Notes, fmt.Sprintf("Take a backup first. The command gives the patch for %s in %s.", op.ClassPath, operator.Name(m.Workloads[0].Owner)), op.Move)
 	default:
-		f.copyDisk(&fix, volume, c.disk, users, pins)
+		fix.Notes = append(fix.Notes, "The command prints a script to read and run. One pod at a time, it stops the pod, copies each disk "+
+			"through a snapshot and binds the claim to the copy. The old disks stay for a rollback.")
 	}
-	return []result.Fix{fix}
+	fix.Commands = []string{f.Runbook(m)}
+	return fix
 }
 
-// usersOf returns the workloads that mount the volume, or that have a pod waiting for it.
-func usersOf(volume *record.Volume, waits []record.Wait) []int {
-	var users []int
-	for _, use := range volume.Uses {
-		users = append(users, use.Workload)
+// Runbook returns the command that prints the script for a migration.
+func (f *Fixer) Runbook(m *migration.Migration) string {
+	if len(m.Workloads) == 0 || m.Workloads[0].OneClaimEach() {
+		claim := m.Moves[0].Volume
+		return f.Fleetaudit("runbook", "--claim", claim.Namespace+"/"+claim.Name, "--to", m.To)
 	}
-	for _, wait := range waits {
-		if wait.Workload >= 0 {
-			users = append(users, wait.Workload)
-		}
-	}
-	slices.Sort(users)
-	return slices.Compact(users)
-}
-
-// holdDataLike reports whether any of the users has a disk of the volume's kind already.
-func (f *Fixer) holdDataLike(users []int, volume *record.Volume) bool {
-	for _, user := range users {
-		for other := range f.usesOf(user) {
-			if !other.Future && other.Disk.String() == volume.Disk.String() {
-				return true
+	if f.namesakes == nil {
+		f.namesakes = map[[2]string]map[string]bool{}
+		for _, w := range f.cluster.Workloads {
+			kind, name, _ := strings.Cut(w.String(), "/")
+			if key := [2]string{w.Namespace, name}; f.namesakes[key] == nil {
+				f.namesakes[key] = map[string]bool{kind: true}
+			} else {
+				f.namesakes[key][kind] = true
 			}
 		}
 	}
-	return false
+	w := m.Workloads[0]
+	_, name, _ := strings.Cut(w.String(), "/")
+	if len(f.namesakes[[2]string{w.Namespace, name}]) > 1 {
+		name = w.String()
+	}
+	return f.Fleetaudit("runbook", "--workload", w.Namespace+"/"+name, "--to", m.To)
 }
 
-func (f *Fixer) typeNotes(volume *record.Volume, c choice) []string {
-	var notes []string
-	if least := f.cluster.Judge.Table.DiskTypes[c.disk.Type].MinGiB; volume.SizeGiB < least {
-		notes = append(notes, fmt.Sprintf("The minimum size of %s is %d GiB, so the disk grows from %d GiB.", c.disk.Type, least, volume.SizeGiB))
+// diskNotes says what the new disks cost, and each way in which any of them differs from the old.
+func (f *Fixer) diskNotes(moves []migration.Move) []string {
+	var total result.Total
+	for _, move := range moves {
+		total.Add(result.Migration{From: move.From.Result(), To: move.To.Result()})
 	}
-	if volume.Disk.Regional && !c.disk.Persistent() {
+	var notes []string
+	if total.Unpriced == 0 {
+		notes = append(notes, fmt.Sprintf("Its %d GiB go from %.2f to %.2f USD a month, at the prices of %s.",
+			total.GiB, total.FromUSDMonth, total.ToUSDMonth, f.cluster.Judge.Table.Prices.Region))
+	}
+	first := func(test func(migration.Move) bool) (migration.Move, bool) {
+		i := slices.IndexFunc(moves, test)
+		return moves[max(i, 0)], i >= 0
+	}
+	if m, ok := first(func(m migration.Move) bool { return m.Slower }); ok {
+		notes = append(notes, fmt.Sprintf("It will be slower: %d IOPS and %d MiB/s, where it has %d and %d today.",
+			m.To.IOPS, m.To.ThroughputMiB, m.From.IOPS, m.From.ThroughputMiB))
+	}
+	if m, ok := first(func(m migration.Move) bool { return m.To.SizeGiB > m.From.SizeGiB }); ok {
+		notes = append(notes, fmt.Sprintf("The minimum size of %s is %d GiB, so the disk grows from %d GiB.", m.To.Type, m.To.SizeGiB, m.From.SizeGiB))
+	}
+	if _, ok := first(func(m migration.Move) bool { return m.To.Regional && !m.To.Persistent() }); ok {
 		notes = append(notes, "A regional disk needs the high-availability type to stay in two zones.")
 	}
-	if shared(volume, corev1.ReadOnlyMany) {
+	if _, ok := first(func(m migration.Move) bool { return slices.Contains(m.Volume.Modes, corev1.ReadOnlyMany) }); ok {
 		notes = append(notes, "A disk that many nodes share read-only cannot become Hyperdisk Balanced.")
 	}
-	if c.unknown {
-		notes = append(notes, "The table does not say whether every machine in its reach takes "+c.disk.Type+". Check that first.")
+	if m, ok := first(func(m migration.Move) bool { return m.Unknown }); ok {
+		notes = append(notes, "The table does not say whether the new machines take "+m.To.Type+". Check that first.")
 	}
 	return notes
 }
 
-// repin returns the commands that keep the users off the pools that cannot attach the new type.
-func (f *Fixer) repin(fix *result.Fix, volume *record.Volume, c choice, users []int) []string {
-	fix.Notes = append(fix.Notes, "No disk type attaches to all its pools. Without a new pin, the new disk would fail on the pools that take today's.")
-	var commands []string
-	for _, user := range users {
-		w := f.cluster.Workloads[user]
-		p := f.movedPin(user, volume, c)
-		if p == nil {
-			fix.Notes = append(fix.Notes, fmt.Sprintf("Give %s a pool that attaches %s in each of its zones, and keep it there, before you start.", w, c.disk))
-			continue
-		}
-		if len(users) == 1 {
-			fix.Title += ", and pin it to " + p.String()
-		}
-		if len(w.Volumes) > 1 {
-			fix.Notes = append(fix.Notes, fmt.Sprintf("The pin holds for all of %s: move its other %s volumes too before you start it again.", w, volume.Disk))
-		}
-		if op := operator.Of(w.Owner); op != nil && op.Move != "" {
-			fix.Notes = append(fix.Notes, fmt.Sprintf("New pods must run on %s and old ones must not, until all have moved. Set %s.affinity.nodeAffinity to match, or use a class with use-allowed-disk-topology.", p, op.PodPath))
-			continue
-		}
-		if p.fix == nil {
-			hold := f.Hold(w, "", p.conditions()...)
-			p.fix = &hold
-		}
-		commands = slices.Concat(commands, p.fix.Commands, f.resume(fix, w))
-		if p.fix.Patch == nil {
-			fix.YAML = p.fix.YAML
-		}
-	}
-	return commands
-}
-
-// movedPin returns the workload's pin once all its disks of the volume's kind have moved.
-func (f *Fixer) movedPin(user int, volume *record.Volume, c choice) *pin {
-	key := pinKey{user, volume.Disk, c.disk}
-	p, ok := f.pins[key]
-	if !ok {
-		moved := &record.Volume{Disk: c.disk}
-		p = f.pinFor(user, func(other *record.Volume) *record.Volume {
-			if other.Disk.String() == volume.Disk.String() {
-				return moved
-			}
-			return other
-		})
-		f.pins[key] = p
-	}
-	return p
-}
-
 // reclass is for a volume that holds no data yet.
-func (f *Fixer) reclass(fix *result.Fix, volume *record.Volume, c choice, w *record.Workload) {
-	class, create := f.class(c.disk)
-	fix.Commands = create
-	switch op := operator.Of(cmp.Or(w, &record.Workload{}).Owner); {
-	case op != nil:
-		fix.Notes = append(fix.Notes, fmt.Sprintf("In %s, set %s to %s.", operator.Name(w.Owner), op.ClassPath, class))
-		fix.Commands = append(fix.Commands, f.edit(w))
-	case volume.Template == "":
-		fix.Notes = append(fix.Notes, "The claim holds no data yet. Its class cannot be changed, so it is made again with class "+class+".")
-		fix.Commands = append(fix.Commands, f.Remake(volume, func(spec *ClaimChange) {
-			spec.Class = class
-			spec.AtLeast(volume.SizeGiB, f.cluster.Judge.Table.DiskTypes[c.disk.Type].MinGiB)
-		})...)
-	default:
-		fix.Notes = append(fix.Notes, fmt.Sprintf("Set storageClassName to %s in its claim template %s.", class, volume.Template))
+func (f *Fixer) reclass(m *migration.Migration, volume *record.Volume) []result.Fix {
+	if volume.Successor != nil {
+		volume = f.cluster.Volumes[*volume.Successor]
 	}
-	if w != nil {
-		fix.Notes = slices.Concat(fix.Notes, templateNotes(w), ownerNotes(w))
-	}
-}
-
-func templateNotes(w *record.Workload) []string {
-	if w.Kind != "StatefulSet" || w.Owner.Controlled() {
+	i := slices.IndexFunc(m.Claims, func(move migration.Move) bool { return move.Volume == volume && move.To.Type != "" })
+	if i < 0 {
 		return nil
 	}
-	return []string{"volumeClaimTemplates are immutable: to change the class of new replicas, delete the StatefulSet with --cascade=orphan and create it again."}
+	to, class, user := m.Claims[i].To, f.planner.Class(m.Claims[i]), volume.Users()[0]
+	w := f.cluster.Workloads[user]
+	fix := result.Fix{Title: "Provision it as " + to.String(), Notes: f.diskNotes(m.Claims[i : i+1]), Commands: f.createClass(class)}
+	switch op := operator.Of(w.Owner); {
+	case op != nil:
+		fix.Notes = append(fix.Notes, fmt.Sprintf("In %s, set %s to %s.", operator.Name(w.Owner), op.ClassPath, class.Name))
+	case volume.Template == "":
+		fix.Notes = append(fix.Notes, "The claim holds no data yet. Its class cannot be changed, so it is made again with class "+class.Name+".")
+		fix.Commands = append(fix.Commands, f.Remake(volume, func(spec *ClaimChange) {
+			spec.Class = class.Name
+			spec.AtLeast(volume.SizeGiB, to.SizeGiB)
+		})...)
+	default:
+		fix.Notes = append(fix.Notes, fmt.Sprintf("Set storageClassName to %s in its claim template %s.", class.Name, volume.Template))
+	}
+	if w.Kind == "StatefulSet" && !w.Owner.Controlled() {
+		fix.Notes = append(fix.Notes, "volumeClaimTemplates are immutable: delete the StatefulSet with --cascade=orphan and create it again. Its pods keep running.")
+	}
+	// While it has data on an old or unknown type, the pin for the new one would take its pods to where their disks do not attach.
+	if !m.Pin.IsZero() && len(m.Moves)+len(m.Blockers) == 0 && !f.keptTo(volume, m.Pin) {
+		pin := f.pinTo(user, m.Pin, "", false)
+		fix.Title, fix.YAML = fix.Title+", and pin it to "+machines(m.Pin), pin.YAML
+		if commands := append(pin.Commands, f.resume(&fix, w)...); len(commands) > 0 {
+			commands[0] = Step("Only once its claims get the new class, keep it off the pools that cannot attach that", commands[0])
+			fix.Commands = append(fix.Commands, commands...)
+		}
+	}
+	fix.Notes = append(fix.Notes, ownerNotes(w)...)
+	return []result.Fix{fix}
+}
+
+// keptTo reports whether the volume's workloads can land only where the pin allows.
+func (f *Fixer) keptTo(volume *record.Volume, pin migration.Pin) bool {
+	for _, use := range volume.Uses {
+		for _, target := range f.cluster.Reaches[use.Reach].Targets {
+			if !pin.Allows(target.Machine) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// Template returns the fixes for a claim template whose disks some pools refuse, although the claims that exist are safe.
+func (f *Fixer) Template(template *record.Volume) []result.Fix {
+	m, user := f.planner.Away(template), template.Uses[0].Workload
+	// Its data is on the template's type, and safe only because the pools that refuse that are in other zones.
+	if len(m.Moves) > 0 && !f.planner.Pin(user).IsZero() {
+		return append([]result.Fix{f.pin(pinKey{user: user}).Fix}, f.move(m, template, false)...)
+	}
+	if fixes := f.move(m, template, false); fixes != nil {
+		return fixes
+	}
+	return []result.Fix{{Title: "Give the template a class whose disks its pools attach, or keep the StatefulSet off those pools"}}
+}
+
+// Finish returns the fix that deletes a disk that was kept for a rollback.
+func (f *Fixer) Finish(old *record.Volume) result.Fix {
+	fix := result.Fix{Title: "Delete the old disk, once you have checked the data on the new one", Notes: []string{"After that there is no rollback."}}
+	parts := strings.Split(old.Move, "/")
+	if series := f.planner.MovedTo(old); len(parts) == 3 && parts[0] == old.Namespace && series != "" {
+		subject := []string{"--workload", old.Move}
+		if parts[1] == "PersistentVolumeClaim" {
+			subject = []string{"--claim", parts[0] + "/" + parts[2]}
+		}
+		fix.Notes = append(fix.Notes, "Run the script that the command prints with finish. That also deletes the move's snapshots.")
+		fix.Commands = []string{f.Fleetaudit("runbook", append(subject, "--to", series)...)}
+		return fix
+	}
+	fix.Commands = []string{f.Kubectl("", "delete", "pv", Name(old.PV))}
+	if old.Source == record.FromDisk {
+		// Another volume may name the same disk, so a snapshot is kept.
+		snapshot := Snapshot(Suffixed(old.Ref.Name, "last"), old.Ref, cmp.Or(old.Extras, &record.Extras{}).KMSKey)
+		fix.Commands = slices.Insert(fix.Commands, 0, snapshot+" && "+Compute("disks delete", old.Ref))
+	}
+	return fix
+}
+
+// Speed words a disk's settings.
+func Speed(settings table.Speed) string {
+	var figures []string
+	if settings.IOPS > 0 {
+		figures = append(figures, fmt.Sprintf("%d IOPS", settings.IOPS))
+	}
+	if settings.ThroughputMiB > 0 {
+		figures = append(figures, fmt.Sprintf("%d MiB/s", settings.ThroughputMiB))
+	}
+	return List(figures)
 }

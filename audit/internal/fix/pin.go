@@ -3,7 +3,6 @@ package fix
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -12,9 +11,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
-	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
@@ -26,108 +25,63 @@ var templatePaths = map[string]string{
 	"DaemonSet": "spec.template.spec", "CronJob": "spec.jobTemplate.spec.template.spec",
 }
 
-// pin holds a workload to whole families, and to single machine types where the size matters.
-type pin struct {
-	families, types []string
-	// classes names the ComputeClasses that create nodes in the workload's reach.
-	classes []string
-	// fix is the plain fix, which all the workload's findings share.
-	fix *result.Fix
-}
+// machineLabels are those by which a workload is pinned.
+var machineLabels = []string{placement.FamilyLabel, placement.PoolLabel, corev1.LabelInstanceTypeStable, corev1.LabelInstanceType}
 
-// pinKey names a workload's pin after a move between two kinds of disk, or with neither, today's.
-type pinKey struct {
-	workload int
-	from, to table.Disk
-}
-
-func (p *pin) String() string {
+// machines names what a pin allows.
+func machines(pin migration.Pin) string {
 	var names []string
-	for _, family := range p.families {
+	for _, family := range pin.Families {
 		names = append(names, strings.ToUpper(family))
 	}
-	return List(append(names, p.types...))
+	return List(append(names, pin.Types...))
 }
 
-func (f *Fixer) todaysPin(user int) *pin {
-	found, ok := f.pins[pinKey{workload: user}]
-	if !ok {
-		found = f.pinFor(user, func(volume *record.Volume) *record.Volume { return volume })
-		f.pins[pinKey{workload: user}] = found
-	}
-	return found
+// nodeChoice is a change to where a pod may run.
+type nodeChoice struct {
+	// required replaces its node affinity, unless it is nil.
+	required *corev1.NodeSelector
+	// selector holds the keys of its node selector that change. Nil removes one.
+	selector map[string]*string
 }
 
-// pinFor finds the machines in the workload's reach that attach all its disks, as they would be after a change.
-// It returns nil unless that leaves each of its pods somewhere to run.
-func (f *Fixer) pinFor(user int, after func(*record.Volume) *record.Volume) *pin {
-	var volumes []*record.Volume
-	reaches := map[int]bool{}
-	for volume, use := range f.usesOf(user) {
-		// A disk of unknown type cannot be pinned for, and must not block the pin for the others.
-		if volume = after(volume); volume.Disk.Type != "" {
-			volumes = append(volumes, volume)
-		}
-		reaches[use.Reach] = true
+// patch returns the change as a merge patch, under a path that is empty or ends in a dot.
+func (c nodeChoice) patch(path string) []byte {
+	switch {
+	case len(c.selector) == 0:
+		return nest(path+requiredPath, c.required)
+	case c.required == nil:
+		return nest(path+"nodeSelector", c.selector)
 	}
-	answers := map[table.Machine]bool{}
-	attaches := func(machine table.Machine) bool {
-		if _, ok := answers[machine]; !ok {
-			answers[machine] = machine.Type != "" && !slices.ContainsFunc(volumes, func(volume *record.Volume) bool {
-				return f.cluster.Judge.Volume(f.Key.Project, volume, machine).Answer != table.Yes
-			})
-		}
-		return answers[machine]
-	}
-	var targets []*placement.Target
-	spoiled := map[string]bool{}
-	for reach := range reaches {
-		for _, target := range f.cluster.Reaches[reach].Targets {
-			targets = append(targets, target)
-			if !attaches(target.Machine) {
-				spoiled[target.Machine.Series()], spoiled[target.Machine.Type] = true, true
-			}
-		}
-	}
-	families, types, classes := map[string]bool{}, map[string]bool{}, map[string]bool{}
-	for _, target := range targets {
-		if strings.HasPrefix(target.Creator, placement.ClassCreator) {
-			classes[target.Creator] = true
-		}
-		switch machine := target.Machine; {
-		case !spoiled[machine.Series()] && attaches(table.Machine{Type: machine.Series()}):
-			families[machine.Series()] = true
-		case !spoiled[machine.Type] && machine.Shape() != "":
-			types[machine.Type] = true
-		}
-	}
-	for reach := range reaches {
-		if !slices.ContainsFunc(f.cluster.Reaches[reach].Targets, func(target *placement.Target) bool {
-			return !target.Unknown && (families[target.Machine.Series()] || types[target.Machine.Type])
-		}) {
-			return nil
-		}
-	}
-	if len(reaches) == 0 {
-		return nil
-	}
-	return &pin{families: slices.Sorted(maps.Keys(families)), types: slices.Sorted(maps.Keys(types)), classes: slices.Sorted(maps.Keys(classes))}
+	return merged(nest(path+requiredPath, c.required), nest(path+"nodeSelector", c.selector))
 }
 
-func (p *pin) conditions() []corev1.NodeSelectorRequirement {
-	var conditions []corev1.NodeSelectorRequirement
-	if len(p.families) > 0 {
-		conditions = append(conditions, placement.In(placement.FamilyLabel, p.families...))
-	}
-	if len(p.types) > 0 {
-		conditions = append(conditions, placement.In(corev1.LabelInstanceTypeStable, p.types...))
-	}
-	return conditions
+func merged(patch, other []byte) []byte {
+	both, _ := jsonpatch.MergeMergePatches(patch, other) // Both are our own JSON.
+	return both
 }
 
-// narrowed returns the affinity that needs one of the conditions besides all that it needed before.
+// pinTo returns the fix that pins a workload. With replace, its present pin goes.
+func (f *Fixer) pinTo(user int, pin migration.Pin, title string, replace bool) result.Fix {
+	w := f.cluster.Workloads[user]
+	if w.ComputeClass != "" {
+		return f.narrowerClass(user, pin, title)
+	}
+	if !replace {
+		return f.Hold(w, title, pin.Conditions()...)
+	}
+	where := nodeChoice{required: narrowed(w.Required, pin.Conditions(), machineLabels...), selector: map[string]*string{}}
+	for _, key := range machineLabels {
+		if _, set := w.NodeSelector[key]; set {
+			where.selector[key] = nil
+		}
+	}
+	return f.place(w, title, where)
+}
+
+// narrowed returns the affinity that needs one of the conditions besides all that it needed before, but for the dropped keys.
 // A merge patch replaces the list of terms, so the old ones are repeated.
-func narrowed(required *corev1.NodeSelector, anyOf []corev1.NodeSelectorRequirement) *corev1.NodeSelector {
+func narrowed(required *corev1.NodeSelector, anyOf []corev1.NodeSelectorRequirement, dropped ...string) *corev1.NodeSelector {
 	terms := []corev1.NodeSelectorTerm{{}}
 	if required != nil {
 		// An empty term matches nothing. With a condition added it would start to match.
@@ -138,55 +92,49 @@ func narrowed(required *corev1.NodeSelector, anyOf []corev1.NodeSelectorRequirem
 	held := new(corev1.NodeSelector)
 	for _, term := range terms {
 		for _, condition := range anyOf {
-			held.NodeSelectorTerms = append(held.NodeSelectorTerms, corev1.NodeSelectorTerm{
-				MatchExpressions: append(slices.Clone(term.MatchExpressions), condition), MatchFields: term.MatchFields,
-			})
+			var kept []corev1.NodeSelectorRequirement
+			for _, old := range term.MatchExpressions {
+				switch {
+				case slices.Contains(dropped, old.Key):
+				case old.Key == condition.Key && old.Operator == corev1.NodeSelectorOpIn && condition.Operator == old.Operator:
+					// Of two lists for one key, GKE's autoscaler reads either, so they become one.
+					condition.Values = slices.DeleteFunc(slices.Clone(condition.Values), func(v string) bool { return !slices.Contains(old.Values, v) })
+				default:
+					kept = append(kept, old)
+				}
+			}
+			if len(condition.Values) > 0 || condition.Operator != corev1.NodeSelectorOpIn {
+				narrow := corev1.NodeSelectorTerm{MatchExpressions: append(kept, condition), MatchFields: term.MatchFields}
+				held.NodeSelectorTerms = append(held.NodeSelectorTerms, narrow)
+			}
 		}
 	}
 	return held
 }
 
-func (f *Fixer) pinFix(w *record.Workload, p *pin, stuck []record.Wait) result.Fix {
-	if p.fix == nil {
-		fix := f.Hold(w, fmt.Sprintf("Pin %s to %s", w, p), p.conditions()...)
-		for _, class := range p.classes {
-			fix.Notes = append(fix.Notes, fmt.Sprintf("%s chooses its new nodes. If GKE refuses the pin beside that, or creates no node for it, "+
-				"select a class that lists only %s and sets whenUnsatisfiable: DoNotScaleUp.", class, p))
-		}
-		p.fix = &fix
-	}
-	fix := *p.fix
-	if len(stuck) > 0 {
-		fix.Title = fmt.Sprintf("End the outage: pin %s to %s and replace its stuck pod", w, p)
-		fix.Commands, fix.Notes = slices.Clone(fix.Commands), slices.Clone(fix.Notes)
-		f.unstick(&fix, w, stuck)
-		if w.Kind == "StatefulSet" {
-			fix.Notes = append(fix.Notes, "A StatefulSet does not replace a pod that never became ready, so the pin alone leaves it stuck.")
-		}
-	}
-	return fix
-}
-
 // Hold returns the fix that keeps a workload to the nodes that meet one of the conditions.
 func (s Shell) Hold(w *record.Workload, title string, anyOf ...corev1.NodeSelectorRequirement) result.Fix {
-	required := narrowed(w.Required, anyOf)
+	return s.place(w, title, nodeChoice{required: narrowed(w.Required, anyOf)})
+}
+
+func (s Shell) place(w *record.Workload, title string, where nodeChoice) result.Fix {
 	fix := result.Fix{Title: title, Notes: []string{"This restarts its pods."}}
 	path := templatePaths[w.Kind]
 	switch {
 	case w.Owner.Controlled():
-		s.holdThroughOperator(&fix, w, required)
+		s.placeThroughOperator(&fix, w, where)
 	case path == "":
 		spec := "spec."
 		if w.Kind == "Job" {
 			spec = "spec.template.spec."
 		}
-		fix.YAML = asYAML(nest(spec+requiredPath, required))
-		fix.Notes = []string{fmt.Sprintf("A %s's affinity cannot be changed. Add this to its manifest, then delete it and create it again, which restarts it.", w.Kind)}
+		fix.YAML = asYAML(where.patch(spec))
+		fix.Notes = []string{"A " + w.Kind + "'s affinity cannot be changed. Add this to its manifest, then delete it and create it again, which restarts it."}
 	default:
-		fix.Patch = nest(path+"."+requiredPath, required)
+		fix.Patch = where.patch(path + ".")
 		if w.Rollout.NoPartition {
 			// Without a partition, a deleted pod comes back from the old template while its siblings run it.
-			fix.Patch, _ = jsonpatch.MergeMergePatches(fix.Patch, nest(partitionPath, 0)) // Both are our own JSON.
+			fix.Patch = merged(fix.Patch, nest(partitionPath, 0))
 		}
 		fix.YAML, fix.Commands = asYAML(fix.Patch), []string{s.Patch(w.Namespace, w.Kind, w.Name, fix.Patch)}
 		fix.Notes = rolloutNotes(w)

@@ -1,33 +1,57 @@
-// Package fix writes the ways out of a finding. It only writes: nothing here changes a cluster.
 package fix
 
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
-	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
 // Shell writes commands for one cluster, with every argument quoted.
 type Shell struct {
 	Key inventory.ClusterKey
-	// kubectl names the cluster's context, so that a command cannot hit another cluster.
-	kubectl string
+	// context names the cluster to kubectl, and scope to fleetaudit, so that a command cannot hit another one.
+	context, scope string
 }
 
 // NewShell takes the kubeconfig context that the cluster was read through, if any.
 func NewShell(key inventory.ClusterKey, context string) Shell {
-	if context == "" && key.Project != "" && key.Location != "" {
-		context = "gke_" + key.Project + "_" + key.Location + "_" + key.Name
+	switch {
+	case context != "":
+		flag := "--context " + shellescape.Quote(context)
+		return Shell{key, flag, flag}
+	case key.Project == "" || key.Location == "":
+		flag := "--context " + unset("context")
+		return Shell{key, flag, flag}
 	}
-	if context == "" {
-		return Shell{key, "kubectl"}
+	return Shell{
+		Key: key, context: "--context " + shellescape.Quote("gke_"+key.Project+"_"+key.Location+"_"+key.Name),
+		scope: shellescape.QuoteCommand([]string{"--project", key.Project, "--cluster", key.Project + "/" + key.Location + "/" + key.Name}),
 	}
-	return Shell{key, "kubectl --context " + shellescape.Quote(context)}
+}
+
+// unset stands for a flag's value that the input does not give. The shell stops there until the reader sets the variable.
+func unset(flag string) string {
+	return `"${` + strings.ToUpper(strings.ReplaceAll(flag, "-", "_")) + `:?}"`
+}
+
+// Name returns a name for a place in a command where it could be taken for a flag.
+// No object has a name that starts with a dash, but an annotation or a reference to one may.
+func Name(name string) string {
+	if strings.HasPrefix(name, "-") {
+		return "INVALID_NAME"
+	}
+	return name
+}
+
+// Fleetaudit returns one of our own commands, for this cluster alone.
+func (s Shell) Fleetaudit(command string, args ...string) string {
+	return "fleetaudit " + command + " " + s.scope + " " + shellescape.QuoteCommand(args)
 }
 
 // Kubectl returns a kubectl command.
@@ -35,12 +59,12 @@ func (s Shell) Kubectl(namespace string, args ...string) string {
 	if namespace != "" {
 		args = append([]string{"-n", namespace}, args...)
 	}
-	return s.kubectl + " " + shellescape.QuoteCommand(args)
+	return "kubectl " + s.context + " " + shellescape.QuoteCommand(args)
 }
 
 // Patch returns the command that applies a JSON merge patch.
 func (s Shell) Patch(namespace, kind, name string, patch []byte) string {
-	return s.Kubectl(namespace, "patch", strings.ToLower(kind), name, "--type", "merge", "-p", string(patch))
+	return s.Kubectl(namespace, "patch", Name(strings.ToLower(kind)), Name(name), "--type", "merge", "-p", string(patch))
 }
 
 // Create returns the command that creates an object.
@@ -50,30 +74,53 @@ func (s Shell) Create(object any) string {
 
 // NodePools returns a gcloud command about one of the cluster's pools.
 func (s Shell) NodePools(verb, pool string, args ...string) string {
-	return Gcloud(append([]string{"container", "node-pools", verb, pool, "--cluster=" + s.Key.Name, "--location=" + s.Key.Location, "--project=" + s.Key.Project}, args...)...)
+	place := []string{"--cluster=" + s.Key.Name, "--location=" + s.Key.Location, "--project=" + s.Key.Project}
+	return Gcloud(slices.Concat([]string{"container", "node-pools", verb, Name(pool)}, place, args)...)
 }
 
-// Gcloud returns a gcloud command. Flags without a value are left out, so that gcloud asks or uses its default.
+// Taint returns the command that gives a pool a taint. gcloud replaces all of a pool's taints, so it repeats the others.
+func (s Shell) Taint(pool string, present []corev1.Taint, taint corev1.Taint) string {
+	var all []string
+	for _, t := range append(slices.DeleteFunc(slices.Clone(present), func(t corev1.Taint) bool { return t.MatchTaint(&taint) }), taint) {
+		all = append(all, fmt.Sprintf("%s=%s:%s", t.Key, t.Value, t.Effect))
+	}
+	return s.NodePools("update", pool, "--node-taints="+strings.Join(all, ","))
+}
+
+// placeFlags say what a gcloud command acts on, so they never fall back on gcloud's defaults.
+var placeFlags = []string{"project", "location", "cluster", "zone", "region", "source-disk-zone", "source-disk-region"}
+
+// Gcloud returns a gcloud command. Other flags without a value are left out.
 func Gcloud(args ...string) string {
 	command := []string{"gcloud"}
 	for _, arg := range args {
-		if !strings.HasPrefix(arg, "--") || !strings.HasSuffix(arg, "=") {
-			command = append(command, arg)
+		flag, value, isFlag := strings.Cut(strings.TrimPrefix(arg, "--"), "=")
+		switch {
+		case !isFlag || value != "" || !strings.HasPrefix(arg, "--"):
+			command = append(command, shellescape.Quote(arg))
+		case slices.Contains(placeFlags, flag):
+			command = append(command, arg+unset(flag))
 		}
 	}
-	return shellescape.QuoteCommand(command)
+	return strings.Join(command, " ")
 }
 
 // Compute returns a gcloud command about a zonal or regional resource, such as "disks describe".
 func Compute(command string, ref inventory.Ref, args ...string) string {
-	head := append([]string{"compute"}, strings.Fields(command)...)
-	return Gcloud(append(append(head, ref.Name, "--"+scope(ref)+"="+ref.Location, "--project="+ref.Project), args...)...)
+	resource := []string{Name(ref.Name), "--" + scope(ref) + "=" + ref.Location, "--project=" + ref.Project}
+	return Gcloud(slices.Concat([]string{"compute"}, strings.Fields(command), resource, args)...)
 }
 
 // Snapshot returns the command that takes a snapshot of a disk, under the disk's own key.
 func Snapshot(name string, disk inventory.Ref, kmsKey string) string {
-	return Gcloud("compute", "snapshots", "create", name, "--source-disk="+disk.Name,
-		"--source-disk-"+scope(disk)+"="+disk.Location, "--project="+disk.Project, "--kms-key="+kmsKey)
+	args := []string{
+		"compute", "snapshots", "create", Name(name), "--source-disk=" + disk.Name,
+		"--source-disk-" + scope(disk) + "=" + disk.Location, "--project=" + disk.Project, "--kms-key=" + kmsKey,
+	}
+	if kmsKey != "" {
+		return Gcloud(append([]string{"beta"}, args...)...) // Only there does the command take a key.
+	}
+	return Gcloud(args...)
 }
 
 func scope(ref inventory.Ref) string {
@@ -95,13 +142,6 @@ func Suffixed(name, suffix string) string {
 // Step puts a comment line above a command. The comment must be our own words, never a user's.
 func Step(comment, command string) string { return "# " + comment + "\n" + command }
 
-// addStep adds commands, if there are any, under one comment.
-func addStep(fix *result.Fix, comment string, commands ...string) {
-	if len(commands) > 0 {
-		fix.Commands = append(append(fix.Commands, Step(comment, commands[0])), commands[1:]...)
-	}
-}
-
 // JSON encodes one of our own plain values.
 func JSON(value any) []byte {
 	data, _ := json.Marshal(value) // Plain structs and strings cannot fail to encode.
@@ -118,9 +158,12 @@ func nest(path string, value any) []byte {
 	return data
 }
 
+// MostListed is the most words that List shows.
+const MostListed = 5
+
 // List joins words as a sentence would, and cuts a long list short.
 func List(words []string) string {
-	const most = 5
+	const most = MostListed
 	switch n := len(words); {
 	case n <= 1:
 		return strings.Join(words, "")

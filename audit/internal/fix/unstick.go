@@ -1,6 +1,7 @@
 package fix
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -11,6 +12,9 @@ import (
 )
 
 const partitionPath = "spec.updateStrategy.rollingUpdate.partition"
+
+// mostNamed is the most stuck pods that a command names one by one.
+const mostNamed = 10
 
 func waitsOf(user int, waits []record.Wait) []record.Wait {
 	return slices.DeleteFunc(slices.Clone(waits), func(wait record.Wait) bool { return wait.Workload != user })
@@ -27,24 +31,35 @@ func (s Shell) unstick(fix *result.Fix, w *record.Workload, stuck []record.Wait)
 		fix.Commands = append(fix.Commands, s.scale(w, 0), s.scale(w, max(w.Replicas, 1)))
 		return
 	}
-	var commands []string
-	for _, wait := range stuck {
-		if wait.Pod != "" && (templatePaths[w.Kind] != "" || w.Owner.Controlled()) {
-			commands = append(commands, s.deleteStuck(w.Namespace, wait))
-		} else {
-			commands = append(commands, Step("Save it, then create it again with the new constraints",
-				s.Kubectl(w.Namespace, "get", strings.ToLower(w.Kind), w.Name, "-o", "yaml")))
-		}
+	if w.Kind == "StatefulSet" && fix.Patch != nil {
+		fix.Notes = append(fix.Notes, "A StatefulSet does not replace a pod that never became ready, so the pin alone leaves it stuck.")
 	}
-	fix.Commands = append(fix.Commands, slices.Compact(commands)...)
+	if templatePaths[w.Kind] == "" && !w.Owner.Controlled() {
+		save := s.Kubectl(w.Namespace, "get", Name(strings.ToLower(w.Kind)), Name(w.Name), "-o", "yaml")
+		fix.Commands = append(fix.Commands, Step("Save it, then create it again with the new constraints", save))
+		return
+	}
+	fix.Commands = append(fix.Commands, s.deleteStuck(w, stuck))
 }
 
 // deleteStuck passes over a pod that is gone, since some controllers remove it as soon as their template changes.
-func (s Shell) deleteStuck(namespace string, wait record.Wait) string {
-	if wait.Job != "" {
-		return s.Kubectl(namespace, "delete", "job", wait.Job, "--ignore-not-found")
+func (s Shell) deleteStuck(w *record.Workload, stuck []record.Wait) string {
+	kind, names := "pod", []string{}
+	if w.Kind == "CronJob" {
+		kind = "job"
 	}
-	return s.Kubectl(namespace, "delete", "pod", wait.Pod, "--ignore-not-found")
+	for _, wait := range stuck {
+		names = append(names, Name(cmp.Or(wait.Job, wait.Pod)))
+	}
+	slices.Sort(names)
+	names = slices.Compact(names)
+	if len(names) <= mostNamed || kind == "job" || templatePaths[w.Kind] == "" {
+		return s.Kubectl(w.Namespace, slices.Concat([]string{"delete", kind}, names[:min(len(names), mostNamed)], []string{"--ignore-not-found"})...)
+	}
+	owned := fmt.Sprintf(`{{range $pod := .items}}{{range .metadata.ownerReferences}}`+
+		`{{if and (eq .kind %q) (eq .name %q)}}{{println $pod.metadata.name}}{{end}}{{end}}{{end}}`, w.Kind, w.Name)
+	list := s.Kubectl(w.Namespace, "get", "pods", "--field-selector=status.phase=Pending", "-o", "go-template="+owned)
+	return Step("Delete its pending pods", list+" | xargs -r "+s.Kubectl(w.Namespace, "delete", "pod", "--ignore-not-found"))
 }
 
 // lowerPartition keeps a StatefulSet from making a stuck pod again from its old template.
@@ -74,5 +89,5 @@ func (s Shell) resume(fix *result.Fix, w *record.Workload) []string {
 }
 
 func (s Shell) scale(w *record.Workload, replicas int32) string {
-	return s.Kubectl(w.Namespace, "scale", strings.ToLower(w.Kind), w.Name, "--replicas="+strconv.Itoa(int(replicas)))
+	return s.Kubectl(w.Namespace, "scale", strings.ToLower(w.Kind), Name(w.Name), "--replicas="+strconv.Itoa(int(replicas)))
 }

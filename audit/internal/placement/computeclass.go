@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
@@ -25,7 +27,28 @@ func (e *Engine) computeClass(name string) *inventory.ComputeClass {
 	return e.cluster.ComputeClasses[i]
 }
 
-func (e *Engine) classCreates(class *inventory.ComputeClass) bool {
+// ClassLabel selects a ComputeClass.
+const ClassLabel = classLabel
+
+// builtInClasses are GKE's own, which take other selectors beside them.
+var builtInClasses = []string{"Balanced", "Scale-Out", "Performance", "Accelerator", "autopilot", "autopilot-spot", "autopilot-arm", "autopilot-arm-spot"}
+
+// CustomClass returns the custom ComputeClass that a pod selects, by itself or through its namespace, or "".
+func (e *Engine) CustomClass(namespace string, spec *corev1.PodSpec, daemon bool) string {
+	name := e.admission.defaultClass(namespace, daemon)
+	for _, w := range (ask{selector: spec.NodeSelector, required: Required(spec)}).wishes() {
+		if own := w.values(classLabel); len(own) > 0 {
+			name = own[0]
+		}
+	}
+	if slices.Contains(builtInClasses, name) {
+		return ""
+	}
+	return name
+}
+
+// ClassCreates reports whether GKE creates pools for the class.
+func (e *Engine) ClassCreates(class *inventory.ComputeClass) bool {
 	return e.admission.autopilot || class.Spec.Autopilot.Enabled ||
 		class.Spec.NodePoolAutoCreation.Enabled && (e.autoProvisions() || !OlderThan(e.version(), classAloneSince))
 }
@@ -37,7 +60,7 @@ func (e *Engine) classOffers(name string, w wish, asked ask) []offer {
 		return e.builtInOffers(base, name, w)
 	}
 	var offers []offer
-	if e.classCreates(class) {
+	if e.ClassCreates(class) {
 		for _, rule := range class.Spec.Priorities {
 			o := base
 			o.zones = rule.Location.Zones
@@ -57,7 +80,7 @@ func (e *Engine) classOffers(name string, w wish, asked ask) []offer {
 	}
 	anyway := class.Spec.WhenUnsatisfiable == "ScaleUpAnyway" || class.Spec.WhenUnsatisfiable == "" && OlderThan(e.version(), noScaleUpSince)
 	switch {
-	case e.classCreates(class) && (anyway || len(class.Spec.Priorities) == 0):
+	case e.ClassCreates(class) && (anyway || len(class.Spec.Priorities) == 0):
 		offers = append(offers, offersOf(base, e.fallbackMachine(class, w, asked))...)
 	case anyway && e.autoProvisions():
 		offers = append(offers, base) // Whether the cluster's own auto-provisioning steps in is not documented.

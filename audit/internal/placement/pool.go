@@ -117,6 +117,26 @@ func (p *Pool) Config() inventory.Pool {
 	return config
 }
 
+// Cordoned returns the zones in which the pool has only cordoned nodes, and cannot add one.
+func (p *Pool) Cordoned() []string {
+	nodes, open := map[string]int64{}, map[string]bool{}
+	for _, node := range p.Nodes {
+		zone := ZoneOf(node)
+		nodes[zone], open[zone] = nodes[zone]+1, open[zone] || !node.Spec.Unschedulable
+	}
+	var zones []string
+	for _, zone := range slices.Sorted(maps.Keys(nodes)) {
+		size := nodes[zone]
+		if p.Scaling.Total {
+			size = int64(len(p.Nodes))
+		}
+		if grows := p.Autoscaled && (p.Scaling.Max == 0 || size < p.Scaling.Max); !open[zone] && !grows {
+			zones = append(zones, zone)
+		}
+	}
+	return zones
+}
+
 // sibling returns the newest node, which is the most like the next one.
 func (p *Pool) sibling() *corev1.Node {
 	if len(p.Nodes) == 0 {

@@ -30,7 +30,7 @@ type offer struct {
 // CreatesPools reports whether GKE may add pools to the cluster by itself, or that could not be ruled out.
 func (e *Engine) CreatesPools() bool {
 	return e.autoProvisions() || e.cluster.Reads.Failed(inventory.ComputeClasses) ||
-		slices.ContainsFunc(e.cluster.ComputeClasses, e.classCreates)
+		slices.ContainsFunc(e.cluster.ComputeClasses, e.ClassCreates)
 }
 
 func (e *Engine) autoProvisions() bool {
@@ -48,7 +48,7 @@ func (e *Engine) provision(pod *Pod, asked ask, daemon bool) {
 		if w.values(PoolLabel, corev1.LabelHostname) != nil {
 			continue
 		}
-		for _, o := range e.offers(w, asked) {
+		for _, o := range sized(e.offers(w, asked), w) {
 			if o.machine.Type == "" {
 				pod.open = true
 				// Autopilot keeps an unpinned pod with a disk off the wrong nodes in ways it does not document.
@@ -98,15 +98,35 @@ func (e *Engine) offers(w wish, asked ask) []offer {
 	return offersOf(offer{creator: AutoProvisioner}, named...)
 }
 
-// namedMachines returns the machines that a wish asks for by type, family, accelerator or architecture.
+// sized gives each offer of a series the machine types that the wish lists. They choose no series, so it may be left with none.
+func sized(offers []offer, w wish) []offer {
+	types := w.values(corev1.LabelInstanceTypeStable)
+	if types == nil {
+		return offers
+	}
+	var kept []offer
+	for _, o := range offers {
+		if o.machine.Type == "" || o.machine.Shape() != "" {
+			kept = append(kept, o)
+			continue
+		}
+		series := o.machine.Series()
+		for _, name := range types {
+			if o.machine.Type = strings.ToLower(name); o.machine.Series() == series {
+				kept = append(kept, o)
+			}
+		}
+	}
+	return kept
+}
+
+// namedMachines returns the machines that a wish asks for by family, accelerator or architecture.
+// GKE's autoscaler takes a family only from a single value, and passes over a list.
 func (e *Engine) namedMachines(w wish) []table.Machine {
+	if families := w.values(FamilyLabel); len(families) == 1 {
+		return []table.Machine{{Type: strings.ToLower(families[0]), GPU: w.values(gpuLabel) != nil}}
+	}
 	var machines []table.Machine
-	for _, name := range w.values(corev1.LabelInstanceTypeStable, FamilyLabel) {
-		machines = append(machines, table.Machine{Type: strings.ToLower(name), GPU: w.values(gpuLabel) != nil})
-	}
-	if machines != nil {
-		return machines
-	}
 	for _, model := range w.values(gpuLabel, tpuLabel) {
 		machine, _ := e.Table.MachineFor(model)
 		machines = append(machines, machine)

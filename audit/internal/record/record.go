@@ -3,7 +3,10 @@
 package record
 
 import (
+	"slices"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
@@ -91,6 +94,15 @@ type Pool struct {
 	Zones        []string      `json:"zones,omitempty"`
 	Nodes        int           `json:"nodes"`
 	Autoscaled   bool          `json:"autoscaled,omitempty"`
+	// Taints holds those of its config.
+	Taints []corev1.Taint `json:"taints,omitempty"`
+	// Cordoned holds the zones in which all its nodes are cordoned, and it cannot add one.
+	Cordoned []string `json:"cordoned,omitempty"`
+}
+
+// Serves reports whether the pool is in any of a volume's zones. A volume without zones can be anywhere.
+func (p Pool) Serves(zones []string) bool {
+	return len(zones) == 0 || slices.ContainsFunc(p.Zones, func(zone string) bool { return slices.Contains(zones, zone) })
 }
 
 // Boot is a boot disk type that is configured for a machine that has not booted from it yet.

@@ -2,6 +2,8 @@ package record
 
 import (
 	"fmt"
+	"iter"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,10 +19,13 @@ type Storage struct {
 	Volumes   []*Volume          `json:"volumes,omitempty"`
 	Workloads []*Workload        `json:"workloads,omitempty"`
 	Reaches   []*placement.Reach `json:"reaches,omitempty"`
-	// Classes names a class of the CSI driver for each kind of disk, as table.Disk prints it.
-	Classes    map[string]string `json:"classes,omitempty"`
-	Default    *DefaultClass     `json:"default_class,omitempty"`
-	Rejections []Rejection       `json:"rejections,omitempty"`
+	// Templates holds the disks that each StatefulSet's next replica would get, where Volumes does not.
+	Templates []*Volume `json:"templates,omitempty"`
+	// StorageClasses is sorted by name.
+	StorageClasses []*StorageClass         `json:"storage_classes,omitempty"`
+	ComputeClasses map[string]ComputeClass `json:"compute_classes,omitempty"`
+	Default        *DefaultClass           `json:"default_class,omitempty"`
+	Rejections     []Rejection             `json:"rejections,omitempty"`
 	// NamedDisks holds the names of the disks that pods mount inline.
 	NamedDisks []string `json:"named_disks,omitempty"`
 }
@@ -49,6 +54,8 @@ type Volume struct {
 	Disk    table.Disk    `json:"disk"`
 	Source  string        `json:"source,omitempty"`
 	SizeGiB int64         `json:"size_gib,omitempty"`
+	// Provisioned is zero unless the disk was read, and has such settings.
+	Provisioned table.Speed `json:"provisioned,omitzero"`
 	// Future is set when the disk is still to be provisioned; Adapts, when GKE will pick a type that fits the node.
 	Future bool `json:"future,omitempty"`
 	Adapts bool `json:"adapts,omitempty"`
@@ -61,10 +68,15 @@ type Volume struct {
 
 	// AttachedTo holds the machines that it is attached to now.
 	AttachedTo []table.Machine `json:"attached_to,omitempty"`
-	Waits      []Wait          `json:"waits,omitempty"`
-	Uses       []Use           `json:"uses,omitempty"`
+	// Before is set in a changed cluster. It is the machine that the disk is on before the change.
+	Before table.Machine `json:"-"`
+	Waits  []Wait        `json:"waits,omitempty"`
+	Uses   []Use         `json:"uses,omitempty"`
 	// Successor is set on an ephemeral claim, which goes with its pod. It is the index of the next pod's volume.
 	Successor *int `json:"successor,omitempty"`
+	// Move is its MoveAnnotation.
+	Move string `json:"move,omitempty"`
+	Kept *Kept  `json:"kept,omitempty"`
 }
 
 // Extras holds what few volumes have, and a copy must keep.
@@ -73,6 +85,8 @@ type Extras struct {
 	MountOptions []string `json:"mount_options,omitempty"`
 	Partition    string   `json:"partition,omitempty"`
 	ReadOnly     bool     `json:"read_only,omitempty"`
+	// Pooled is set for a disk in a storage pool, which is paid for as a whole.
+	Pooled bool `json:"pooled,omitempty"`
 }
 
 // Key names the volume within its cluster. For a PersistentVolume it is that object's name.
@@ -85,6 +99,34 @@ func (v *Volume) Key() string {
 
 // Exists reports whether the volume is a disk or a claim today, not just a template for one.
 func (v *Volume) Exists() bool { return !v.Future || v.Template == "" }
+
+// Users returns the workloads that mount the volume, or that have a pod waiting for it, as indexes into Storage.
+func (v *Volume) Users() []int {
+	var users []int
+	for _, use := range v.Uses {
+		users = append(users, use.Workload)
+	}
+	for _, wait := range v.Waits {
+		if wait.Workload >= 0 {
+			users = append(users, wait.Workload)
+		}
+	}
+	slices.Sort(users)
+	return slices.Compact(users)
+}
+
+// UsesOf yields each volume that a workload mounts, once for each of its reaches.
+func (s *Storage) UsesOf(user int) iter.Seq2[*Volume, Use] {
+	return func(yield func(*Volume, Use) bool) {
+		for _, number := range s.Workloads[user].Volumes {
+			for _, use := range s.Volumes[number].Uses {
+				if use.Workload == user && !yield(s.Volumes[number], use) {
+					return
+				}
+			}
+		}
+	}
+}
 
 // Use is a workload that mounts a volume. Both numbers are indexes into Storage.
 type Use struct {
@@ -116,7 +158,10 @@ type Workload struct {
 	Replicas  int32           `json:"replicas"`
 	Owner     *workload.Owner `json:"owner,omitempty"`
 	// Required is its template's own node affinity, which a pin must keep.
-	Required *corev1.NodeSelector `json:"required,omitempty"`
+	Required     *corev1.NodeSelector `json:"required,omitempty"`
+	NodeSelector map[string]string    `json:"node_selector,omitempty"`
+	// ComputeClass is the custom class that it or its namespace selects. GKE refuses other selectors of its own beside that.
+	ComputeClass string `json:"compute_class,omitempty"`
 	// Volumes holds indexes into Storage.
 	Volumes []int            `json:"volumes,omitempty"`
 	Rollout workload.Rollout `json:"rollout,omitzero"`
@@ -129,6 +174,9 @@ func (w *Workload) String() string {
 	}
 	return w.Kind + "/" + w.Name
 }
+
+// OneClaimEach reports whether its pods have nothing to do with each other, so that each claim moves by itself.
+func (w *Workload) OneClaimEach() bool { return w.Kind == "JupyterHub" }
 
 // DefaultClass is the class that a claim gets when it names none, if nothing keeps its disks off the wrong nodes.
 type DefaultClass struct {

@@ -83,6 +83,7 @@ func Place(x *Index, options placement.Options) *Model {
 				m.use(w, pod(), mounts)
 			}
 		}
+		m.noteTemplates(w, pod)
 	}
 	m.noteAttachments()
 	m.noteClasses()
@@ -100,6 +101,11 @@ func (m *Model) Targets(w *workload.Workload) []*placement.Target {
 		targets = append(targets, reach.Targets...)
 	}
 	return placement.Distinct(targets)
+}
+
+// ComputeClassOf returns the custom ComputeClass that the workload or its namespace selects, or "".
+func (m *Model) ComputeClassOf(w *workload.Workload) string {
+	return m.Engine.CustomClass(w.Meta.Namespace, w.Spec, w.Kind == "DaemonSet")
 }
 
 func (m *Model) pod(w *workload.Workload) *placement.Pod {
@@ -259,6 +265,7 @@ func (m *Model) record(w *workload.Workload) int {
 	if !ok {
 		number = len(m.Storage.Workloads)
 		m.Storage.Workloads, m.recorded[w] = append(m.Storage.Workloads, Describe(w)), number
+		m.Storage.Workloads[number].ComputeClass = m.ComputeClassOf(w)
 	}
 	return number
 }
@@ -267,7 +274,7 @@ func (m *Model) record(w *workload.Workload) int {
 func Describe(w *workload.Workload) *record.Workload {
 	described := &record.Workload{
 		Kind: w.Kind, Namespace: w.Meta.Namespace, Name: w.Meta.Name, Replicas: w.Replicas,
-		Owner: w.Owner(), Rollout: w.Rollout(), Required: placement.Required(w.Spec),
+		Owner: w.Owner(), Rollout: w.Rollout(), Required: placement.Required(w.Spec), NodeSelector: w.Spec.NodeSelector,
 	}
 	return described
 }

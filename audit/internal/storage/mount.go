@@ -11,6 +11,7 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
@@ -27,6 +28,7 @@ func (m *Model) provisioned(pv *PV) *mount {
 		Ref: pv.Ref, Disk: pv.Type, Source: pv.Source, SizeGiB: wholeGiB(pv.Spec.Capacity.Storage()),
 		Modes: pv.Spec.AccessModes, Block: ptr.Deref(pv.Spec.VolumeMode, "") == corev1.PersistentVolumeBlock,
 	}
+	volume.Move, volume.Kept = pv.Annotations[record.MoveAnnotation], m.index.kept(pv)
 	if pv.Claim != nil {
 		volume.Kind, volume.Name = "PersistentVolumeClaim", pv.Claim.Name
 	}
@@ -56,6 +58,7 @@ func (mt *mount) withDisk(disk *inventory.Disk, extras record.Extras, constraint
 	volume := mt.volume
 	if disk != nil {
 		volume.SizeGiB, volume.Zones, extras.KMSKey = cmp.Or(disk.SizeGiB, volume.SizeGiB), disk.ReplicaZones, disk.KMSKey
+		volume.Provisioned, extras.Pooled = table.Speed{IOPS: disk.IOPS, ThroughputMiB: disk.ThroughputMiB}, disk.StoragePool != ""
 	}
 	switch ref := volume.Ref; {
 	case ref.Regional && len(volume.Zones) == 0:
@@ -67,7 +70,7 @@ func (mt *mount) withDisk(disk *inventory.Disk, extras record.Extras, constraint
 	if len(volume.Zones) > 0 {
 		mt.constraints = append(mt.constraints, placement.Needs(placement.ZoneLabel, volume.Zones...))
 	}
-	if extras.KMSKey != "" || extras.Partition != "" || extras.ReadOnly || len(extras.MountOptions) > 0 {
+	if extras.KMSKey != "" || extras.Partition != "" || extras.ReadOnly || extras.Pooled || len(extras.MountOptions) > 0 {
 		volume.Extras = &extras
 	}
 	return mt
@@ -165,12 +168,7 @@ func (m *Model) inline(w *workload.Workload, source corev1.Volume) *mount {
 // noteClasses records the classes that a fix can point to, and the default one.
 func (m *Model) noteClasses() {
 	x := m.index
-	m.Storage.Classes = map[string]string{}
-	for _, object := range slices.Backward(x.StorageClasses) {
-		if c := x.classes[object.Name]; c.Provisioner == inventory.CSIDriver && !c.dynamic {
-			m.Storage.Classes[c.disk.String()] = c.Name
-		}
-	}
+	m.noteClassSettings()
 	c, ok := x.classes[x.defaultClass]
 	if !ok || !makesDisks(c.Provisioner) || c.dynamic || c.topology || x.GKE != nil && x.GKE.Autopilot {
 		return

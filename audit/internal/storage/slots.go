@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/diskerror"
+	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
@@ -122,14 +123,9 @@ func slotOf(pv *PV, node *Node) inventory.Ref {
 }
 
 // Room returns how many of the disks count against the first of the machine's limits that they pass, and how many
-// it allows. A type that the machine does not attach counts as Hyperdisk Balanced, which it would have to become.
+// it allows. A type that the machine does not attach counts as the one that it would have to become.
 func (s *Slots) Room(t *table.Table, machine table.Machine) (used, room int, fits bool) {
-	after := func(diskType string) string {
-		if t.Attach(table.Disk{Type: diskType}, machine).Answer == table.No {
-			return "hyperdisk-balanced"
-		}
-		return diskType
-	}
+	after := func(diskType string) string { return migration.TypeOn(t, diskType, machine) }
 	moved := Slots{BootType: after(s.BootType), Disks: maps.Clone(s.Disks)}
 	for ref, diskType := range s.Disks {
 		moved.Disks[ref] = after(diskType)

@@ -21,6 +21,14 @@ type Price struct {
 	ThroughputMiB float64 `yaml:"throughput_mib"`
 }
 
+// Set gives a kind of disk its price.
+func (p *Prices) Set(diskType string, regional bool, price Price) {
+	if p.Disks == nil {
+		p.Disks = map[string]Price{}
+	}
+	p.Disks[Disk{Type: diskType, Regional: regional}.String()] = price
+}
+
 // With lays a user's prices over these. For another region, it keeps none of these.
 func (p Prices) With(own Prices) Prices {
 	merged := Prices{Region: cmp.Or(own.Region, p.Region), Date: cmp.Or(own.Date, p.Date), Disks: map[string]Price{}}

@@ -1,5 +1,6 @@
 # What a machine delivers from all its disks of a type together, for reads. A machine that is not here has no known cap.
 # Each step is "vCPUs from: [IOPS, MiB/s]". The first entry that matches a machine counts.
+# Steps beyond what one disk can use may be left out.
 #
 # Persistent Disk, checked 2026-10: https://docs.cloud.google.com/compute/docs/disks/performance
 - {series: [e2], shape: medium, disks: [pd-balanced, pd-ssd], steps: {1: [12000, 200]}}

@@ -1,0 +1,38 @@
+package checks
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/internal/result"
+)
+
+var claimTemplateIncompatible = &Check{
+	ID: "claim-template-incompatible", Group: disks, Title: "A StatefulSet's next replica would get a disk that does not attach",
+	Doc: "Its claim template makes a disk that a pool in its reach cannot attach, so a scale-up or a replaced claim will fail. " +
+		"It is typical after a move that left the template as it was. It is not raised while its present claims have a finding.",
+	Severity: "medium",
+	Requires: append(sources{inventory.StatefulSets, inventory.StorageClasses}, placementNeeds...), Uses: slices.Concat(placementUses, verdictUses),
+	Predicts: true, YieldsTo: []*Check{diskAttachRejected, diskPoolIncompatible, volumeStranded},
+	Disks: findBadTemplates,
+}
+
+func findBadTemplates(p *DiskPass) {
+	for _, template := range p.Templates {
+		use := template.Uses[0]
+		w, outlook := p.Workloads[use.Workload], p.Outlook(template, use)
+		f := at(aboutVolume(template, w), outlook.Refusing...)
+		if len(outlook.Refusing) == 0 {
+			if outlook.Unknown {
+				p.keepOpen(f)
+			}
+			continue
+		}
+		f.Severity, f.Evidence = result.Medium, typeEvidence(template)
+		f.Summary = fmt.Sprintf("The next replica of %s would get a %s from claim template %s, which %s cannot attach.",
+			called(w), template.Disk, template.Template, names(outlook.Refusing))
+		f.Fixes = p.Fixer.Template(template)
+		p.report(withGrounds(f, p.Attach(template, outlook.Refusing[0])))
+	}
+}

@@ -1,0 +1,89 @@
+package fix
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
+	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
+	"github.com/fleetaudit/fleetaudit/audit/internal/table"
+	"github.com/fleetaudit/fleetaudit/internal/result"
+)
+
+// operation is one step of a JSON patch.
+type operation struct {
+	Op    string `json:"op"`
+	Path  string `json:"path"`
+	Value any    `json:"value,omitempty"`
+}
+
+type priority struct {
+	MachineFamily string `json:"machineFamily,omitempty"`
+	MachineType   string `json:"machineType,omitempty"`
+}
+
+// narrowerClass pins a workload that selects a custom ComputeClass. GKE refuses a machine family beside that,
+// so it gets a copy of the class with fewer priorities. The copy is made from the live object, of which only part was read.
+func (f *Fixer) narrowerClass(user int, pin migration.Pin, title string) result.Fix {
+	w := f.cluster.Workloads[user]
+	old, read := f.cluster.ComputeClasses[w.ComputeClass]
+	name := Suffixed(w.ComputeClass, strings.Join(slices.Concat(pin.Families, pin.Types), "-"))
+	where := nodeChoice{selector: map[string]*string{placement.ClassLabel: &name}}
+	if _, selected := w.NodeSelector[placement.ClassLabel]; !selected && w.Required != nil {
+		where = nodeChoice{required: narrowed(w.Required, []corev1.NodeSelectorRequirement{placement.In(placement.ClassLabel, name)}, placement.ClassLabel)}
+	}
+	fix := f.place(w, title, where)
+	fix.Patch = nil // Applied without the class, it would leave the workload nowhere to run.
+	fix.Notes = append(fix.Notes, fmt.Sprintf("GKE refuses a machine family beside ComputeClass %s. So it gets a copy, %s, "+
+		"with only the priorities for %s and whenUnsatisfiable: DoNotScaleUp.", w.ComputeClass, name, machines(pin)))
+
+	patch := append([]operation{
+		{"add", "/metadata", metav1.ObjectMeta{Name: name}}, {"add", "/spec/whenUnsatisfiable", "DoNotScaleUp"},
+	}, keepPriorities(old.Priorities, pin)...)
+	edit := shellescape.QuoteCommand([]string{"kubectl", "patch", "--local", "-f", "-", "--type", "json", "-p", string(JSON(patch)), "-o", "json"})
+	first := []string{f.Kubectl("", "get", "computeclass", Name(w.ComputeClass), "-o", "json") + " | " + edit + " | " + f.Kubectl("", "create", "-f", "-")}
+	if read && !old.Creates {
+		machine := table.Machine{Type: slices.Concat(pin.Types, pin.Families)[0]}
+		for _, pool := range f.cluster.Pools {
+			if pin.Allows(pool.Machine) {
+				machine = pool.Machine
+			}
+		}
+		if machine.Shape() == "" {
+			machine.Type += "-standard-4"
+		}
+		_, zones := f.disksOf(user)
+		label := placement.ClassLabel + "=" + name
+		first = append(first, Step("The class creates no pools, and a pool serves one class", f.createPool(
+			strings.Trim(name[max(0, len(name)-40):], "-"), machine, zones, "--node-labels="+label, "--node-taints="+label+":NoSchedule", "--enable-autoscaling", "--max-nodes=10")))
+	}
+	fix.Commands = append(first, fix.Commands...)
+	return fix
+}
+
+// keepPriorities removes the rules for other machines. If no rule would be left, it writes new ones.
+func keepPriorities(rules []table.Machine, pin migration.Pin) []operation {
+	var removals []operation
+	for i, machine := range slices.Backward(rules) {
+		if !pin.Allows(machine) {
+			removals = append(removals, operation{Op: "remove", Path: "/spec/priorities/" + strconv.Itoa(i)})
+		}
+	}
+	if len(removals) < len(rules) {
+		return removals
+	}
+	var priorities []priority
+	for _, family := range pin.Families {
+		priorities = append(priorities, priority{MachineFamily: family})
+	}
+	for _, machineType := range pin.Types {
+		priorities = append(priorities, priority{MachineType: machineType})
+	}
+	return []operation{{"add", "/spec/priorities", priorities}}
+}

@@ -1,0 +1,161 @@
+package fix
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
+	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
+	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/table"
+	"github.com/fleetaudit/fleetaudit/internal/result"
+)
+
+func (f *Fixer) attaches(machine table.Machine, disks []table.Disk) bool {
+	return !slices.ContainsFunc(disks, func(disk table.Disk) bool {
+		return f.cluster.Judge.Attach(f.Key.Project, disk, machine).Answer != table.Yes
+	})
+}
+
+// disksOf returns the known kinds of a workload's disks, and their zones.
+func (f *Fixer) disksOf(user int) (disks []table.Disk, zones []string) {
+	for volume := range f.cluster.UsesOf(user) {
+		if volume.Disk.Type != "" && !slices.Contains(disks, volume.Disk) {
+			disks = append(disks, volume.Disk)
+		}
+		zones = append(zones, volume.Zones...)
+	}
+	slices.Sort(zones)
+	return disks, slices.Compact(zones)
+}
+
+// addPool is for a workload that can reach no pool that attaches all its disks.
+func (f *Fixer) addPool(key pinKey) result.Fix {
+	w := f.cluster.Workloads[key.user]
+	disks, zones := f.disksOf(key.user)
+	for volume := range f.cluster.UsesOf(key.user) {
+		if before := volume.Before; before.Type != "" && f.attaches(before, disks) {
+			pin := migration.Pin{Families: []string{before.Series()}}
+			fix := f.pinTo(key.user, pin, fmt.Sprintf("Keep it on %s until its data has moved", machines(pin)), true)
+			note := fmt.Sprintf("Keep a pool of %s in its zones, and add the new machines in a pool beside it.", machines(pin))
+			fix.Notes = append([]string{note}, fix.Notes...)
+			return fix
+		}
+	}
+	var kinds, labels []string
+	for _, disk := range disks {
+		kinds = append(kinds, disk.String())
+	}
+	for _, label := range slices.Sorted(maps.Keys(w.NodeSelector)) {
+		if !placement.OwnedByGKE(label) {
+			labels = append(labels, label+"="+w.NodeSelector[label])
+		}
+	}
+	title := "Give it a pool that can attach " + List(kinds)
+	if key.outage {
+		title = "End the outage: give it a pool that can attach " + List(kinds)
+	}
+	note, machine := "No pool that it can reach attaches all its disks.", f.machineFor(disks...)
+	i := slices.IndexFunc(f.cluster.Pools, func(pool record.Pool) bool {
+		inEachZone := !slices.ContainsFunc(zones, func(zone string) bool { return !slices.Contains(pool.Zones, zone) })
+		usable := len(pool.Taints)+len(pool.Cordoned)+len(labels) == 0 && (pool.Nodes > 0 || pool.Autoscaled)
+		return inEachZone && usable && f.attaches(pool.Machine, disks)
+	})
+	var create []string
+	switch {
+	case i >= 0:
+		machine = f.cluster.Pools[i].Machine
+		note += fmt.Sprintf(" Pool %s does, so this replaces its pin. Its other selectors and its requests must fit there.", f.cluster.Pools[i].Name)
+	case machine.Type == "":
+		return result.Fix{Title: title, Notes: []string{note, "No common machine type does. Look for one with: fleetaudit explain DISK_TYPE MACHINE_TYPE"}}
+	case !f.cluster.Autopilot && w.ComputeClass == "":
+		create = []string{Step("Choose a size that fits the workload, and add any label that its affinity needs", f.createPool(
+			machine.Series()+"-pool", machine, zones, "--node-labels="+strings.Join(labels, ",")))}
+	}
+	pin := migration.Pin{Families: []string{machine.Series()}}
+	if !f.attaches(table.Machine{Type: machine.Series()}, disks) {
+		pin = migration.Pin{Types: []string{machine.Type}}
+	}
+	fix := f.pinTo(key.user, pin, title, true)
+	fix.Notes, fix.Commands = append([]string{note}, fix.Notes...), append(create, fix.Commands...)
+	fix.Patch = nil // Applied without the pool, it could leave the workload nowhere to run.
+	return fix
+}
+
+func (f *Fixer) createPool(name string, machine table.Machine, zones []string, args ...string) string {
+	return f.NodePools("create", name, append([]string{"--machine-type=" + machine.Type, "--node-locations=" + strings.Join(zones, ","), "--num-nodes=1"}, args...)...)
+}
+
+// uncordon leads the fix with the commands that open the pools of a pin, where a pod would otherwise find no node.
+func (f *Fixer) uncordon(fix *result.Fix, user int, pin migration.Pin) {
+	cordoned := map[string]record.Pool{}
+	for _, pool := range f.cluster.Pools {
+		if len(pool.Cordoned) > 0 {
+			cordoned[pool.Name] = pool
+		}
+	}
+	if len(cordoned) == 0 {
+		return
+	}
+	var pools []string
+	for volume, use := range f.cluster.UsesOf(user) {
+		var closed []string
+		open := slices.ContainsFunc(f.cluster.Reaches[use.Reach].Targets, func(target *placement.Target) bool {
+			if target.Unknown || !pin.Allows(target.Machine) {
+				return false
+			}
+			pool, some := cordoned[target.Pool]
+			closed = append(closed, pool.Name)
+			return !some || slices.ContainsFunc(pool.Zones, func(zone string) bool {
+				return !slices.Contains(pool.Cordoned, zone) && (len(volume.Zones) == 0 || slices.Contains(volume.Zones, zone))
+			})
+		})
+		if !open && len(closed) > 0 && !slices.Contains(pools, closed[0]) {
+			pools = append(pools, closed[0])
+		}
+	}
+	if len(pools) == 0 {
+		return
+	}
+	fix.Notes = append(fix.Notes, fmt.Sprintf("Pool %s is cordoned and cannot grow, so this uncordons it first. Other pods may return there too.", List(pools)))
+	for _, pool := range slices.Backward(pools) {
+		fix.Commands = slices.Insert(fix.Commands, 0, f.Kubectl("", "uncordon", "--selector="+placement.PoolLabel+"="+pool))
+	}
+}
+
+// DefaultClass returns the fixes for a default class whose disks some pools refuse.
+func (f *Fixer) DefaultClass(old *record.DefaultClass, refusing []*placement.Target) []result.Fix {
+	class, disk := f.planner.DefaultClass(old)
+	fix := result.Fix{
+		Title: fmt.Sprintf("Make a %s class the default", disk), Commands: f.createClass(class),
+		Notes: []string{"A new default class converts nothing: volumes that exist keep their type. It has the old one's key and reclaim policy."},
+	}
+	if disk.Type == migration.Dynamic {
+		fix.Title = "Make the default a class that picks the disk type by node, and keeps each volume to nodes that attach it"
+		fix.Notes = append(fix.Notes, "No one disk type attaches to all these pools. "+
+			"This class needs GKE 1.35.3-gke.1290000 or later on the cluster and its pools, and makes zonal disks.")
+	}
+	const annotation = "storageclass.kubernetes.io/is-default-class="
+	fix.Commands = append(fix.Commands,
+		f.Kubectl("", "annotate", "--overwrite", "storageclass", Name(class.Name), annotation+"true"),
+		f.Kubectl("", "annotate", "--overwrite", "storageclass", Name(old.Name), annotation+"false", "storageclass.beta.kubernetes.io/is-default-class-"))
+	taint := result.Fix{Title: "Or keep ordinary pods off those pools with a taint", Notes: []string{"Pods that should run there then need a toleration."}}
+	for _, pool := range f.cluster.Pools {
+		if slices.ContainsFunc(refusing, func(target *placement.Target) bool { return target.Pool == pool.Name }) {
+			added := corev1.Taint{Key: "series", Value: pool.Machine.Series(), Effect: corev1.TaintEffectNoSchedule}
+			taint.Commands = append(taint.Commands, f.Taint(pool.Name, pool.Taints, added))
+		}
+	}
+	return []result.Fix{fix, taint}
+}
+
+func (s Shell) createClass(class migration.Class) []string {
+	if class.Create == nil {
+		return nil
+	}
+	return []string{s.Create(class.Create)}
+}

@@ -1,0 +1,242 @@
+// Package migration decides which volume must move to what kind of disk, and where its workload may run until then.
+// Readiness, plans, progress, fixes and the runbook all read its answers.
+package migration
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/fleetaudit/fleetaudit/audit/internal/judge"
+	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
+	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/table"
+)
+
+// Target names the machines to move to.
+type Target struct {
+	// To is a series or a machine type. A series means the cluster's pools of it or, without any, today's size.
+	To string
+	// Pools takes the place of To in a plan. It gives the machine that each of the plan's pools will have.
+	Pools map[string]table.Machine
+}
+
+// Migration is what must change before some workloads, which share volumes, can run on a target.
+type Migration struct {
+	// To is the target's series or machine type.
+	To string
+	// Workloads is empty for an idle claim.
+	Workloads []*record.Workload
+	// Moves holds the volumes with data that the target cannot attach. Claims holds the pending claims
+	// and claim templates that would get such a disk.
+	Moves, Claims []Move
+	// Pin is where the workloads must run afterwards. It is zero when they can stay as they are.
+	Pin Pin
+	// Started is set when some of the volumes have moved already.
+	Started bool
+	// Blockers says why the data cannot be moved by copying disks, in clauses.
+	Blockers []string
+}
+
+// Planner answers for one cluster. It is not safe for concurrent use.
+type Planner struct {
+	cluster *judge.Cluster
+	// volumesOf holds each workload's volumes: those of its template, and those that an older pod waits for.
+	volumesOf [][]*record.Volume
+	groups    map[*record.Volume]*group
+	reaches   map[int][]table.Machine
+	inZones   map[string]*site
+	targets   map[table.Machine]*placement.Target
+	// kept holds the claims, by namespace and name, that have an old volume kept for a rollback, with their present one.
+	kept map[[2]string]*record.Volume
+}
+
+// group is the workloads that share volumes, with all their volumes. They can only move together.
+type group struct {
+	users   []int
+	volumes []*record.Volume
+	away    *Migration
+}
+
+// New returns the Planner of a cluster.
+func New(cluster *judge.Cluster) *Planner {
+	p := &Planner{
+		cluster: cluster, volumesOf: make([][]*record.Volume, len(cluster.Workloads)), groups: map[*record.Volume]*group{},
+		reaches: map[int][]table.Machine{}, inZones: map[string]*site{}, targets: map[table.Machine]*placement.Target{},
+		kept: map[[2]string]*record.Volume{},
+	}
+	for _, volume := range slices.Concat(cluster.Volumes, cluster.Templates) {
+		for _, user := range volume.Users() {
+			p.volumesOf[user] = append(p.volumesOf[user], volume)
+		}
+		if volume.Kept != nil {
+			p.kept[[2]string{volume.Namespace, volume.Kept.Claim}] = nil
+		}
+	}
+	for _, volume := range cluster.Volumes {
+		claim := [2]string{volume.Namespace, volume.Name}
+		if _, ok := p.kept[claim]; ok && volume.Kind == "PersistentVolumeClaim" {
+			p.kept[claim] = volume
+		}
+	}
+	return p
+}
+
+// Volumes returns the volumes of a workload, by its index in the records.
+func (p *Planner) Volumes(user int) []*record.Volume { return p.volumesOf[user] }
+
+func (p *Planner) groupOf(volume *record.Volume) *group {
+	if g := p.groups[volume]; g != nil {
+		return g
+	}
+	g, met := &group{volumes: []*record.Volume{volume}}, map[int]bool{}
+	p.groups[volume] = g
+	for i := 0; i < len(g.volumes); i++ {
+		for _, user := range g.volumes[i].Users() {
+			if met[user] {
+				continue
+			}
+			met[user], g.users = true, append(g.users, user)
+			for _, other := range p.volumesOf[user] {
+				if p.groups[other] == nil && !p.cluster.Workloads[user].OneClaimEach() {
+					p.groups[other], g.volumes = g, append(g.volumes, other)
+				}
+			}
+		}
+	}
+	// The order must not depend on which volume was asked about first.
+	slices.Sort(g.users)
+	slices.SortFunc(g.volumes, func(a, b *record.Volume) int {
+		return cmp.Or(cmp.Compare(len(a.Name), len(b.Name)), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Template, b.Template))
+	})
+	return g
+}
+
+// Of returns the migration that the volume is part of. It has no moves when the target attaches all its disks.
+func (p *Planner) Of(volume *record.Volume, target Target) *Migration {
+	g, m := p.groupOf(volume), &Migration{To: target.To}
+	for _, user := range g.users {
+		m.Workloads = append(m.Workloads, p.cluster.Workloads[user])
+	}
+	var unknown *record.Volume
+	staying := map[string]bool{}
+	for _, volume := range g.volumes {
+		switch fit := p.Fit(volume, target); {
+		case fit == table.No && volume.Future:
+			m.Claims = append(m.Claims, p.move(volume, target))
+		case !HoldsData(volume):
+		case fit == table.No:
+			m.Moves = append(m.Moves, p.move(volume, target))
+		case volume.Disk.Type == "":
+			unknown = cmp.Or(unknown, volume)
+		default:
+			staying[volume.Disk.Type] = true
+		}
+	}
+	all := slices.Concat(m.Moves, m.Claims)
+	if i := slices.IndexFunc(all, func(move Move) bool { return move.To.Type == "" }); i >= 0 {
+		m.block("no disk type that the new machines attach keeps the access modes and replication of volume %s", all[i].Volume)
+	}
+	if i := slices.IndexFunc(m.Moves, func(move Move) bool { return move.Volume.Template != "" }); i >= 0 {
+		m.block("volume %s is an inline gcePersistentDisk, which has no claim to bind to a new disk", m.Moves[i].Volume)
+	}
+	if unknown != nil && len(all) > 0 {
+		m.block("the disk type of volume %s is not known", unknown)
+	}
+	m.Started = slices.ContainsFunc(m.Moves, func(move Move) bool { return staying[move.To.Type] && !move.anywhere })
+	m.Pin = p.pinAfter(all, target)
+	if target.Pools != nil && len(all) > 0 {
+		machines := p.machines(all[0].Volume, target)
+		m.To = p.takingOver(all[0].Volume, p.Today(all[0].Volume), target, machines)[0].Series()
+	}
+	return m
+}
+
+func (m *Migration) block(format string, volume *record.Volume) {
+	m.Blockers = append(m.Blockers, fmt.Sprintf(format, cmp.Or(volume.Template, volume.Name)))
+}
+
+// All returns each migration that has data to move, in the order of the cluster's volumes.
+func (p *Planner) All(target Target) []*Migration {
+	var all []*Migration
+	done := map[*group]bool{}
+	for _, volume := range p.cluster.Volumes {
+		if HoldsData(volume) && p.Fit(volume, target) == table.No && !done[p.groupOf(volume)] {
+			done[p.groupOf(volume)], all = true, append(all, p.Of(volume, target))
+		}
+	}
+	return all
+}
+
+// HoldsData reports whether the volume is a disk that a claim or a workload needs. An ephemeral
+// claim's goes with its pod, and a PersistentVolume without a claim is attached nowhere.
+func HoldsData(volume *record.Volume) bool {
+	return !volume.Future && volume.Successor == nil && volume.Kind != "PersistentVolume"
+}
+
+// Away returns the migration to the machines that the volume's workloads can land on today, and that cannot attach their disks.
+// It is nil if there are none. All the volumes of those workloads get the same one, so that they are never sent two ways.
+func (p *Planner) Away(volume *record.Volume) *Migration {
+	g := p.groupOf(volume)
+	if g.away != nil {
+		return g.away
+	}
+	tried := map[string]bool{}
+	for _, refusal := range p.refusals(g) {
+		to := refusal.machine.Series()
+		if p.Fit(refusal.volume, Target{To: to}) != table.No {
+			to = refusal.machine.Type // Only some sizes of the series refuse it.
+		}
+		if tried[to] {
+			continue
+		}
+		tried[to] = true
+		m := p.Of(volume, Target{To: to})
+		if g.away = cmp.Or(g.away, m); len(m.Blockers) == 0 {
+			g.away = m
+			break
+		}
+	}
+	return g.away
+}
+
+type refusal struct {
+	machine table.Machine
+	volume  *record.Volume
+	rank    [4]int
+}
+
+// refusals returns the machines that refuse any of the group's disks, the likeliest target first: one that
+// refuses a claim and not only a template, is of a newer series, has a pod stuck on it, and refuses the most.
+func (p *Planner) refusals(g *group) []*refusal {
+	found := map[table.Machine]*refusal{}
+	note := func(machine table.Machine, volume *record.Volume, stuck int) {
+		r := found[machine]
+		if r == nil {
+			r = &refusal{machine: machine, volume: volume}
+			found[machine] = r
+			if row, _ := p.cluster.Judge.Table.Row(machine); row.Readiness {
+				r.rank[1] = 1
+			}
+		}
+		if volume.Exists() {
+			r.volume, r.rank[0] = volume, 1
+		}
+		r.rank[2], r.rank[3] = max(r.rank[2], stuck), r.rank[3]+1
+	}
+	for _, volume := range g.volumes {
+		for _, wait := range p.cluster.Rejected(volume) {
+			note(wait.On.Machine, volume, 1)
+		}
+		for _, use := range volume.Uses {
+			for _, target := range p.cluster.Outlook(volume, use).Refusing {
+				note(target.Machine, volume, 0)
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Values(found), func(a, b *refusal) int {
+		return cmp.Or(slices.Compare(b.rank[:], a.rank[:]), strings.Compare(a.machine.Type, b.machine.Type))
+	})
+}

@@ -1,0 +1,54 @@
+package migration
+
+import (
+	"slices"
+
+	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/table"
+	"github.com/fleetaudit/fleetaudit/internal/result"
+)
+
+// Stage says how far the volume is on its way to a series or machine type. It is empty for one that is no part of the work.
+func (p *Planner) Stage(volume *record.Volume, to string) result.Stage {
+	if !HoldsData(volume) {
+		// Without the claims, a volume's claim may exist unseen.
+		if volume.Kind == "PersistentVolume" && p.cluster.Standing(volume) == result.VolumeUnknown && volume.Kept == nil {
+			return result.StageUnknown
+		}
+		return ""
+	}
+	switch fit := p.Fit(volume, Target{To: to}); {
+	case fit == table.Unknown:
+		return result.StageUnknown
+	case fit == table.No && p.pinned(volume, table.Machine{Type: to}.Series()):
+		return result.StagePinned
+	case fit == table.No:
+		return result.StageAtRisk
+	case volume.Move != "" || p.kept[[2]string{volume.Namespace, volume.Name}] == volume:
+		return result.StageMoved
+	}
+	return result.StageCleanedUp
+}
+
+// pinned reports whether the volume is safe today, and stays so when the cluster has pools of the series.
+func (p *Planner) pinned(volume *record.Volume, series string) bool {
+	if p.cluster.Standing(volume) != result.VolumeOK {
+		return false
+	}
+	ofSeries := func(machine table.Machine) bool { return machine.Series() == series }
+	if slices.ContainsFunc(p.siteOf(volume).machines, ofSeries) {
+		return true // Such a pool is there, and something keeps the workload off it.
+	}
+	return p.keptOff(volume, series, func(name string) bool {
+		return slices.ContainsFunc(p.cluster.Pools, func(pool record.Pool) bool { return pool.Name == name && ofSeries(pool.Machine) })
+	})
+}
+
+// MovedTo returns the series that the claim of a kept volume is on now, or "".
+func (p *Planner) MovedTo(old *record.Volume) string {
+	present := p.kept[[2]string{old.Namespace, old.Kept.Claim}]
+	if present == nil {
+		return ""
+	}
+	return p.Today(present).Series()
+}
