@@ -182,6 +182,17 @@ func TestFixes(t *testing.T) {
 			},
 			want("Finish the move to hyperdisk-balanced", "--to n4"), want("a pool", `"n2"`, "--to n2"),
 		},
+		"also when it is pinned to the new series, and stuck": {
+			func(w *world) {
+				_, next := w.mixed()
+				pg := w.pg()
+				selecting(family, "n4")(pg.Spec)
+				pg.Volumes[0].Replace(balanced, fleet.Now)
+				pg.RunOn(next)
+				pg.StuckOn(next)
+			},
+			want("End the outage: finish the move", "--to n4"), want("a pool", `"n2"`),
+		},
 		"a type that all its pools attach needs no pin": {
 			func(w *world) {
 				w.Pool("old", "n2-standard-4", 1)

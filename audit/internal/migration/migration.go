@@ -34,7 +34,7 @@ type Migration struct {
 	Moves, Claims []Move
 	// Pin is where the workloads must run afterwards. It is zero when they can stay as they are.
 	Pin Pin
-	// Started is set when some of the volumes have moved already.
+	// Started is set when some of the volumes have moved already, so that the old machines no longer attach all.
 	Started bool
 	// Blockers says why the data cannot be moved by copying disks, in clauses.
 	Blockers []string
@@ -145,7 +145,9 @@ func (p *Planner) Of(volume *record.Volume, target Target) *Migration {
 	if unknown != nil && len(all) > 0 {
 		m.block("the disk type of volume %s is not known", unknown)
 	}
-	m.Started = slices.ContainsFunc(m.Moves, func(move Move) bool { return staying[move.To.Type] && !move.anywhere })
+	m.Started = slices.ContainsFunc(m.Moves, func(move Move) bool {
+		return staying[move.To.Type] && p.attach(&record.Volume{Disk: move.To.Disk}, p.Today(move.Volume)) != table.Yes
+	})
 	m.Pin = p.pinAfter(all, target)
 	if target.Pools != nil && len(all) > 0 {
 		machines := p.machines(all[0].Volume, target)
