@@ -8,9 +8,10 @@ import (
 )
 
 const (
-	// detailedGroups of alike workloads get evidence and a fix, with commands for detailedEntries workloads in all.
-	detailedGroups  = 60
-	detailedEntries = 150
+	// detailedGroups of alike workloads get evidence and a fix, with the commands for the first of each.
+	detailedGroups = 60
+	// The others of a group get their commands until these take repeatBytes, and again as much for outages.
+	repeatBytes = 26 << 10
 	// listedEntries more get a line, and the command that prints their fix.
 	listedEntries = 200
 	// detailedCauses get their stopgap, for listEntries clusters each.
@@ -21,35 +22,48 @@ const (
 	entryLines = 10
 )
 
+// room is what a report has left for workloads.
+type room struct{ groups, bytes, lines int }
+
+// take returns how many workloads of a group get their commands.
+func (r *room) take(group digest.Repeats) int {
+	if r.groups == 0 {
+		return 0
+	}
+	r.groups--
+	n := 1
+	for ; n < len(group) && r.bytes > 0; n++ {
+		for _, fix := range group[n].Fixes() {
+			r.bytes -= len(script(fix.Commands)) + len(script(fix.Rollback))
+		}
+		r.bytes -= len(memberTitle(group[n]))
+	}
+	return n
+}
+
 // findings writes the outages, then the causes, then the other workloads.
 func (m markdown) findings() {
-	var groups []digest.Repeats
-	for _, section := range m.Sections {
-		groups = append(groups, digest.Alike(section.Entries)...)
-	}
-	detailed, _ := digest.First(groups, detailedGroups)
-	shares, lines := digest.Share(detailed, detailedEntries), listedEntries
+	left := room{detailedGroups, repeatBytes, listedEntries}
 	withOthers := len(m.Entries()) <= fewEntries
-	next := 0
 	for urgency, section := range m.Sections {
 		if len(section.Entries) > 0 {
 			m.heading(2, section.Title+": "+digest.CountEntries(section.Entries))
 		}
 		var rest []*digest.Entry
-		for ; next < len(groups) && groups[next][0].Urgency == digest.Urgency(urgency); next++ {
-			share := 0
-			if next < len(shares) {
-				share = shares[next]
-				m.repeats(groups[next], share, withOthers)
+		for _, group := range digest.Alike(section.Entries) {
+			n := left.take(group)
+			if n > 0 {
+				m.repeats(group, n, withOthers)
 			}
-			rest = append(rest, groups[next][share:]...)
+			rest = append(rest, group[n:]...)
 		}
-		listed, _ := digest.First(rest, lines)
-		lines -= len(listed)
+		listed, _ := digest.First(rest, left.lines)
+		left.lines -= len(listed)
 		m.inBrief(listed)
 		m.inNumbers(rest[len(listed):])
 		if digest.Urgency(urgency) == digest.BrokenNow {
 			m.causes()
+			left.bytes = repeatBytes
 		}
 	}
 }
@@ -123,13 +137,17 @@ func (m markdown) repeats(group digest.Repeats, withCommands int, withOthers boo
 		m.folded(others)
 	} else if !withOthers && len(others) > 0 {
 		titles := digest.Some(each(others, func(fix result.Fix) string { return fix.Title }), 2)
-		m.block("**Or:** " + escape(titles) + ". For its steps: " + code(digest.Line(first.Command())))
+		m.block("**Other ways out:** " + escape(titles) + ". To print them: " + code(digest.Line(m.Command(first))))
 	}
+}
+
+func memberTitle(e *digest.Entry) string {
+	return digest.Join(" · ", e.Where(), e.Title(), e.Volumes())
 }
 
 // member writes one workload of several. Each has its own block, so that one paste does not restart them all.
 func (m markdown) member(e *digest.Entry, withOthers bool) {
-	m.block("**In** " + escape(digest.Join(" · ", e.Where(), e.Title(), e.Volumes())))
+	m.block("**In** " + escape(memberTitle(e)))
 	fixes, _ := digest.First(e.Fixes(), entryLines)
 	for _, fix := range fixes {
 		m.commands(fix)
@@ -176,14 +194,11 @@ func (m markdown) inBrief(entries []*digest.Entry) {
 	if len(entries) == 0 {
 		return
 	}
-	m.heading(3, digest.Number(len(entries))+" more, in brief")
+	m.heading(3, digest.Number(len(entries))+" more, without their commands")
 	var lines []string
 	for _, e := range entries {
 		line := "- " + escape(digest.Join(" · ", e.Title(), e.Where(), m.Marks(e), strings.Join(e.Checks(), ", ")))
-		if !m.WhatIf {
-			line += ". For its fix: " + code(digest.Line(e.Command()))
-		}
-		lines = append(lines, line)
+		lines = append(lines, line+". For its fix: "+code(digest.Line(m.Command(e))))
 	}
 	m.block(lines...)
 }

@@ -219,7 +219,7 @@ func TestLargeResultsAreCappedButHideNoGap(t *testing.T) {
 		says  []string
 	}{
 		"text":     {30 << 10, append([]string{"and 10 more", "Pool n4-pool now exposes 2,000 workloads"}, places...)},
-		"markdown": {200 << 10, append([]string{"200 more, in brief", "1,651 more, only counted", "The rare fix"}, places...)},
+		"markdown": {200 << 10, append([]string{"200 more, without their commands", "more, only counted", "The rare fix"}, places...)},
 		"html":     {4 << 20, append([]string{"--namespace=tenant-01999", "tenant-01999", "The rare fix"}, places...)},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -234,14 +234,11 @@ func TestLargeResultsAreCappedButHideNoGap(t *testing.T) {
 }
 
 func TestMarkdownGivesAFixOrItsCommandOrSaysSo(t *testing.T) {
-	for _, n := range []int{detailedEntries, detailedEntries + 1, detailedEntries + listedEntries, detailedEntries + listedEntries + 1} {
+	for n, counted := range map[int]bool{100: false, 300: false, 1000: true} {
 		got := render(t, Markdown, sample.Large(n))
-		have := [2]int{strings.Count(got, "patch statefulset"), strings.Count(got, "For its fix: `fleetaudit run --project=")}
-		if want := [2]int{detailedEntries, min(n-detailedEntries, listedEntries)}; have != want {
-			t.Errorf("%d workloads: %v fixed and listed, want %v", n, have, want)
-		}
-		if says := strings.Contains(got, "1 more, only counted"); says != (n > detailedEntries+listedEntries) {
-			t.Errorf("%d workloads: counts the rest: %v", n, says)
+		shown := strings.Count(got, "patch statefulset") + strings.Count(got, "For its fix: `fleetaudit run --project=")
+		if says := strings.Contains(got, fmt.Sprintf("### %d more, only counted", n-shown)); says != counted || !counted && shown != n {
+			t.Errorf("%d workloads: %d have a fix or its command; the rest is counted: %v", n, shown, says)
 		}
 	}
 }

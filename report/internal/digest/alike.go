@@ -66,18 +66,3 @@ func (r Repeats) Oldest() *Entry {
 
 // namedPlaces is how many clusters a line names.
 const namedPlaces = 3
-
-// Share divides room for some entries among groups: one for each group first, so that a widespread
-// problem crowds out no other, and then in order.
-func Share(groups []Repeats, room int) []int {
-	shares := make([]int, len(groups))
-	for i := range min(room, len(groups)) {
-		shares[i] = 1
-	}
-	room -= min(room, len(groups))
-	for i, group := range groups {
-		more := min(room, len(group)-shares[i])
-		shares[i], room = shares[i]+more, room-more
-	}
-	return shares
-}

@@ -177,7 +177,11 @@ func (c *Cause) Summary() string {
 		}
 	}
 	slices.Sort(diskTypes)
-	return "Their pods can land there, and it cannot attach their " + Join(" ", Join(", ", diskTypes...), "disks.")
+	kinds := Join(", ", diskTypes...)
+	if i := strings.LastIndex(kinds, ", "); i >= 0 {
+		kinds = kinds[:i] + " and " + kinds[i+2:]
+	}
+	return "It cannot attach " + cmp.Or(kinds, "their") + " disks, and nothing keeps their pods off it."
 }
 
 // Stopgap returns the taint for each cluster that can take one. It is nil when none can.
