@@ -1,7 +1,7 @@
 package snapshot
 
 import (
-	"bytes"
+	"bufio"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -109,35 +109,42 @@ func segment(name string) string {
 }
 
 func (w *Writer) writeJSON(name string, value any) error {
-	text, err := json.MarshalIndent(value, "", " ")
-	if err != nil {
-		return err
-	}
-	return w.write(name, append(text, '\n'))
+	return w.write(name, func(out *bufio.Writer) error {
+		encoder := json.NewEncoder(out)
+		encoder.SetIndent("", " ")
+		return encoder.Encode(value)
+	})
 }
 
 // writeList puts each item on a line of its own, for grep and diff.
 func writeList[T any](w *Writer, name, opening string, items []T, closing string) error {
-	text := bytes.NewBufferString(opening)
-	for i, item := range items {
-		line, err := json.Marshal(item)
-		if err != nil {
-			return err
+	return w.write(name, func(out *bufio.Writer) error {
+		// The buffer keeps its first error for Flush.
+		_, _ = out.WriteString(opening)
+		separator := "\n"
+		for _, item := range items {
+			line, err := json.Marshal(item)
+			if err != nil {
+				return err
+			}
+			_, _ = out.WriteString(separator)
+			_, _ = out.Write(line)
+			separator = ",\n"
 		}
-		if i > 0 {
-			text.WriteByte(',')
-		}
-		text.WriteByte('\n')
-		text.Write(line)
-	}
-	text.WriteString("\n" + closing + "\n")
-	return w.write(name, text.Bytes())
+		_, err := out.WriteString("\n" + closing + "\n")
+		return err
+	})
 }
 
-func (w *Writer) write(name string, text []byte) error {
+func (w *Writer) write(name string, fill func(*bufio.Writer) error) error {
 	name = filepath.Join(w.folder, filepath.FromSlash(name))
 	if err := os.MkdirAll(filepath.Dir(name), 0o750); err != nil {
 		return err
 	}
-	return os.WriteFile(name, text, 0o640)
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o640)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriterSize(file, 64<<10)
+	return cmp.Or(fill(out), out.Flush(), file.Close())
 }
