@@ -88,6 +88,7 @@ func (a *Auditor) Sources() []inventory.Source {
 			sources = append(sources, check.Sources()...)
 		}
 	}
+	sources = append(sources, annotationSources(sources)...)
 	slices.Sort(sources)
 	return slices.Compact(sources)
 }

@@ -75,6 +75,19 @@ func (s *Audited) InScope(f *result.Finding) bool {
 // Namespaces returns those that the audit kept to, or nil for all.
 func (s *Audited) Namespaces() []string { return s.covered.Namespaces }
 
+// LeftOut returns the clusters that their projects list, and that the audit has no record of.
+func (s *Audited) LeftOut() []inventory.ClusterKey {
+	var keys []inventory.ClusterKey
+	for _, project := range s.projects {
+		for _, key := range project.listed {
+			if s.clusters[record.PlaceOf(key)] == nil {
+				keys = append(keys, key)
+			}
+		}
+	}
+	return keys
+}
+
 // ProjectLeft reports whether a project is no longer in the scope, which was listed without fault.
 func (s *Audited) ProjectLeft(project string) bool {
 	return s.projects[project] == nil && !slices.Contains(s.scope.Projects, project) && !s.scope.Reads.Failed(inventory.Projects)

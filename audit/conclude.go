@@ -15,19 +15,13 @@ import (
 // Outcome is an audit's result, and what the audit knows about its own blind spots.
 type Outcome struct {
 	// Result lacks the run's id and times, and every finding in it is new.
-	Result *result.Result
-	Marks  []Mark
+	Result      *result.Result
+	Annotations []result.Annotation
 	// NothingRead is set when no part of the scope could be read.
 	NothingRead bool
 	// Unjudged holds, after a change, the volumes about which less is known than before it.
 	Unjudged []result.Unknown
 	*Audited
-}
-
-// Mark is an annotation that asks to suppress findings about its object.
-type Mark struct {
-	result.Place
-	record.Mark
 }
 
 // conclusion gathers the outcome.
@@ -124,9 +118,7 @@ func (c *conclusion) concludeCluster(cluster *record.Cluster, project *record.Pr
 		clear(seen.ran)
 		c.Result.Coverage = append(c.Result.Coverage, crashed(place, "audit", crash))
 	}
-	for _, mark := range cluster.Marks {
-		c.Marks = append(c.Marks, Mark{place, mark})
-	}
+	c.Annotations = append(c.Annotations, withVolumes(cluster)...)
 }
 
 func (c *conclusion) concludeProject(project *record.Project) {

@@ -6,8 +6,6 @@ import (
 	"sync"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/fleetaudit/fleetaudit/audit/internal/checks"
 	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
@@ -130,7 +128,7 @@ func (a *Auditor) fill(reduced *record.Cluster, cluster *inventory.Cluster, view
 		reduced.Drafts, reduced.KeptOpen = append(reduced.Drafts, pass.Drafts...), append(reduced.KeptOpen, pass.KeptOpen...)
 		reduced.Unknowns, reduced.Identities = append(reduced.Unknowns, pass.Unknowns...), append(reduced.Identities, pass.Identities...)
 	}
-	noteLabelsAndMarks(reduced, cluster)
+	reduced.NamespaceLabels, reduced.Annotations = namespaceLabels(cluster), annotationsIn(cluster)
 }
 
 // nodesUnseen reports whether the cluster may have nodes, with names and labels of their own, that were not read.
@@ -138,34 +136,10 @@ func nodesUnseen(cluster *inventory.Cluster) bool {
 	return !cluster.Reads.Whole(inventory.Nodes) && slices.ContainsFunc(cluster.GKE.Pools, func(pool inventory.Pool) bool { return pool.InitialNodes > 0 })
 }
 
-// SuppressAnnotation lists the checks to suppress for an object. The same key with -reason and -until says why and how long.
-const SuppressAnnotation = "fleetaudit.dev/suppress"
-
-func noteLabelsAndMarks(reduced *record.Cluster, cluster *inventory.Cluster) {
-	reduced.NamespaceLabels = map[string]map[string]string{}
+func namespaceLabels(cluster *inventory.Cluster) map[string]map[string]string {
+	labels := map[string]map[string]string{}
 	for _, namespace := range cluster.Namespaces {
-		reduced.NamespaceLabels[namespace.Name] = namespace.Labels
+		labels[namespace.Name] = namespace.Labels
 	}
-	reduced.Marks = slices.Concat(
-		marks("Namespace", cluster.Namespaces), marks("Node", cluster.Nodes), marks("StorageClass", cluster.StorageClasses),
-		marks("ComputeClass", cluster.ComputeClasses), marks("PersistentVolume", cluster.Volumes), marks("PersistentVolumeClaim", cluster.Claims),
-		marks("Pod", cluster.Pods), marks("StatefulSet", cluster.StatefulSets), marks("Deployment", cluster.Deployments),
-		marks("ReplicaSet", cluster.ReplicaSets), marks("DaemonSet", cluster.DaemonSets), marks("Job", cluster.Jobs), marks("CronJob", cluster.CronJobs),
-		marks("ServiceAccount", cluster.ServiceAccounts), marks("Service", cluster.Services))
-}
-
-func marks[T metav1.Object](kind string, objects []T) []record.Mark {
-	var found []record.Mark
-	for _, object := range objects {
-		annotations := object.GetAnnotations()
-		// A Deployment copies its annotations to its ReplicaSets.
-		copied := kind == "ReplicaSet" && metav1.GetControllerOfNoCopy(object) != nil
-		if list, ok := annotations[SuppressAnnotation]; ok && !copied {
-			found = append(found, record.Mark{
-				Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName(), Checks: list,
-				Reason: annotations[SuppressAnnotation+"-reason"], Until: annotations[SuppressAnnotation+"-until"],
-			})
-		}
-	}
-	return found
+	return labels
 }

@@ -35,6 +35,13 @@ groups:
     - kubernetes/pods
     - kubernetes/events
     - recheck
+    - kubernetes/namespaces
+    - kubernetes/statefulsets
+    - kubernetes/deployments
+    - kubernetes/replicasets
+    - kubernetes/daemonsets
+    - kubernetes/jobs
+    - kubernetes/cronjobs
   nodes:
     - compute/instances
     - kubernetes/nodes
@@ -58,6 +65,7 @@ groups:
     - kubernetes/cronjobs
   load-balancers:
     - compute/instanceGroups
+    - kubernetes/namespaces
     - kubernetes/services
     - kubernetes/configmaps
     - kubernetes/nodes

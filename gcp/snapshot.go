@@ -32,7 +32,12 @@ func FromSnapshot(files fs.FS, o Options) (*Reader, error) {
 	if passed := loaded.PassedFiles; len(passed)+loaded.PassedObjects > 0 {
 		o.Log.Warn("parts of the snapshot were passed over", "files", len(passed), "objects", loaded.PassedObjects, "first_files", passed[:min(len(passed), 10)])
 	}
-	now := cmp.Or(loaded.TakenAt, time.Now().Truncate(time.Second)).UTC()
+	written := time.Now()
+	// Archives and images that are built to be reproducible date their files to 1970 or 1980.
+	if loaded.Modified.Year() > 2000 && loaded.Modified.Before(written) {
+		written = loaded.Modified
+	}
+	now := cmp.Or(loaded.TakenAt, written.Truncate(time.Second)).UTC()
 	return &Reader{options: o, now: now, open: func(_ context.Context, o Options, _ bool) backend { return &replay{o, loaded} }}, nil
 }
 

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/internal/kinds"
 )
 
 // unknownClusters names the clusters that were asked for and exist nowhere, so that a typo cannot pass as clean.
@@ -19,16 +20,15 @@ func (w *walk) unknownClusters(ctx context.Context, projects []string) inventory
 	known := map[string]bool{}
 	for _, listed := range lists {
 		for _, t := range listed.targets {
-			known[t.key.Name], known[t.key.String()] = true, true
+			if w.InScope(t.key) {
+				known[t.key.Name], known[t.key.String()] = true, true
+			}
 		}
 	}
 	var reads inventory.Reads
 	for _, name := range sortedSet(w.Clusters) {
 		if !known[name] {
-			reads = append(reads, inventory.Read{
-				Source: inventory.Clusters, State: inventory.Failed, Subject: name,
-				Reason: "no cluster of this name was found in scope", Remedy: "Check the name given with --cluster.",
-			})
+			reads = append(reads, inventory.NoSuchCluster(name))
 		}
 	}
 	return reads
@@ -36,10 +36,27 @@ func (w *walk) unknownClusters(ctx context.Context, projects []string) inventory
 
 func (w *walk) noteNamespaces(c *inventory.Cluster) {
 	for _, name := range w.Namespaces {
-		if !c.Reads.Whole(inventory.Namespaces) || slices.ContainsFunc(c.Namespaces, func(n *corev1.Namespace) bool { return n.Name == name }) {
+		if mayHaveNamespace(c, name) {
 			w.possible.Store(name, true)
 		}
 	}
+}
+
+// mayHaveNamespace goes by the objects in it when nobody listed the namespaces.
+func mayHaveNamespace(c *inventory.Cluster, name string) bool {
+	if slices.ContainsFunc(c.Namespaces, func(n *corev1.Namespace) bool { return n.Name == name }) {
+		return true
+	}
+	if c.Reads.Whole(inventory.Namespaces) {
+		return false
+	}
+	if !said(c.Reads, inventory.Namespaces) || c.Reads.Failed(inventory.Namespaces) {
+		return true
+	}
+	return slices.ContainsFunc(kinds.All, func(kind *kinds.Kind) bool {
+		inIt := func(object kinds.Object) bool { return object.GetNamespace() == name }
+		return kind.Namespaced && (c.Reads.Failed(kind.Source) || slices.ContainsFunc(kind.Items(&c.Objects), inIt))
+	})
 }
 
 // unknownNamespaces is unknownClusters for namespaces, once every cluster was read.
@@ -47,10 +64,7 @@ func (w *walk) unknownNamespaces() inventory.Reads {
 	var reads inventory.Reads
 	for _, name := range w.Namespaces {
 		if _, ok := w.possible.Load(name); !ok {
-			reads = append(reads, inventory.Read{
-				Source: inventory.Namespaces, State: inventory.Failed, Subject: name,
-				Reason: "no namespace of this name was found in scope", Remedy: "Check the name given with --namespace.",
-			})
+			reads = append(reads, inventory.NoSuchNamespace(name))
 		}
 	}
 	return reads

@@ -73,13 +73,14 @@ type comparing struct {
 	then, now *reading
 	volumes   *volumes
 	// branched is set when the earlier result is another scope's.
-	branched bool
+	branched       bool
+	kubernetesOnly bool
 }
 
 // compareFindings marks findings as new, ongoing or resolved, and carries over those that the run could not check.
 func (c Comparison) compareFindings(r, last *result.Result) {
 	s := &comparing{Comparison: c, r: r, then: newReading(last, c), now: newReading(r, c), volumes: &volumes{rows: r.Volumes}}
-	s.branched = last.Run.Scope.Key != r.Run.Scope.Key
+	s.branched, s.kubernetesOnly = last.Run.Scope.Key != r.Run.Scope.Key, KubernetesOnly(r)
 	raised := make(map[string]int, len(r.Findings))
 	for i := range r.Findings {
 		f := &r.Findings[i]

@@ -57,6 +57,18 @@ func (c Comparison) Compare(r, main, own *result.Result) {
 	markNewGaps(r, last)
 }
 
+// KubernetesOnly reports whether a run knows its clusters only from their API servers, as with a kubeconfig or kubectl's output.
+func KubernetesOnly(r *result.Result) bool {
+	described := func(c result.Cluster) bool { return c.Version != "" || slices.Contains(c.PartlyRead, clusterList) }
+	asked := func(row result.Coverage) bool {
+		return row.Source == clusterList && row.Subject == "" && (!row.Gap || row.Status == result.Failed)
+	}
+	return len(r.Clusters) > 0 && !slices.ContainsFunc(r.Clusters, described) && !slices.ContainsFunc(r.Coverage, asked)
+}
+
+// clusterList is the source of the clusters and their pools.
+const clusterList = "container/clusters"
+
 func isDemo(r *result.Result) bool { return r.Run.Scope.Input == result.Demo }
 
 // lastRun is when a main scope last ran. In the first release a narrowed run could lie on top of it.
@@ -81,7 +93,8 @@ func (c Comparison) SameScope(r, stored *result.Result) bool {
 	case result.Demo, result.Kubeconfig:
 		return slices.EqualFunc(r.Clusters, stored.Clusters, func(a, b result.Cluster) bool { return a.Place == b.Place })
 	case result.Snapshot:
-		return !(c.NamesProjects && inputOf(stored) == result.Live) && (len(scope.Namespaces) == 0 || stored.Run.Narrowed)
+		wasLive := c.NamesProjects && inputOf(stored) == result.Live
+		return !wasLive && KubernetesOnly(r) == KubernetesOnly(stored) && (len(scope.Namespaces) == 0 || stored.Run.Narrowed)
 	}
 	return true
 }
@@ -120,8 +133,8 @@ var inputs = []result.Input{result.Kubeconfig, result.Snapshot, result.Live}
 // covers reports whether the run looks at all that the main scope does. One that picks from the fleet must also look at more.
 func (c Comparison) covers(r, main *result.Result) bool {
 	scope, mainNamespaces := r.Run.Scope, main.Run.Scope.Namespaces
-	richer := slices.Index(inputs, scope.Input) - slices.Index(inputs, inputOf(main))
-	if richer < 0 || !subset(r.Run.ChecksOff, main.Run.ChecksOff) ||
+	if slices.Index(inputs, scope.Input) < slices.Index(inputs, inputOf(main)) || KubernetesOnly(r) && !KubernetesOnly(main) ||
+		!subset(r.Run.ChecksOff, main.Run.ChecksOff) ||
 		len(scope.Namespaces) > 0 && (len(mainNamespaces) == 0 || !subset(mainNamespaces, scope.Namespaces)) {
 		return false
 	}

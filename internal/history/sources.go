@@ -124,7 +124,7 @@ func (s *comparing) lacking(old *result.Finding) (lacking, mayReturn bool) {
 		for source, then := range rested {
 			if now, wanted, failed := s.now.at(place, source); wanted && less(now, then) {
 				// Objects that came without a list may since have been deleted, and no such input will ever show that.
-				lacking, mayReturn = true, mayReturn || failed || then == result.ReadWhole && s.r.Run.Scope.Input != result.Kubeconfig
+				lacking, mayReturn = true, mayReturn || failed || then == result.ReadWhole && !s.kubernetesOnly
 			}
 		}
 	}

@@ -16,18 +16,8 @@ type Rule struct {
 	Reason, Until                            string
 }
 
-// Annotation is a suppression that an object carries. It covers findings about that object, about its volumes
-// if it is a workload or a claim, and about everything in it if it is a namespace. It never covers an outage.
-type Annotation struct {
-	result.Place
-	Kind, Namespace, Name string
-	// Claims and PersistentVolumes name the object's volumes.
-	Claims, PersistentVolumes []string
-	// Checks holds patterns of check ids, separated by commas.
-	Checks, Reason, Until string
-}
-
-func (a Annotation) objects() []object {
+// covered returns the objects whose findings an annotation covers.
+func covered(a result.Annotation) []object {
 	objects := []object{{a.Place, a.Kind, a.Namespace, a.Name}}
 	for _, claim := range a.Claims {
 		objects = append(objects, object{a.Place, claimKind, a.Namespace, claim})
@@ -44,13 +34,13 @@ type suppression struct {
 	label   string
 	matches func(*result.Finding) bool
 	fault   string
-	// used is set when it matched a finding, and overruled when that was an outage, which it cannot hide.
+	// used is set when it matched a finding, and overruled when that was too urgent for it to hide.
 	used, overruled bool
 }
 
 // Suppress moves the findings that a rule or an annotation covers to r.Suppressed, and points out
 // the suppressions that have expired, are incomplete, or match nothing.
-func Suppress(r *result.Result, rules []Rule, annotations []Annotation) {
+func Suppress(r *result.Result, rules []Rule, annotations []result.Annotation) {
 	today := r.Run.AsOf.UTC().Format(time.DateOnly)
 	var configured []*suppression
 	for _, rule := range rules {
@@ -60,7 +50,7 @@ func Suppress(r *result.Result, rules []Rule, annotations []Annotation) {
 	for _, annotation := range annotations {
 		s := fromAnnotation(annotation).checked(today)
 		all = append(all, s)
-		for _, key := range annotation.objects() {
+		for _, key := range covered(annotation) {
 			annotated[key] = append(annotated[key], s)
 		}
 	}
@@ -86,12 +76,15 @@ func Suppress(r *result.Result, rules []Rule, annotations []Annotation) {
 		case s.fault != "":
 			r.Notices = append(r.Notices, s.label+" "+s.fault+", so it suppresses nothing.")
 		case s.overruled:
-			r.Notices = append(r.Notices, s.label+" matches an outage, which only a suppression in the config can hide.")
+			r.Notices = append(r.Notices, s.label+" matches an outage or a critical finding, which only a suppression in the config can hide.")
 		case !s.used && sawAll:
 			r.Notices = append(r.Notices, s.label+" matches nothing.")
 		}
 	}
 }
+
+// isUrgent is true of what no annotation hides: whoever can edit an object can annotate it.
+func isUrgent(f *result.Finding) bool { return f.BrokenNow || f.Severity == result.Critical }
 
 // suppressionOf returns the first of the candidates that covers the finding, and notes which of them match it.
 func suppressionOf(f *result.Finding, candidates []*suppression, today string) *result.Suppression {
@@ -102,14 +95,14 @@ func suppressionOf(f *result.Finding, candidates []*suppression, today string) *
 		}
 		switch s.used = true; {
 		case first != nil:
-		case s.By == result.ByAnnotation && f.BrokenNow:
+		case s.By == result.ByAnnotation && isUrgent(f):
 			s.overruled = true
 		default:
 			first = &s.Suppression
 		}
 	}
 	// An annotation that could not be read this time still holds.
-	if old := f.Suppression; first == nil && old != nil && old.By == result.ByAnnotation && f.NotSeen && !f.BrokenNow {
+	if old := f.Suppression; first == nil && old != nil && old.By == result.ByAnnotation && f.NotSeen && !isUrgent(f) {
 		if old.Until == "" || old.Until >= today {
 			return old
 		}
@@ -152,7 +145,7 @@ func fromRule(rule Rule) *suppression {
 	}
 }
 
-func fromAnnotation(a Annotation) *suppression {
+func fromAnnotation(a result.Annotation) *suppression {
 	return &suppression{
 		Suppression: result.Suppression{Reason: strings.TrimSpace(a.Reason), Until: strings.TrimSpace(a.Until), By: result.ByAnnotation},
 		label: fmt.Sprintf("The suppression on %s %s in %s/%s/%s",

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/fleetaudit/fleetaudit/audit"
 	"github.com/fleetaudit/fleetaudit/internal/history"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
@@ -16,14 +18,15 @@ import (
 )
 
 func (j *job) comparison(outcome *audit.Outcome) history.Comparison {
-	options, r := j.readOptions(), outcome.Result
+	options, r, leftOut := j.readOptions(), outcome.Result, sets.New(outcome.LeftOut()...)
 	return history.Comparison{
 		Audit: outcome.Audited,
 		Includes: func(place result.Place) bool {
 			if j.input() == result.Kubeconfig && !slices.ContainsFunc(r.Clusters, func(c result.Cluster) bool { return c.Place == place }) {
 				return false
 			}
-			return options.InScope(inventory.ClusterKey{Project: place.Project, Location: place.Location, Name: place.Cluster})
+			key := inventory.ClusterKey{Project: place.Project, Location: place.Location, Name: place.Cluster}
+			return options.InScope(key) && (j.input() != result.Snapshot || !leftOut.Has(key))
 		},
 		Filtered:      len(j.cfg.Clusters)+len(outcome.Namespaces()) > 0,
 		NamesProjects: len(j.cfg.Projects)+len(j.cfg.Folders)+len(j.cfg.Organizations) > 0,
@@ -87,11 +90,5 @@ func (j *job) suppress(outcome *audit.Outcome) {
 	for _, rule := range j.cfg.Suppressions {
 		rules = append(rules, history.Rule(rule))
 	}
-	var annotations []history.Annotation
-	for _, m := range outcome.Marks {
-		annotations = append(annotations, history.Annotation{
-			Place: m.Place, Kind: m.Kind, Namespace: m.Namespace, Name: m.Name, Checks: m.Checks, Reason: m.Reason, Until: m.Until,
-		})
-	}
-	history.Suppress(outcome.Result, rules, annotations)
+	history.Suppress(outcome.Result, rules, outcome.Annotations)
 }

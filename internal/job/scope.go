@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/fleetaudit/fleetaudit/audit"
+	"github.com/fleetaudit/fleetaudit/internal/history"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 	"github.com/fleetaudit/fleetaudit/report/archive"
 )
@@ -30,14 +31,20 @@ func (j *job) settingsKey() string {
 		cfg.Include.Projects, cfg.Include.Clusters, cfg.Exclude.Projects, cfg.Exclude.Clusters, []string{cfg.Kubeconfig, cfg.Context})
 }
 
-// scopeOf adds to the settings what only the input tells: a snapshot's namespaces, and the cluster of a current context.
+// scopeOf adds to the settings what only the input tells: the cluster of a current context, or how a snapshot was taken.
 func (j *job) scopeOf(outcome *audit.Outcome) result.Scope {
-	scope := result.Scope{Settings: j.settingsKey(), Input: j.input(), Namespaces: outcome.Namespaces()}
-	var cluster []string
-	if clusters := outcome.Result.Clusters; scope.Input == result.Kubeconfig && len(clusters) > 0 {
-		cluster = []string{clusters[0].Project + "/" + clusters[0].Location + "/" + clusters[0].Cluster}
+	r, scope := outcome.Result, result.Scope{Settings: j.settingsKey(), Input: j.input(), Namespaces: outcome.Namespaces()}
+	var traits []string
+	switch {
+	case scope.Input == result.Kubeconfig && len(r.Clusters) > 0:
+		traits = append(traits, placeName(r.Clusters[0].Place))
+	case scope.Input != result.Snapshot:
+	case history.KubernetesOnly(r):
+		traits = append(traits, "kubectl")
+	case slices.ContainsFunc(outcome.LeftOut(), j.readOptions().InScope):
+		traits = append(traits, "some clusters")
 	}
-	scope.Key = string(scope.Input) + "-" + digest([]string{scope.Settings}, scope.Namespaces, cluster)
+	scope.Key = string(scope.Input) + "-" + digest([]string{scope.Settings}, scope.Namespaces, traits)
 	return scope
 }
 

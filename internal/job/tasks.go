@@ -76,7 +76,7 @@ func (j *job) runShare(ctx, publishing context.Context, run attempt) error {
 	return j.finish(r, errors.Join(interrupted, j.endTasks(publishing, run.id, err)))
 }
 
-// merge concludes a run from its parts. A task that left none becomes a gap.
+// merge concludes a run from its parts. A task that left none, or a damaged one, becomes a gap.
 func (j *job) merge(ctx context.Context, tasks archive.Tasks) (*audit.Outcome, error) {
 	records := j.auditor.Begin(audit.View{})
 	var lost inventory.Scope
@@ -88,11 +88,19 @@ func (j *job) merge(ctx context.Context, tasks archive.Tasks) (*audit.Outcome, e
 				Source: inventory.Projects, State: inventory.Failed, Subject: fmt.Sprintf("task %d", index),
 				Reason: "the task failed for good", Remedy: "Look at that task's logs. It may need more memory or time.",
 			})
+		case errors.Is(err, archive.ErrSetAside):
+			lost.Reads = append(lost.Reads, inventory.Read{
+				Source: inventory.Projects, State: inventory.Failed, Subject: fmt.Sprintf("task %d", index),
+				Reason: "what the task stored is damaged", Remedy: "It is kept under unreadable/. The next run reads these projects again.",
+			})
 		case err != nil:
 			return nil, fmt.Errorf("reading the part of task %d: %w", index, err)
 		}
 	}
 	records.AddScope(lost)
+	if len(lost.Reads) == 0 {
+		records.CheckNames(j.cfg.Clusters)
+	}
 	outcome := j.stamp(records.Conclude(), attempt{id: tasks.RunID, started: tasks.StartedAt})
 	if run := &outcome.Result.Run; run.AsOf.IsZero() {
 		run.AsOf = tasks.StartedAt

@@ -130,6 +130,17 @@ type Suppression struct {
 	By string `json:"by"`
 }
 
+// Annotation is a suppression that an object carries. It covers findings about that object,
+// about its volumes if it is a workload or a claim, and about everything in it if it is a namespace.
+type Annotation struct {
+	Place
+	Kind, Namespace, Name string
+	// Claims and PersistentVolumes name the object's volumes.
+	Claims, PersistentVolumes []string
+	// Checks holds patterns of check ids, separated by commas.
+	Checks, Reason, Until string
+}
+
 // Compare orders places by project, location and cluster.
 func (p Place) Compare(other Place) int {
 	return cmp.Or(cmp.Compare(p.Project, other.Project), cmp.Compare(p.Location, other.Location), cmp.Compare(p.Cluster, other.Cluster))

@@ -10,6 +10,9 @@ import (
 	"strings"
 )
 
+// ErrSetAside means that a file is damaged, and has a copy under unreadable/.
+var ErrSetAside = errors.New("set aside")
+
 // lost reports whether a file is missing or damaged, so that no later attempt or release will read it.
 func lost(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || badContent(err) && !errors.Is(err, errNewer)

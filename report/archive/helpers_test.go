@@ -84,7 +84,7 @@ func night(id string, day int, previous string) *result.Result {
 	}
 }
 
-func standIn(id string, day int, previous, of string) *result.Result {
+func partial(id string, day int, previous, of string) *result.Result {
 	r := night(id, day, previous)
 	r.Run.Interrupts, r.Run.Complete = of, false
 	return r

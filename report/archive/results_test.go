@@ -71,7 +71,7 @@ func TestAnyRunIDHasAPlaceOfItsOwn(t *testing.T) {
 
 func TestBaselineAndLatest(t *testing.T) {
 	mon, tue, wed := night("mon", 1, ""), night("tue", 2, "mon"), night("wed", 5, "tue")
-	cut, cutAgain := standIn("cut", 3, "mon", "tue"), standIn("cut-again", 4, "cut", "tue")
+	cut, cutAgain := partial("cut", 3, "mon", "tue"), partial("cut-again", 4, "cut", "tue")
 	for _, tc := range []struct {
 		name                  string
 		delivered             []*result.Result
@@ -111,7 +111,7 @@ func TestBaselineVisitsFindingsAndSkipsInventory(t *testing.T) {
 	put(t, a, latestFile, asJSON(t, want))
 	got, err := a.Baseline(t.Context(), MainScope, "tue", func(f *result.Finding) { f.Fixes = nil })
 	check(t, err)
-	want.Volumes, want.NodePools, want.NodeIdentities = nil, nil, nil
+	want.Volumes, want.NodePools, want.NodeIdentities, want.Migrations = nil, nil, nil, nil
 	for _, list := range [][]result.Finding{want.Findings, want.Suppressed, want.OutOfScope} {
 		for i := range list {
 			list[i].Fixes = nil
@@ -149,9 +149,9 @@ func TestUnreadableResultIsNamedAndKept(t *testing.T) {
 	}
 }
 
-func TestStoredResultsStandInForALostOne(t *testing.T) {
+func TestStoredResultsReplaceALostOne(t *testing.T) {
 	onEach(t, func(t *testing.T, a *Archive) {
-		deliver(t, a, night("z-mon", 1, ""), standIn("cut", 3, "z-mon", "a-tue"), night("a-tue", 2, "z-mon"), night("wed", 4, "a-tue"))
+		deliver(t, a, night("z-mon", 1, ""), partial("cut", 3, "z-mon", "a-tue"), night("a-tue", 2, "z-mon"), night("wed", 4, "a-tue"))
 		check(t, a.remove(t.Context(), latestFile))
 		same(t, "when missing", "wed", baselineID(t, a, "thu"))
 		put(t, a, latestFile, "{")
@@ -163,7 +163,7 @@ func TestStoredResultsStandInForALostOne(t *testing.T) {
 
 		put(t, a, latestFile, `{"schema_version":2}`)
 		if _, err := a.Baseline(t.Context(), MainScope, "thu", nil); err == nil {
-			t.Error("an older result stood in for one in a newer format")
+			t.Error("an older result took the place of one in a newer format")
 		}
 	})
 }

@@ -2,9 +2,11 @@ package archive
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"path"
@@ -143,7 +145,7 @@ func (a *Archive) Parts(ctx context.Context, runID string) (map[int]bool, error)
 }
 
 // ReadPart passes a task's final part to read, or else its partial one.
-// With neither, the error is fs.ErrNotExist.
+// With neither, the error is fs.ErrNotExist, and for a damaged one ErrSetAside.
 func (a *Archive) ReadPart(ctx context.Context, runID string, index int, read func(io.Reader) error) error {
 	use := decompressed(func(r io.Reader) error {
 		if err := read(r); err != nil {
@@ -151,9 +153,15 @@ func (a *Archive) ReadPart(ctx context.Context, runID string, index int, read fu
 		}
 		return drain(r) // gzip verifies its checksum at the end
 	})
-	err := a.read(ctx, partFile(runID, index, finalSuffix), use)
+	name := partFile(runID, index, finalSuffix)
+	err := a.read(ctx, name, use)
 	if errors.Is(err, fs.ErrNotExist) && !badContent(err) {
-		return a.read(ctx, partFile(runID, index, partialSuffix), use)
+		name = partFile(runID, index, partialSuffix)
+		err = a.read(ctx, name, use)
+	}
+	if badContent(err) {
+		// It stays in place too, or the run would wait for that task.
+		return cmp.Or(a.keepUnreadable(ctx, name), fmt.Errorf("%w: %w", ErrSetAside, err))
 	}
 	return err
 }

@@ -14,8 +14,8 @@ func TestTasksFromBeginToEnd(t *testing.T) {
 	onEach(t, func(t *testing.T, a *Archive) {
 		ctx, run := t.Context(), "Mon/1"
 		at := time.Date(2026, 12, 1, 2, 0, 0, 0, time.UTC)
-		first, later := Tasks{run, 3, at, "fleet"}, Tasks{"a-later", 2, at.Add(time.Minute), "fleet"}
-		for _, call := range [][2]Tasks{{first, first}, {later, later}, {{run, 3, at.Add(time.Hour), "fleet"}, first}} {
+		first, later := Tasks{run, 3, at, "fleet", "live"}, Tasks{"a-later", 2, at.Add(time.Minute), "fleet", "live"}
+		for _, call := range [][2]Tasks{{first, first}, {later, later}, {{run, 3, at.Add(time.Hour), "fleet", "live"}, first}} {
 			begun, err := a.BeginTasks(ctx, call[0])
 			check(t, err)
 			same(t, "begun", call[1], begun)

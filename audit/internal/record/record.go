@@ -75,7 +75,7 @@ type Cluster struct {
 	Crashes         map[string]string            `json:"crashes,omitempty"`
 	Identities      []result.NodeIdentity        `json:"identities,omitempty"`
 	NamespaceLabels map[string]map[string]string `json:"namespace_labels,omitempty"`
-	Marks           []Mark                       `json:"marks,omitempty"`
+	Annotations     []Annotation                 `json:"marks,omitempty"`
 }
 
 // Place returns the cluster as results name it.
@@ -132,8 +132,8 @@ type Unknown struct {
 	Remedy    string `json:"remedy,omitempty"`
 }
 
-// Mark is an annotation that asks to suppress findings about its object.
-type Mark struct {
+// Annotation asks to suppress findings about its object.
+type Annotation struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name"`

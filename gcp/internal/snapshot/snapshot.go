@@ -18,8 +18,8 @@ import (
 
 // Snapshot is what a folder holds. It does not change once it is loaded.
 type Snapshot struct {
-	// TakenAt is zero when the folder does not say.
-	TakenAt time.Time
+	// TakenAt is zero when the folder does not say. Modified is when the last file that was used was written.
+	TakenAt, Modified time.Time
 	// Namespaces and Scope are set in one that a Writer made.
 	Namespaces []string
 	Scope      *inventory.Scope
@@ -163,6 +163,9 @@ func (s *Snapshot) readFile(name string) error {
 		s.PassedFiles = append(s.PassedFiles, name)
 	} else {
 		s.PassedObjects += f.passed
+		if info.ModTime().After(s.Modified) {
+			s.Modified = info.ModTime()
+		}
 	}
 	return nil
 }
