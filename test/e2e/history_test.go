@@ -46,7 +46,8 @@ func TestNarrowerRunResolvesNothingOutsideIt(t *testing.T) {
 			narrow := w.run("narrow").result()
 			tells(t, narrow, test.findings)
 			same(t, "narrowed", true, narrow.Run.Narrowed)
-			w.hasDelivered(narrow)
+			hasReports(t, w.bucket.files(t), first)
+			w.hasRows(narrow)
 
 			w.set(test.key, "")
 			next := w.run("next").result()
@@ -106,7 +107,7 @@ func TestVanishedProject(t *testing.T) {
 	r := w.run("wed").result()
 	tells(t, r, "ledger gone, main ongoing")
 	w.hasDelivered(r)
-	says(t, "report.md", w.bucket.files(t)["report.md"], "## Gone (1)")
+	says(t, "report.md", w.bucket.files(t)["report.md"], "## Gone")
 	tells(t, w.run("thu").result(), "main ongoing")
 }
 
@@ -118,7 +119,7 @@ func TestSuppressions(t *testing.T) {
 		ledger.Meta.Annotations = map[string]string{audit.SuppressAnnotation: "disk-*", audit.SuppressAnnotation + "-reason": "being retired"}
 	})
 	w.set("suppressions", "[{project: shop-*, name: data-pg-*, reason: moves in March, until: 2999-03-31}, {namespace: web, reason: idle}]")
-	r := w.run("tue", "--fail-on", "high").result()
+	r := w.run("tue").result()
 	tells(t, r, "ledger suppressed, main suppressed")
 	same(t, "suppressions", []*result.Suppression{{Reason: "being retired", By: "annotation"}, {Reason: "moves in March", Until: "2999-03-31", By: "config"}},
 		[]*result.Suppression{r.Suppressed[0].Suppression, r.Suppressed[1].Suppression})

@@ -120,6 +120,7 @@ type logLine struct {
 	Severity, Message, Run string
 	Time                   time.Time
 	NewCritical            int `json:"new_critical"`
+	NewOutages             int `json:"new_outages"`
 	Complete               bool
 }
 
