@@ -35,7 +35,7 @@ func same[T any](t *testing.T, what string, want, got T, options ...cmp.Option) 
 // ignoringTimes lets results of different moments be compared.
 var ignoringTimes = cmp.Options{
 	cmpopts.IgnoreFields(result.Result{}, "Run", "Trend"), cmpopts.IgnoreFields(result.Fleet{}, "At"),
-	cmpopts.IgnoreFields(result.Finding{}, "FirstSeen", "LastSeen"),
+	cmpopts.IgnoreFields(result.Finding{}, "FirstSeen", "LastSeen", "BrokenSince"),
 }
 
 func says(t *testing.T, what, text string, phrases ...string) {

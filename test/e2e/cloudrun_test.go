@@ -32,7 +32,7 @@ func TestLogsOnCloudRun(t *testing.T) {
 	same(t, "run id", "fleetaudit-x7k2p", p.result().Run.ID)
 	for _, want := range []logLine{
 		{Severity: "WARNING", Message: "read failed"},
-		{Severity: "INFO", Message: "run published", Run: "fleetaudit-x7k2p", NewCritical: 1},
+		{Severity: "INFO", Message: "run published", Run: "fleetaudit-x7k2p", NewCritical: 1, NewOutages: 1},
 	} {
 		if !slices.Contains(p.logs(), want) {
 			t.Errorf("no line %+v in:\n%s", want, &p.stderr)
@@ -105,7 +105,7 @@ func TestSIGTERMPublishesAStandIn(t *testing.T) {
 	for attempt, id := range []string{"tue-interrupted", "tue-interrupted-1"} {
 		p := w.interrupt(task{execution: "tue", attempt: attempt}, "main")
 		r := p.result()
-		same(t, "id, run stood in for, run compared with", []string{id, "tue", "mon"}, []string{r.Run.ID, r.Run.Interrupts, r.Run.Previous})
+		same(t, "id, run interrupted, run compared with", []string{id, "tue", "mon"}, []string{r.Run.ID, r.Run.Interrupts, r.Run.Previous})
 		same(t, "complete", false, r.Run.Complete)
 		tells(t, r, "ledger resolved, main not seen")
 		w.hasDelivered(r)

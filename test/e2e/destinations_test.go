@@ -11,7 +11,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/test/testenv/mailtest"
 )
 
-func (w *world) mendDestinations() {
+func (w *world) restoreDestinations() {
 	w.bucket.setGuard(nil)
 	w.bigquery.SetFault(nil)
 	w.smtp.Set(mailtest.Behaviour{Password: smtpPassword})
@@ -83,7 +83,7 @@ func TestFailedDestinationCostsNoOtherItsResult(t *testing.T) {
 			says(t, "the log", failed.stderr.String(), test.says)
 			same(t, "delivered", test.delivered, w.delivered("tue"))
 
-			w.mendDestinations()
+			w.restoreDestinations()
 			r := w.startTask(task{execution: "tue", attempt: 1}).exits(0).result()
 			tells(t, r, "ledger resolved, main ongoing")
 			w.hasDelivered(r)
@@ -129,7 +129,7 @@ func TestBucketThatCannotBeReadKeepsItsHistory(t *testing.T) {
 	same(t, "delivered", "rows mail", w.delivered("tue"))
 	same(t, "result.json", before["result.json"], w.bucket.files(t)["result.json"])
 
-	w.mendDestinations()
+	w.restoreDestinations()
 	tells(t, w.run("wed").result(), "ledger ongoing, main ongoing")
 }
 

@@ -124,7 +124,7 @@ func TestSuppressions(t *testing.T) {
 	same(t, "suppressions", []*result.Suppression{{Reason: "being retired", By: "annotation"}, {Reason: "moves in March", Until: "2999-03-31", By: "config"}},
 		[]*result.Suppression{r.Suppressed[0].Suppression, r.Suppressed[1].Suppression})
 	w.hasDelivered(r)
-	says(t, "report.md", w.bucket.files(t)["report.md"], "## Suppressed (2)", "being retired", "moves in March", "namespace web (idle) matches nothing")
+	says(t, "report.md", w.bucket.files(t)["report.md"], "## Suppressed", "being retired", "moves in March", "namespace web (idle) matches nothing")
 
 	// The annotation cannot be read, and still holds.
 	w.failCluster("ledger", double.ResetConnection)

@@ -125,7 +125,7 @@ func TestViewsOfSuppressedAndGoneFindings(t *testing.T) {
 	w.viewsSay(map[string]string{currentSQL: "", trendSQL: "tue 0", lifetimesSQL: "ledger 1 gone, main 1 suppressed"})
 }
 
-func TestViewsDropAStandInForTheFullResult(t *testing.T) {
+func TestViewsDropAPartialRunForTheFullResult(t *testing.T) {
 	t.Parallel()
 	w, _, _ := twoClusters(t)
 	w.interrupt(task{execution: "mon"}, "main")

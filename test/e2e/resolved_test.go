@@ -72,9 +72,9 @@ func TestAClaimWhosePodIsAway(t *testing.T) {
 	s.newMails()
 	tells(t, night(2, false), "main not seen")
 	tells(t, night(3, true), "main ongoing")
-	tells(t, night(9, false), "main not seen")
+	tells(t, night(16, false), "main not seen")
 	same(t, "mails", nil, s.newMails())
-	tells(t, night(10, false), "main gone")
+	tells(t, night(17, false), "main gone")
 }
 
 func TestAClaimThatItsStatefulSetLeftIsResolved(t *testing.T) {

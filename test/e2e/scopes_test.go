@@ -96,7 +96,7 @@ func TestAScopeNarrowedForGood(t *testing.T) {
 		{3, pinned, "ledger out of scope, main resolved", true, false},
 		{4, pinned, "ledger out of scope", false, true},
 		{5, atRisk, "ledger out of scope, main new", true, true},
-		{8, atRisk, "ledger gone, main ongoing", false, true},
+		{15, atRisk, "ledger gone, main ongoing", false, true},
 	} {
 		r := s.audit(clusters{shop: night.main, pay: atRisk}.on(night.day).Files()).result()
 		tells(t, r, night.findings)
@@ -111,7 +111,7 @@ func TestAScopeNarrowedForGood(t *testing.T) {
 
 	// The wider scope is the main one again at once, with its own history.
 	s.set("exclude.projects", "")
-	r := s.audit(clusters{shop: atRisk, pay: atRisk}.on(9).Files()).result()
+	r := s.audit(clusters{shop: atRisk, pay: atRisk}.on(16).Files()).result()
 	tells(t, r, "ledger ongoing, main ongoing")
 	hasReports(t, s.reports(), r)
 }

@@ -59,7 +59,7 @@ func TestSeededFaultsLoseAndDoubleNothing(t *testing.T) {
 			for attempt, status := 0, 1; status != 0; attempt++ {
 				w.shake(fmt.Sprint(seed, "/", attempt))
 				if attempt == 3 {
-					w.mendDestinations()
+					w.restoreDestinations()
 				}
 				p = w.startTask(task{execution: "mon", attempt: attempt})
 				if status = p.wait(); status != 1 || attempt == 3 {

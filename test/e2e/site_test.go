@@ -42,7 +42,7 @@ type site struct {
 func newSite(t *testing.T) *site {
 	s := &site{world: &world{T: t, smtp: mailtest.Start(t, mailtest.Behaviour{})}, out: filepath.Join(t.TempDir(), "out")}
 	for key, value := range map[string]string{
-		"format": "json", "out": s.out, "timeouts.backoff": "1ms",
+		"format": "json", "log_format": "json", "out": s.out, "timeouts.backoff": "1ms",
 		"email.from": "fleetaudit@example.com", "email.to": "platform@example.com", "email.smtp_url": s.smtp.URL, "email.when": "change",
 	} {
 		s.set(key, value)
