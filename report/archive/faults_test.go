@@ -58,8 +58,8 @@ func attempt(ctx context.Context, a *Archive) error {
 	return nil
 }
 
-// retryMends checks that result.json is whole after a failed attempt, and that the next one ends the run.
-func retryMends(t *testing.T, a *Archive) {
+// retryCompletes checks that result.json is whole after a failed attempt, and that the next one ends the run.
+func retryCompletes(t *testing.T, a *Archive) {
 	t.Helper()
 	mon, tue := asJSON(t, night("mon", 1, "")), asJSON(t, night("tue", 2, "mon"))
 	if got := get(t, a, latestFile); got != mon && got != tue {
@@ -86,7 +86,7 @@ func TestDiskFillsAtEachWrite(t *testing.T) {
 		if !errors.Is(err, errFull) {
 			t.Fatalf("write %d: got %v, want the cause", n, err)
 		}
-		retryMends(t, a)
+		retryCompletes(t, a)
 	}
 }
 
@@ -124,7 +124,7 @@ func TestEachRequestFails(t *testing.T) {
 					if (err != nil) != (forGood && reached) {
 						t.Fatalf("request %d: got %v", n, err)
 					}
-					retryMends(t, a)
+					retryCompletes(t, a)
 				}
 			})
 		}

@@ -97,7 +97,7 @@ func TestDeadlineLeavesAGap(t *testing.T) {
 	w.hasDelivered(r)
 }
 
-func TestSIGTERMPublishesAStandIn(t *testing.T) {
+func TestSIGTERMPublishesAPartialRun(t *testing.T) {
 	t.Parallel()
 	w, ledger, _ := twoClusters(t)
 	w.run("mon")
