@@ -11,9 +11,6 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
-// SuppressAnnotation lists the checks to suppress for an object. The same key with -reason and -until says why and how long.
-const SuppressAnnotation = "fleetaudit.dev/suppress"
-
 // annotationSources returns what holds the annotations that can cover the findings of checks that read these sources.
 func annotationSources(read []inventory.Source) []inventory.Source {
 	var sources []inventory.Source

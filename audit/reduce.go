@@ -136,6 +136,9 @@ func nodesUnseen(cluster *inventory.Cluster) bool {
 	return !cluster.Reads.Whole(inventory.Nodes) && slices.ContainsFunc(cluster.GKE.Pools, func(pool inventory.Pool) bool { return pool.InitialNodes > 0 })
 }
 
+// SuppressAnnotation lists the checks to suppress for an object. The same key with -reason and -until says why and how long.
+const SuppressAnnotation = "fleetaudit.dev/suppress"
+
 func namespaceLabels(cluster *inventory.Cluster) map[string]map[string]string {
 	labels := map[string]map[string]string{}
 	for _, namespace := range cluster.Namespaces {
