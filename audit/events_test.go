@@ -22,7 +22,7 @@ type sandbox struct {
 func withEvent(message string, edit func(*world, sandbox)) func(*world) {
 	return func(w *world) {
 		app := w.StatefulSet("sandbox", "app", "hyperdisk-balanced-high-availability")
-		s := sandbox{node: w.Pool("new", "n4-standard-4", 1).Nodes[0], volume: app.Volumes[0]}
+		s := sandbox{node: w.Pool("new", "n4-standard-4", 1, twoZones).Nodes[0], volume: app.Volumes[0]}
 		s.pod = app.StuckOn(s.node)
 		w.Remove(s.volume.RejectOn(s.node, message))
 		s.event = s.volume.Events[0]

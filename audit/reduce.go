@@ -55,7 +55,7 @@ func (a *Auditor) Suspects(cluster *inventory.Cluster, view View) []inventory.Su
 	// A panic here comes again in reduceCluster, which records it.
 	guarded(func() {
 		index, reduced := storage.NewIndex(cluster, a.table), outline(cluster)
-		model := sync.OnceValue(func() *storage.Model { return storage.Place(index, a.placement()) })
+		model := sync.OnceValue(func() *storage.Model { return storage.Place(index, a.placement(), view.Now) })
 		for _, check := range a.checks {
 			if slices.Contains(check.Uses, inventory.Recheck) && check.Missing(reduced.Reads, reduced.Held) == nil {
 				pass := a.objectPass(check, index, view, model)
@@ -112,9 +112,9 @@ func (a *Auditor) reduceCluster(cluster *inventory.Cluster, view View) *record.C
 
 func (a *Auditor) fill(reduced *record.Cluster, cluster *inventory.Cluster, view View) {
 	index := storage.NewIndex(cluster, a.table)
-	model := storage.Place(index, a.placement())
+	model := storage.Place(index, a.placement(), view.Now)
 	reduced.Storage = model.Storage
-	reduced.PoolsFixed = cluster.GKE != nil && !model.Engine.CreatesPools() && len(index.Pools) > 0 && !nodesUnseen(cluster)
+	reduced.PoolsFixed = model.PoolsFixed
 	a.notePools(reduced, index)
 	for _, check := range a.checks {
 		if check.Objects == nil || check.Missing(reduced.Reads, reduced.Held) != nil {
@@ -129,11 +129,6 @@ func (a *Auditor) fill(reduced *record.Cluster, cluster *inventory.Cluster, view
 		reduced.Unknowns, reduced.Identities = append(reduced.Unknowns, pass.Unknowns...), append(reduced.Identities, pass.Identities...)
 	}
 	reduced.NamespaceLabels, reduced.Annotations = namespaceLabels(cluster), annotationsIn(cluster)
-}
-
-// nodesUnseen reports whether the cluster may have nodes, with names and labels of their own, that were not read.
-func nodesUnseen(cluster *inventory.Cluster) bool {
-	return !cluster.Reads.Whole(inventory.Nodes) && slices.ContainsFunc(cluster.GKE.Pools, func(pool inventory.Pool) bool { return pool.InitialNodes > 0 })
 }
 
 // SuppressAnnotation lists the checks to suppress for an object. The same key with -reason and -until says why and how long.

@@ -9,6 +9,7 @@ groups:
     - compute/instances
     - kubernetes/namespaces
     - kubernetes/nodes
+    - kubernetes/csinodes
     - kubernetes/runtimeclasses
     - kubernetes/computeclasses
     - kubernetes/storageclasses

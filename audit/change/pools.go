@@ -72,6 +72,7 @@ func drain(cluster *inventory.Cluster, nodes sets.Set[string]) {
 		}
 		waiting := *pod
 		waiting.Spec.NodeName, waiting.Status = "", corev1.PodStatus{Phase: corev1.PodPending}
+		waiting.CreationTimestamp = metav1.Time{} // It has not waited yet.
 		cluster.Pods[i] = &waiting
 		evicted.Insert([2]string{pod.Namespace, pod.Name})
 	}

@@ -94,6 +94,9 @@ func data(project *fleet.Project, now time.Time) {
 	c.Remove(forgotten.Claim, forgotten.PV)
 	forgotten.Disk.CreationTimestamp = now.AddDate(0, -6, 0).Format(time.RFC3339)
 
+	tainted("spare", "n2-standard-4", 0, fleet.Zones("europe-west4-b"))
+	c.Class("pd-balanced-in-tree", "pd-balanced").VolumeBindingMode = nil
+	c.StatefulSet("kafka", "zookeeper", "pd-balanced", fleet.InTree(), fleet.Size(10))
 	tainted("preview", "q9-standard-4", 0)
 	tainted("c4-pool", "c4-standard-8", 0, func(pool *container.NodePool) { pool.Config.DiskType = "pd-balanced" })
 	lab := tainted("lab", "n4-standard-4", 1)
@@ -121,5 +124,9 @@ func edge(project *fleet.Project) {
 	w := c.Deployment("edge", "signer")
 	w.Spec.ServiceAccountName = "signer"
 	w.RunOn(legacy.Nodes[0])
+	c.Volume("edge", "wiki", "pd-balanced", fleet.Size(20))
+	c.Deployment("edge", "wiki", "wiki").Rolling().RunOn(web.Nodes[5])
+	c.FailClaim(c.PendingClaim("edge", "access-logs", "premium-rwo", "2Ti"), "ProvisioningFailed",
+		"googleapi: Error 403: Quota 'SSD_TOTAL_GB' exceeded. Limit: 40960.0 in region us-east1., quotaExceeded")
 	c.StatefulSet("edge", "cache", "pd-balanced", fleet.Size(20)).RunOn(web.Nodes[3])
 }

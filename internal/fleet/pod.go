@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -27,6 +28,17 @@ func (w *Workload) RunOn(n *Node) *corev1.Pod {
 func (w *Workload) StuckOn(n *Node) *corev1.Pod {
 	pod, _ := w.bind(n)
 	pod.Status = w.status(corev1.PodPending, corev1.ConditionFalse)
+	return pod
+}
+
+// Unschedulable adds a Pending pod for which the scheduler has found no node for some time.
+func (w *Workload) Unschedulable(since time.Duration) *corev1.Pod {
+	pod, _ := w.bind(w.cluster.Nodes()[0])
+	pod.Spec.NodeName = ""
+	pod.Status = corev1.PodStatus{Phase: corev1.PodPending, Conditions: []corev1.PodCondition{{
+		Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable,
+		LastTransitionTime: metav1.NewTime(w.cluster.Project.fleet.Now.Add(-since)),
+	}}}
 	return pod
 }
 

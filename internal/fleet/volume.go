@@ -103,6 +103,19 @@ func (c *Cluster) PendingClaim(namespace, name, class, size string) *corev1.Pers
 	return c.newClaim(namespace, name, class, resource.MustParse(size))
 }
 
+// FailClaim adds a warning about a claim that has come again and again for 40 minutes.
+func (c *Cluster) FailClaim(claim *corev1.PersistentVolumeClaim, reason, message string) *corev1.Event {
+	now := c.Project.fleet.Now
+	event := &corev1.Event{
+		ObjectMeta:     metav1.ObjectMeta{Namespace: claim.Namespace, Name: claim.Name + "." + digest(reason, message)[:16]},
+		InvolvedObject: corev1.ObjectReference{APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: claim.Namespace, Name: claim.Name},
+		Type:           corev1.EventTypeWarning, Reason: reason, Message: message, Count: 20,
+		FirstTimestamp: metav1.NewTime(now.Add(-40 * time.Minute)), LastTimestamp: metav1.NewTime(now.Add(-2 * time.Minute)),
+	}
+	c.Add(event)
+	return event
+}
+
 func (c *Cluster) newClaim(namespace, name, class string, size resource.Quantity) *corev1.PersistentVolumeClaim {
 	claim := &corev1.PersistentVolumeClaim{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},

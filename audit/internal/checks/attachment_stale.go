@@ -19,11 +19,12 @@ import (
 var attachmentStale = &Check{
 	ID: "attachment-stale", Group: attachments, Title: "Kubernetes and Compute Engine disagree on where a disk is attached",
 	Doc: "For over 10 minutes a disk has been attached on one side only, held by another VM, or stuck attaching or detaching. " +
-		"A live run reads both sides again before it counts. It is not raised beside disk-attach-rejected or disk-missing.",
+		"For an attach that can never succeed, such as with a malformed handle or two access modes, it gives the cause. " +
+		"A live run reads both sides again before it counts. It is not raised beside disk-attach-rejected, volume-contended or disk-missing.",
 	Severity: "high",
 	Requires: sources{inventory.Volumes, inventory.VolumeAttachments, inventory.Nodes, inventory.Disks},
 	Uses:     sources{inventory.Claims, inventory.Pods, inventory.Events, inventory.StorageClasses, inventory.Instances, inventory.Recheck},
-	YieldsTo: []*Check{diskAttachRejected},
+	YieldsTo: []*Check{diskAttachRejected, volumeContended},
 	Objects:  findStale,
 }
 
@@ -92,9 +93,6 @@ func attachmentFault(p *ObjectPass, pv *storage.PV, attachment *storagev1.Volume
 	node, status := attachment.Spec.NodeName, attachment.Status
 	disk := cmp.Or(pv.Disk, &inventory.Disk{})
 	here := slices.ContainsFunc(disk.Users, func(vm inventory.Ref) bool { return runs(p, vm, node) })
-	look := func(title string) result.Fix {
-		return result.Fix{Title: title, Commands: []string{p.Kubectl("", "describe", "volumeattachment", attachment.Name)}}
-	}
 	detail := func(since string, failure *storagev1.VolumeError) string {
 		line := fmt.Sprintf("VolumeAttachment %s, since %s.", attachment.Name, since)
 		if failure != nil {
@@ -107,14 +105,16 @@ func attachmentFault(p *ObjectPass, pv *storage.PV, attachment *storagev1.Volume
 		if p.fresh(attachment.DeletionTimestamp.Time) {
 			return nil
 		}
-		remedy := look("Fix the cause of the error; the driver then tries again. Do not remove the finalizer while the disk is attached")
+		remedy := stuckDetach(p, pv, attachment)
 		return []fault{{cause: "is stuck detaching from node " + node, detail: detail(stamp(attachment.DeletionTimestamp.Time), status.DetachError), fix: remedy}}
 	case p.fresh(attachment.CreationTimestamp.Time, disk.LastAttach, disk.LastDetach):
 		return nil
 	case !status.Attached:
-		remedy := look("Fix the cause of the error; the driver then tries again")
+		why, remedy := whyStuck(p, pv, attachment)
 		stuck := fault{cause: "is stuck attaching to node " + node, detail: detail(stamp(attachment.CreationTimestamp.Time), status.AttachError), fix: remedy, waiting: true}
-		if held := holderFaults(p, pv); len(held) > 0 {
+		if why != "" {
+			stuck.cause += ": " + why
+		} else if held := holderFaults(p, pv); len(held) > 0 {
 			stuck.cause, stuck.fix = stuck.cause+", and "+held[0].cause, held[0].fix
 		}
 		return []fault{stuck}
@@ -126,7 +126,7 @@ func attachmentFault(p *ObjectPass, pv *storage.PV, attachment *storagev1.Volume
 		detail: detail(stamp(attachment.CreationTimestamp.Time), nil),
 		fix: result.Fix{
 			Title: "Delete the stale attachment", Notes: []string{"Kubernetes attaches the disk again where a pod needs it. Restart any pod that had it mounted."},
-			Commands: []string{p.Kubectl("", "delete", "volumeattachment", attachment.Name)},
+			Commands: []string{p.Kubectl("", "delete", "volumeattachment", fix.Name(attachment.Name))},
 		},
 	}}
 }
@@ -154,14 +154,7 @@ func holderFaults(p *ObjectPass, pv *storage.PV) []fault {
 		if node != nil {
 			cause = fmt.Sprintf("is attached to node %s for Compute Engine, but not for Kubernetes", node.Name)
 		}
-		detach := []string{"--disk=" + pv.Ref.Name}
-		if pv.Ref.Regional {
-			detach = append(detach, "--disk-scope=regional")
-		}
-		faults = append(faults, fault{cause: cause, detail: fmt.Sprintf("Disk %s lists VM %s among its users.", pv.Ref.Name, vm.Name), fix: result.Fix{
-			Title: "Detach the disk from VM " + vm.Name, Notes: []string{"First make sure that nothing on that VM has it mounted: detaching a mounted disk can lose data."},
-			Commands: []string{fix.Compute("instances detach-disk", vm, detach...)},
-		}})
+		faults = append(faults, fault{cause: cause, detail: fmt.Sprintf("Disk %s lists VM %s among its users.", pv.Ref.Name, vm.Name), fix: detach(pv, vm)})
 	}
 	return faults
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/diskerror"
+	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -12,7 +13,7 @@ import (
 
 var diskAttachRejected = &Check{
 	ID: "disk-attach-rejected", Group: disks, Title: "A pod is on a node that cannot attach its disk",
-	Doc: "A pod is bound to a node that cannot attach one of its disks, by the compatibility table or by Compute Engine's own error, " +
+	Doc: "A pod is bound to a node that cannot attach one of its disks, by the compatibility table, by its zone or by Compute Engine's own error, " +
 		"and the disk is not attached there. The driver's retry notice (\"backoff condition\") names no cause, so it neither raises nor clears this.",
 	Severity: "critical",
 	Requires: placementNeeds, Uses: slices.Concat(placementUses, verdictUses),
@@ -32,11 +33,13 @@ func findRejected(p *DiskPass) {
 		}
 		first := waits[0]
 		f, who := aboutVolume(volume, nil), "A pod in "+volume.Namespace
+		var w *record.Workload
 		if first.Workload < 0 && len(volume.Uses) > 0 {
 			first.Workload = volume.Uses[0].Workload
 		}
 		if first.Workload >= 0 {
-			f, who = aboutVolume(volume, p.Workloads[first.Workload]), called(p.Workloads[first.Workload])
+			w = p.Workloads[first.Workload]
+			f, who = aboutVolume(volume, w), called(w)
 		}
 		f.Severity, f.BrokenNow, f.Evidence = result.Critical, true, typeEvidence(volume)
 		f.Summary = fmt.Sprintf("%s is stuck on %s, which cannot attach its %s.", who, first.On, described(volume))
@@ -47,7 +50,13 @@ func findRejected(p *DiskPass) {
 			}
 		}
 		f.Evidence = append(f.Evidence, waitEvidence(first))
-		f.Fixes = p.Fixer.Incompatible(volume, waits)
+		if first.OtherZone != "" {
+			f.Summary = fmt.Sprintf("%s is stuck in %s, and its %s attaches only in %s.", who, first.OtherZone, described(volume), fix.List(volume.Zones))
+			f.Fixes = []result.Fix{p.Fixer.KeepToZones(volume, w, waits)}
+		}
+		if first.OtherZone == "" || p.Judge.Volume(p.Key.Project, volume, first.On.Machine).Answer == table.No {
+			f.Fixes = append(f.Fixes, p.Fixer.Incompatible(volume, waits)...)
+		}
 		p.reportOn(volume, f)
 	}
 }

@@ -3,7 +3,10 @@ package checks
 import (
 	"fmt"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
+	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
@@ -40,21 +43,35 @@ func findMissing(p *ObjectPass) {
 			f.Severity, f.BrokenNow = result.Critical, true
 			f.Evidence = append(f.Evidence, fmt.Sprintf("The pods were not read, but node %s asks for it.", pv.Attachments[0].Spec.NodeName))
 		}
-		var remove []string
-		if pv.Claim != nil {
-			remove = append(remove, p.Kubectl(pv.Claim.Namespace, "delete", "pvc", pv.Claim.Name))
-		}
-		f.Fixes = []result.Fix{{
-			Title:    "Restore the disk from a snapshot, under its old name and in its old zone",
-			Commands: []string{fix.Gcloud("compute", "snapshots", "list", "--project="+pv.Ref.Project, "--filter=sourceDisk~/"+pv.Ref.Name+"$")},
-		}, {
-			Title: "Or, if the data is not needed, delete the claim and the volume", Commands: append(remove, p.Kubectl("", "delete", "pv", pv.Name, "--ignore-not-found")),
-			Notes: []string{"A claim goes only once its pods have. A StatefulSet then makes a new, empty one."},
-		}}
+		f.Fixes = missingFixes(p, pv)
 		involved := inventory.Suspect{Volumes: []string{pv.Name}}
 		if storage.Located(pv.Ref) {
 			involved.Disks = []inventory.Ref{pv.Ref}
 		}
 		p.suspect(record.Draft{Finding: f}, involved)
 	}
+}
+
+func missingFixes(p *ObjectPass, pv *storage.PV) []result.Fix {
+	// With Retain, a disk that was restored in the meantime is safe.
+	remove := []string{p.Retain(pv.Name)}
+	if pv.Claim != nil {
+		remove = append(remove, p.Kubectl(pv.Claim.Namespace, "delete", "pvc", fix.Name(pv.Claim.Name), "--wait=false"))
+	}
+	class, disk := p.Class(pv.Spec.StorageClassName), pv.Ref
+	zones := sets.List(placement.ZonesOf(placement.ConstraintsOf(pv.PersistentVolume)...))
+	if !storage.Located(disk) && len(p.Zones()) > 0 {
+		disk.Location, disk.Regional = append(zones, p.Zones()...)[0], false
+	}
+	diskType := "pd-balanced"
+	if class.MakesDisks() && len(class.Types) == 1 {
+		diskType = class.Types[0]
+	} else if pv.Claim != nil {
+		diskType = diskTypeInReach(p, p.Model().VolumeOf(pv.Claim))
+	}
+	return []result.Fix{fix.Restore(disk, diskType, storage.WholeGiB(pv.Spec.Capacity.Storage()), zones, class.KMSKey), {
+		Title:    "Or, if the data is not needed, delete the claim and the volume",
+		Notes:    []string{"A claim goes only once its pods have. A StatefulSet then makes a new, empty one."},
+		Commands: []string{fix.All(append(remove, p.Kubectl("", "delete", "pv", fix.Name(pv.Name), "--wait=false"))...)},
+	}}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
@@ -13,6 +14,7 @@ import (
 var diskPoolIncompatible = &Check{
 	ID: "disk-pool-incompatible", Group: disks, Title: "A workload can land where its disk does not attach",
 	Doc: "The workload's next pod can be scheduled on a pool, a node, or a series that GKE may create, which cannot attach one of its disks. " +
+		"That includes another zone, when a hand-made volume or an inline disk does not tell the scheduler its own. " +
 		"It will fail on an upgrade, an eviction or a scale-up. Preferences, cordons, start-up taints and taints set by hand protect nothing. " +
 		"The subject is the claim, or the workload when there is no claim yet. It is not raised beside disk-attach-rejected.",
 	Severity: "high; critical when nowhere that it can land attaches the disk",
@@ -26,6 +28,9 @@ const mostReasons = 6
 
 func findIncompatible(p *DiskPass) {
 	for _, volume := range p.Volumes {
+		if volume.OtherZones != nil {
+			p.reportOn(volume, otherZones(p, volume))
+		}
 		var refusing []*placement.Target
 		var worst *record.Workload
 		noneAttaches, unknown := false, false
@@ -68,4 +73,14 @@ func findIncompatible(p *DiskPass) {
 		f.Fixes = p.Fixer.Incompatible(volume, nil)
 		p.reportOn(volume, f)
 	}
+}
+
+func otherZones(p *DiskPass, volume *record.Volume) result.Finding {
+	other := volume.OtherZones
+	w := p.Workloads[other.Workload]
+	f := at(aboutVolume(volume, w), other.Targets...)
+	f.Severity, f.Fixes = result.High, []result.Fix{p.Fixer.KeepToZones(volume, w, nil)}
+	f.Summary = fmt.Sprintf("%s can land in %s, and its %s attaches only in %s.", called(w), fix.List(other.Zones), described(volume), fix.List(volume.Zones))
+	f.Evidence = []string{"Neither the volume nor the workload has a constraint that keeps the pod to the disk's zone."}
+	return f
 }

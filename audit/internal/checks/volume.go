@@ -29,6 +29,11 @@ func aboutPV(pv *storage.PV) result.Finding {
 	return result.Finding{Kind: "PersistentVolume", Namespace: pv.Namespace(), Name: pv.Name, DiskType: pv.Type.Type, DiskTypeSource: pv.Source}
 }
 
+// reportAbout reports a finding about a volume, so that checks can yield to each other over it.
+func (p *ObjectPass) reportAbout(volume *record.Volume, f result.Finding) {
+	p.Drafts = append(p.Drafts, record.Draft{Finding: p.identify(f), Volume: volume.Key()})
+}
+
 // called returns a workload's name for a sentence: StatefulSet shop/pg.
 func called(w *record.Workload) string {
 	kind, name, _ := strings.Cut(w.String(), "/")

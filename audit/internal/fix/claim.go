@@ -1,6 +1,7 @@
 package fix
 
 import (
+	"encoding/json"
 	"fmt"
 
 	"al.essio.dev/pkg/shellescape"
@@ -12,10 +13,12 @@ import (
 
 // ClaimChange is what differs in a claim that is made again.
 type ClaimChange struct {
-	Class     string                              `json:"storageClassName,omitempty"`
-	Volume    string                              `json:"volumeName,omitempty"`
-	Modes     []corev1.PersistentVolumeAccessMode `json:"accessModes,omitempty"`
-	Resources corev1.VolumeResourceRequirements   `json:"resources,omitzero"`
+	Class  string                              `json:"storageClassName,omitempty"`
+	Volume string                              `json:"volumeName,omitempty"`
+	Modes  []corev1.PersistentVolumeAccessMode `json:"accessModes,omitempty"`
+	// Selector is null to drop it.
+	Selector  json.RawMessage                   `json:"selector,omitempty"`
+	Resources corev1.VolumeResourceRequirements `json:"resources,omitzero"`
 }
 
 // AtLeast raises the claim's size if it is below a minimum.

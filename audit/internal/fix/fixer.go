@@ -2,14 +2,11 @@
 package fix
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/judge"
 	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
-	"github.com/fleetaudit/fleetaudit/audit/internal/operator"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -158,18 +155,6 @@ func (f *Fixer) evict(volume *record.Volume, stuck []record.Wait) result.Fix {
 	return fix
 }
 
-// edit opens the resource that decides the workload's scheduling, where that can be changed in place.
-func (s Shell) edit(w *record.Workload) string {
-	if w.Owner.Controlled() {
-		resource, name := operator.Resource(w.Owner)
-		return s.Kubectl(w.Namespace, "edit", Name(resource), Name(name))
-	}
-	if templatePaths[w.Kind] == "" {
-		return ""
-	}
-	return s.Kubectl(w.Namespace, "edit", strings.ToLower(w.Kind), Name(w.Name))
-}
-
 // machineFor suggests a common machine type that attaches the disks.
 func (f *Fixer) machineFor(disks ...table.Disk) table.Machine {
 	for _, name := range []string{"n2-standard-4", "n4-standard-4", "c3-standard-4", "n2-standard-80"} {
@@ -178,22 +163,4 @@ func (f *Fixer) machineFor(disks ...table.Disk) table.Machine {
 		}
 	}
 	return table.Machine{}
-}
-
-// Stranded returns the fixes for a volume whose workload matches no pool in its zones.
-func (f *Fixer) Stranded(volume *record.Volume, w *record.Workload) []result.Fix {
-	machine := cmp.Or(f.machineFor(volume.Disk).Type, "n2-standard-4")
-	change := result.Fix{
-		Title: fmt.Sprintf("Change what %s asks for, so that it matches a pool that the volume can reach", w),
-		Notes: append([]string{"Look at its node selector, affinity, tolerations and requests. A change restarts its pods."}, ownerNotes(w)...),
-	}
-	if command := f.edit(w); command != "" {
-		change.Commands = []string{command}
-	}
-	return []result.Fix{change, {
-		Title: "Or add a pool that matches it, in the volume's zone",
-		Notes: []string{"Give the pool the machine family and labels that the workload selects, and a size that fits its requests."},
-		Commands: []string{f.NodePools("create", Suffixed(w.Name[:min(len(w.Name), 30)], "pool"),
-			"--machine-type="+machine, "--node-locations="+strings.Join(volume.Zones, ","), "--num-nodes=1")},
-	}}
 }

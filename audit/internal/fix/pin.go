@@ -14,6 +14,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
@@ -56,9 +57,12 @@ func (c nodeChoice) patch(path string) []byte {
 	return merged(nest(path+requiredPath, c.required), nest(path+"nodeSelector", c.selector))
 }
 
-func merged(patch, other []byte) []byte {
-	both, _ := jsonpatch.MergeMergePatches(patch, other) // Both are our own JSON.
-	return both
+// merged returns one merge patch that does what all of ours do.
+func merged(patch []byte, others ...[]byte) []byte {
+	for _, other := range others {
+		patch, _ = jsonpatch.MergeMergePatches(patch, other) // Both are our own JSON.
+	}
+	return patch
 }
 
 // pinTo returns the fix that pins a workload. With replace, its present pin goes.
@@ -121,6 +125,8 @@ func (s Shell) place(w *record.Workload, title string, where nodeChoice) result.
 	fix := result.Fix{Title: title, Notes: []string{"This restarts its pods."}}
 	path := templatePaths[w.Kind]
 	switch {
+	case w.Kind == workload.HubKind:
+		placeNotebooks(&fix, w, where)
 	case w.Owner.Controlled():
 		s.placeThroughOperator(&fix, w, where)
 	case path == "":

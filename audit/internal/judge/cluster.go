@@ -88,7 +88,7 @@ func (c *Cluster) Rejected(volume *record.Volume) []record.Wait {
 	var rejected []record.Wait
 	for _, wait := range volume.Waits {
 		refused := wait.Refused && !c.Judge.seenOn(volume, wait.On.Machine.Type)
-		if refused || c.Judge.Volume(c.Key.Project, volume, wait.On.Machine).Answer == table.No {
+		if refused || wait.OtherZone != "" || c.Judge.Volume(c.Key.Project, volume, wait.On.Machine).Answer == table.No {
 			rejected = append(rejected, wait)
 		}
 	}
@@ -98,8 +98,7 @@ func (c *Cluster) Rejected(volume *record.Volume) []record.Wait {
 // Stranded reports whether a user of the volume has nowhere to run, and nothing could change that.
 // A claim that is not provisioned yet strands its pod only if its class rules out every pool.
 func (c *Cluster) Stranded(volume *record.Volume, use record.Use) bool {
-	reach := c.Reaches[use.Reach]
-	return len(reach.Targets) == 0 && !reach.Open && !reach.Parked && c.PoolsFixed && (!volume.Future || use.FitsWithoutVolumes)
+	return use.Stranded && (!volume.Future || use.FitsWithoutVolumes)
 }
 
 // Standing sums up a volume.
@@ -116,7 +115,7 @@ func (c *Cluster) Standing(volume *record.Volume) result.Verdict {
 	standing := result.VolumeOK
 	for _, use := range volume.Uses {
 		outlook := c.Outlook(volume, use)
-		if len(outlook.Refusing) > 0 || c.Stranded(volume, use) {
+		if len(outlook.Refusing) > 0 || volume.OtherZones != nil || c.Stranded(volume, use) {
 			return result.VolumeAtRisk
 		}
 		if outlook.Unknown {
@@ -137,5 +136,5 @@ func (c *Cluster) UsersUnread() bool {
 	return slices.ContainsFunc([]inventory.Source{
 		inventory.Pods, inventory.StatefulSets, inventory.Deployments, inventory.ReplicaSets,
 		inventory.DaemonSets, inventory.Jobs, inventory.CronJobs,
-	}, c.Reads.Failed)
+	}, func(source inventory.Source) bool { return !c.Reads.Whole(source) })
 }

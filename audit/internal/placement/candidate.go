@@ -31,6 +31,11 @@ func newNode(name string, labels map[string]string, zone string, taints []corev1
 func (e *Engine) addNextNodes(pool *Pool) {
 	labels, taints, room := e.nextLabels(pool), e.nextTaints(pool), e.nextRoom(pool)
 	for _, zone := range pool.Zones {
+		if bit := e.labels.all.BitLen(); pool.grows() {
+			e.growing.SetBit(&e.growing, bit, 1)
+		} else if len(pool.Nodes) > 0 {
+			e.replacing.SetBit(&e.replacing, bit, 1)
+		}
 		e.add(candidate{
 			target: Target{Pool: pool.Name, Machine: pool.Machine},
 			node:   newNode(nextNode, labels, zone, taints), room: room,

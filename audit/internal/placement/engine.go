@@ -33,6 +33,8 @@ type Engine struct {
 	byRoom            groups[room]
 	byTarget          groups[Target]
 	parked, estimated big.Int
+	// growing holds the next nodes that come beside those of today, and replacing those that only take their place.
+	growing, replacing big.Int
 
 	pods    map[string]*Pod
 	volumes map[string]*volumeRule

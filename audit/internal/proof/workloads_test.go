@@ -69,7 +69,7 @@ func hyperdisk(c *fleet.Cluster, namespace string) {
 
 func deployment(c *fleet.Cluster, namespace string) {
 	c.Volume(namespace, "data", "pd-ssd")
-	c.Remove(c.Deployment(namespace, "app", "data").ReplicaSet) // The real controller makes its own.
+	c.Remove(c.Deployment(namespace, "app", "data").Rolling().ReplicaSet) // The real controller makes its own.
 }
 
 func replicaSet(c *fleet.Cluster, namespace string) {

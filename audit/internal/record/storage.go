@@ -60,6 +60,9 @@ type Volume struct {
 	Future bool `json:"future,omitempty"`
 	Adapts bool `json:"adapts,omitempty"`
 
+	// NoAffinity is set for a PersistentVolume without a node affinity, which can still be given one.
+	NoAffinity bool `json:"no_affinity,omitempty"`
+
 	Zones  []string                            `json:"zones,omitempty"`
 	Modes  []corev1.PersistentVolumeAccessMode `json:"modes,omitempty"`
 	Block  bool                                `json:"block,omitempty"`
@@ -72,11 +75,20 @@ type Volume struct {
 	Before table.Machine `json:"-"`
 	Waits  []Wait        `json:"waits,omitempty"`
 	Uses   []Use         `json:"uses,omitempty"`
+	// OtherZones is set when a user can land outside the disk's zones.
+	OtherZones *OtherZones `json:"other_zones,omitempty"`
 	// Successor is set on an ephemeral claim, which goes with its pod. It is the index of the next pod's volume.
 	Successor *int `json:"successor,omitempty"`
 	// Move is its MoveAnnotation.
 	Move string `json:"move,omitempty"`
 	Kept *Kept  `json:"kept,omitempty"`
+}
+
+// OtherZones is where the scheduler can send a workload because nothing tells it the zone of its disk.
+type OtherZones struct {
+	Workload int                 `json:"workload"`
+	Zones    []string            `json:"zones"`
+	Targets  []*placement.Target `json:"targets,omitempty"`
 }
 
 // Extras holds what few volumes have, and a copy must keep.
@@ -134,6 +146,8 @@ type Use struct {
 	Reach    int `json:"reach"`
 	// FitsWithoutVolumes is set when the workload could run, were it not for its volumes.
 	FitsWithoutVolumes bool `json:"unbound,omitempty"`
+	// Stranded is set when it has nowhere to run, and nothing that GKE does by itself could change that.
+	Stranded bool `json:"stranded,omitempty"`
 }
 
 // Wait is a pod on a node that does not have the volume attached.
@@ -146,6 +160,8 @@ type Wait struct {
 	// Error is the most telling error of the attach, and Refused is set when that is a rejection.
 	Error   string `json:"error,omitempty"`
 	Refused bool   `json:"refused,omitempty"`
+	// OtherZone is the node's zone, when the disk is not there.
+	OtherZone string `json:"other_zone,omitempty"`
 	// Job is the Job that a CronJob's pod belongs to.
 	Job string `json:"job,omitempty"`
 }

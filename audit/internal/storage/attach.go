@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/diskerror"
+	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
@@ -215,6 +216,9 @@ func refusalOf(volume *record.Volume, failure Failure) (diskerror.Refusal, bool)
 // explained adds the node, and the error that says most: a refusal, else any cause, else the retry notice.
 func explained(wait record.Wait, node *Node, volume *record.Volume, failures []Failure) record.Wait {
 	wait.Node, wait.On = node.Name, node.Target()
+	if zone := placement.ZoneOf(node.Node); zone != "" && len(volume.Zones) > 0 && !slices.Contains(volume.Zones, zone) {
+		wait.OtherZone = zone
+	}
 	for _, failure := range failures {
 		if refusal, ok := refusalOf(volume, failure); ok && refusal.MachineType != "" && refusal.MachineType == node.Machine.Type {
 			wait.Error, wait.Refused = diskerror.Clip(failure.Message), true

@@ -7,14 +7,16 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
 
-// class is a StorageClass that makes Compute Engine disks.
-type class struct {
+// Class is a StorageClass, with what it says of the Compute Engine disks that it makes.
+type Class struct {
 	*storagev1.StorageClass
 	// disk has no type when the class picks one for each volume.
 	disk    table.Disk
@@ -23,20 +25,31 @@ type class struct {
 	topology bool
 	// allowed holds where it makes disks, if not everywhere.
 	allowed []*corev1.NodeSelector
+	// Types holds the disk types that it can make.
+	Types []string
+	// IOPS is what it fixes for every disk, or 0.
+	IOPS   int64
+	KMSKey string
 }
 
 func makesDisks(provisioner string) bool {
 	return provisioner == inventory.CSIDriver || provisioner == inventory.InTreeProvisioner
 }
 
-func parseClass(object *storagev1.StorageClass, t *table.Table, gkeVersion string) class {
+func parseClass(object *storagev1.StorageClass, t *table.Table, gkeVersion string) Class {
 	parameters := map[string]string{}
-	for key, value := range object.Parameters {
-		parameters[strings.ToLower(key)] = strings.ToLower(strings.TrimSpace(value))
+	var key string
+	for name, value := range object.Parameters {
+		parameters[strings.ToLower(name)] = strings.ToLower(strings.TrimSpace(value))
+		if strings.EqualFold(name, "disk-encryption-kms-key") {
+			key = value
+		}
 	}
-	c := class{StorageClass: object, disk: table.Disk{Type: cmp.Or(parameters["type"], "pd-standard")}}
+	c := Class{StorageClass: object, disk: table.Disk{Type: cmp.Or(parameters["type"], "pd-standard")}, KMSKey: key}
 	c.disk.Regional = parameters["replication-type"] == "regional-pd" || t.DiskTypes[c.disk.Type].AlwaysRegional
-	if c.disk.Type == "dynamic" {
+	c.IOPS, _ = strconv.ParseInt(parameters["provisioned-iops-on-create"], 10, 64) // A bad value is the driver's to report.
+	if c.Types = []string{c.disk.Type}; c.disk.Type == "dynamic" {
+		c.Types = []string{cmp.Or(parameters["pd-type"], "pd-balanced"), cmp.Or(parameters["hyperdisk-type"], "hyperdisk-balanced")}
 		c.disk.Type, c.dynamic = "", true
 	}
 	asked, _ := strconv.ParseBool(parameters["use-allowed-disk-topology"]) // The driver, too, ignores a bad value.
@@ -49,6 +62,40 @@ func parseClass(object *storagev1.StorageClass, t *table.Table, gkeVersion strin
 		c.allowed = append(c.allowed, placement.Needs(placement.ZoneLabel, strings.Split(strings.ReplaceAll(zones, " ", ""), ",")...))
 	}
 	return c
+}
+
+// MakesDisks reports whether its volumes are Compute Engine disks.
+func (c Class) MakesDisks() bool { return c.StorageClass != nil && makesDisks(c.Provisioner) }
+
+// Regional reports whether its disks are in two zones.
+func (c Class) Regional() bool { return c.disk.Regional }
+
+// BindsEarly reports whether it makes a disk as soon as there is a claim, before any pod has a node.
+func (c Class) BindsEarly() bool {
+	return c.MakesDisks() && ptr.Deref(c.VolumeBindingMode, storagev1.VolumeBindingImmediate) == storagev1.VolumeBindingImmediate
+}
+
+// Zones returns the zones that it keeps to, or nil.
+func (c Class) Zones() sets.Set[string] { return placement.ZonesOf(c.allowed...) }
+
+// labelled returns the constraint that a node is labelled for one of its types.
+func (c Class) labelled() *corev1.NodeSelector {
+	either := new(corev1.NodeSelector)
+	for _, diskType := range c.Types {
+		either.NodeSelectorTerms = append(either.NodeSelectorTerms, placement.Needs(placement.DiskTypeLabelPrefix+diskType, "true").NodeSelectorTerms...)
+	}
+	return either
+}
+
+// Class returns the named class. Its StorageClass is nil when there is none.
+func (x *Index) Class(name string) Class { return x.classes[name] }
+
+// DefaultClass returns the name of the class that a claim gets when it names none, or "".
+func (x *Index) DefaultClass() string { return x.defaultClass }
+
+// ClassOf returns the class that would provision a claim.
+func (x *Index) ClassOf(annotations map[string]string, spec *corev1.PersistentVolumeClaimSpec) Class {
+	return x.classes[x.classFor(annotations, spec)]
 }
 
 // defaultClass returns the class that Kubernetes would pick: the newest of those marked as default.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
@@ -48,7 +49,8 @@ func Located(ref inventory.Ref) bool {
 // Missing reports whether a complete listing of where the volume's disk could be lacks it.
 func (x *Index) Missing(pv *PV) bool {
 	listed := x.Compute(pv.Ref.Project).DisksListed
-	if pv.Disk != nil || pv.Ref.Project == "" {
+	// The two listings are not made at once, and a disk that a VM has attached exists.
+	if pv.Disk != nil || pv.Ref.Project == "" || x.onVMs[pv.Ref] {
 		return false
 	}
 	if Located(pv.Ref) {
@@ -120,4 +122,26 @@ func affinityType(volume *corev1.PersistentVolume) string {
 		return ""
 	}
 	return types[0]
+}
+
+// DiskMeantBy returns the one disk that a malformed handle can mean, by its name and its zone or the volume's, or an empty Ref.
+func (x *Index) DiskMeantBy(pv *PV) inventory.Ref {
+	if Located(pv.Ref) {
+		return pv.Ref
+	}
+	parts := strings.Split(pv.Spec.CSI.VolumeHandle, "/")
+	ref := inventory.Ref{Name: parts[len(parts)-1]}
+	for i, part := range parts[:len(parts)-1] {
+		switch part {
+		case "projects":
+			ref.Project = parts[i+1]
+		case "zones", "regions":
+			ref.Location, ref.Regional = parts[i+1], part == "regions"
+		}
+	}
+	if zones := sets.List(placement.ZonesOf(placement.ConstraintsOf(pv.PersistentVolume)...)); ref.Location == "" && len(zones) == 1 {
+		ref.Location = zones[0]
+	}
+	ref, _ = x.findDisk(ref)
+	return ref
 }

@@ -31,7 +31,7 @@ type Index struct {
 	volumes   map[string]*corev1.PersistentVolume
 	pvs       map[string]*PV
 	claims    map[name]*corev1.PersistentVolumeClaim
-	classes   map[string]class
+	classes   map[string]Class
 	// bound holds the claims that volumes say they are bound to.
 	bound        map[name]bool
 	namings      map[inventory.Ref]int
@@ -39,6 +39,15 @@ type Index struct {
 	// events holds the attach failures by their own namespace and the volume that they name.
 	// Whoever can edit a namespace can write an Event, so none counts for another namespace's volume.
 	events      map[name][]*corev1.Event
+	claimEvents map[name][]*corev1.Event
+	podsByClaim map[name][]*corev1.Pod
+	// free holds, by class, the volumes that no claim is bound to yet.
+	free  map[string][]*corev1.PersistentVolume
+	zones []string
+	// diskLabels is set when some node says which disk types it attaches.
+	diskLabels bool
+	// onVMs holds the disks that the nodes' VMs list.
+	onVMs       map[inventory.Ref]bool
 	disksByName map[string][]*inventory.Disk
 }
 
@@ -89,8 +98,10 @@ func NewIndex(cluster *inventory.Cluster, t *table.Table) *Index {
 	x := &Index{
 		Cluster: cluster, Table: t, Pools: placement.Pools(cluster, t),
 		nodes: map[string]*Node{}, nodesByVM: map[inventory.Ref]*Node{}, volumes: map[string]*corev1.PersistentVolume{},
-		pvs: map[string]*PV{}, claims: map[name]*corev1.PersistentVolumeClaim{}, classes: map[string]class{},
+		pvs: map[string]*PV{}, claims: map[name]*corev1.PersistentVolumeClaim{}, classes: map[string]Class{},
 		events: map[name][]*corev1.Event{}, namings: map[inventory.Ref]int{}, bound: map[name]bool{},
+		claimEvents: map[name][]*corev1.Event{}, podsByClaim: map[name][]*corev1.Pod{},
+		free: map[string][]*corev1.PersistentVolume{}, onVMs: map[inventory.Ref]bool{},
 	}
 	x.indexNodes()
 	for _, object := range cluster.StorageClasses {
@@ -103,6 +114,10 @@ func NewIndex(cluster *inventory.Cluster, t *table.Table) *Index {
 		x.volumes[volume.Name] = volume
 		if claim := volume.Spec.ClaimRef; claim != nil && volume.Status.Phase != corev1.VolumeReleased {
 			x.bound[name{claim.Namespace, claim.Name}] = true
+		}
+		if phase := volume.Status.Phase; volume.DeletionTimestamp == nil && (volume.Spec.ClaimRef == nil || phase == corev1.VolumeAvailable) {
+			class := cmp.Or(volume.Annotations[corev1.BetaStorageClassAnnotation], volume.Spec.StorageClassName)
+			x.free[class] = append(x.free[class], volume)
 		}
 		if ref, ok := inventory.DiskOf(volume); ok {
 			pv := &PV{PersistentVolume: volume}
@@ -170,6 +185,12 @@ func (x *Index) indexNodes() {
 			node.Machine = MachineOf(node.VM)
 		}
 		x.nodes[object.Name] = node
+		for _, disk := range cmp.Or(node.VM, &inventory.Instance{}).Disks {
+			x.onVMs[disk.Ref] = true
+		}
+		for key := range object.Labels {
+			x.diskLabels = x.diskLabels || strings.HasPrefix(key, placement.DiskTypeLabelPrefix)
+		}
 	}
 }
 
@@ -191,8 +212,11 @@ func (x *Index) linkUsers() {
 		}
 	}
 	for _, event := range x.Events {
-		if volume := diskerror.VolumeIn(event.Message); volume != "" && event.Reason == "FailedAttachVolume" {
+		if volume := diskerror.VolumeIn(event.Message); volume != "" && event.Reason == inventory.FailedAttachVolume {
 			x.events[name{event.Namespace, volume}] = append(x.events[name{event.Namespace, volume}], event)
+		} else if event.InvolvedObject.Kind == "PersistentVolumeClaim" {
+			claim := name{event.Namespace, event.InvolvedObject.Name}
+			x.claimEvents[claim] = append(x.claimEvents[claim], event)
 		}
 	}
 	for _, pv := range x.PVs {
@@ -204,7 +228,9 @@ func (x *Index) linkUsers() {
 		}
 		for _, volume := range pod.Spec.Volumes {
 			if claim := x.claims[name{pod.Namespace, claimName(pod.Name, volume)}]; claim != nil {
-				if pv := x.pvs[claim.Spec.VolumeName]; pv != nil && pv.Claim == claim {
+				key := name{claim.Namespace, claim.Name}
+				x.podsByClaim[key] = append(x.podsByClaim[key], pod)
+				if pv := x.PVOf(claim); pv != nil {
 					pv.Pods = append(pv.Pods, pod)
 				}
 			}

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
@@ -74,7 +75,7 @@ func (m *Model) noteClassSettings() {
 			continue
 		}
 		c := x.classes[object.Name]
-		kept.CSI, kept.Disk, kept.Zones = c.Provisioner == inventory.CSIDriver, c.disk, zonesIn(c.allowed)
+		kept.CSI, kept.Disk, kept.Zones = c.Provisioner == inventory.CSIDriver, c.disk, sets.List(placement.ZonesOf(c.allowed...))
 		kept.WaitsForPod = ptr.Deref(c.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
 		// An older snapshot lacks the policy, and Retain is the guess that loses no data.
 		kept.Retain = ptr.Deref(c.ReclaimPolicy, "") == corev1.PersistentVolumeReclaimRetain || !x.Reads.Holds(inventory.StorageClasses, 2)

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -22,8 +23,16 @@ type Model struct {
 	Engine    *placement.Engine
 	// Pods holds each pod with volumes that a workload would create, once for each set of volumes.
 	Pods []Pod
+	// Requests holds the claims and templates that have no volume yet.
+	Requests []Request
+	// PoolsFixed is set when the pools are certain to be all that the cluster has or can get by itself.
+	PoolsFixed bool
 
-	index   *Index
+	index        *Index
+	now          time.Time
+	createsPools bool
+	// hubOf gives the hub that stands for each notebook.
+	hubOf   map[*workload.Workload]*workload.Workload
 	byClaim map[name]*mount
 	byPV    map[*PV]*mount
 	// ordinals gives the ordinals that have a claim, by the claims' name up to the ordinal.
@@ -39,6 +48,14 @@ type Pod struct {
 	Workload *workload.Workload
 	Disks    []*record.Volume
 	Reach    *placement.Reach
+	// The rest is set only when its reach is empty. Unschedulable holds today's pods like it that have waited too long for a node.
+	Stranded, FitsWithoutVolumes bool
+	Conflict                     Conflict
+	Unschedulable                []*corev1.Pod
+
+	spec   *corev1.PodSpec
+	placed *placement.Pod
+	mounts []*mount
 }
 
 // mount is a volume of a pod: where it lets the pod run and, for a Compute Engine disk, its record.
@@ -48,12 +65,16 @@ type mount struct {
 	number      int
 	// unknown is set when its constraints are not known.
 	unknown bool
+	// claim is nil for a template or an inline disk.
+	claim *corev1.PersistentVolumeClaim
+	// zoneUndeclared is set when only the last constraint, which the scheduler does not have, keeps it to its disk's zones.
+	zoneUndeclared bool
 }
 
 // Place works out where each workload can run.
-func Place(x *Index, options placement.Options) *Model {
+func Place(x *Index, options placement.Options, now time.Time) *Model {
 	m := &Model{
-		Workloads: workload.List(x.Cluster), index: x,
+		Workloads: workload.List(x.Cluster), index: x, now: now, hubOf: map[*workload.Workload]*workload.Workload{},
 		byClaim: map[name]*mount{}, byPV: map[*PV]*mount{}, ordinals: map[name][]int{},
 		reachIndex: map[*placement.Reach]int{}, recorded: map[*workload.Workload]int{},
 		reaches: map[*workload.Workload][]*placement.Reach{}, workloadOf: map[*corev1.Pod]*workload.Workload{},
@@ -64,11 +85,20 @@ func Place(x *Index, options placement.Options) *Model {
 		}
 	}
 	m.Engine = placement.New(x.Cluster, x.Pools, options)
+	m.createsPools = m.Engine.CreatesPools()
+	m.PoolsFixed = x.GKE != nil && !m.createsPools && len(x.Pools) > 0 && !x.nodesUnseen()
+	hubs := workload.Hubs(x.Claims, m.Workloads)
+	for _, hub := range hubs {
+		for _, notebook := range hub.Notebooks {
+			m.hubOf[notebook] = hub.Workload
+		}
+	}
 	for _, pv := range x.PVs {
 		m.byPV[pv] = m.provisioned(pv)
 	}
 	for _, claim := range x.Claims {
-		m.byClaim[name{claim.Namespace, claim.Name}] = m.claimed(claim)
+		found := m.claimed(claim)
+		m.byClaim[name{claim.Namespace, claim.Name}], found.claim = found, claim
 		if dash := strings.LastIndexByte(claim.Name, '-'); dash > 0 {
 			if ordinal, err := strconv.Atoi(claim.Name[dash+1:]); err == nil {
 				prefix := name{claim.Namespace, claim.Name[:dash]}
@@ -77,13 +107,16 @@ func Place(x *Index, options placement.Options) *Model {
 		}
 	}
 	for _, w := range m.Workloads {
-		pod := sync.OnceValue(func() *placement.Pod { return m.pod(w) })
+		pod := sync.OnceValue(func() *placement.Pod { return m.Pod(w) })
 		for _, mounts := range m.podsOf(w) {
 			if len(mounts) > 0 {
-				m.use(w, pod(), mounts)
+				m.use(Pod{Workload: w, spec: w.Spec, placed: pod(), mounts: mounts})
 			}
 		}
 		m.noteTemplates(w, pod)
+	}
+	for _, hub := range hubs {
+		m.placeIdleClaims(hub)
 	}
 	m.noteAttachments()
 	m.noteClasses()
@@ -94,7 +127,7 @@ func Place(x *Index, options placement.Options) *Model {
 func (m *Model) Targets(w *workload.Workload) []*placement.Target {
 	reaches := m.reaches[w]
 	if reaches == nil {
-		reaches = append(reaches, m.Engine.Reach(m.pod(w), nil))
+		reaches = append(reaches, m.Engine.Reach(m.Pod(w), nil))
 	}
 	var targets []*placement.Target
 	for _, reach := range reaches {
@@ -108,7 +141,8 @@ func (m *Model) ComputeClassOf(w *workload.Workload) string {
 	return m.Engine.CustomClass(w.Meta.Namespace, w.Spec, w.Kind == "DaemonSet")
 }
 
-func (m *Model) pod(w *workload.Workload) *placement.Pod {
+// Pod returns the workload's next pod as the engine knows it.
+func (m *Model) Pod(w *workload.Workload) *placement.Pod {
 	return m.Engine.Pod(w.Meta.Namespace, w.Spec, w.Kind == "DaemonSet")
 }
 
@@ -216,28 +250,26 @@ func subjectOf(w *workload.Workload, template string) record.Volume {
 }
 
 // use places one pod with all its volumes, and notes the outcome on each disk among them.
-func (m *Model) use(w *workload.Workload, pod *placement.Pod, mounts []*mount) {
-	var constraints []*corev1.NodeSelector
-	unknown := false
-	for _, each := range mounts {
-		constraints = append(constraints, each.constraints...)
-		unknown = unknown || each.unknown
-	}
-	reach := m.Engine.Reach(pod, constraints)
-	if unknown {
+func (m *Model) use(pod Pod) {
+	w, reach := pod.Workload, m.Engine.Reach(pod.placed, pod.Constraints())
+	if slices.ContainsFunc(pod.mounts, func(each *mount) bool { return each.unknown }) {
 		reach = m.Engine.Unknown(reach)
 	}
 	if !slices.Contains(m.reaches[w], reach) {
 		m.reaches[w] = append(m.reaches[w], reach)
 	}
-	placed := Pod{Workload: w, Reach: reach}
-	for _, each := range mounts {
-		if each.volume == nil || slices.Contains(placed.Disks, each.volume) {
+	if pod.Reach = reach; len(reach.Targets) == 0 {
+		m.noteStranded(&pod)
+	}
+	if !pod.Stranded && slices.ContainsFunc(pod.mounts, func(each *mount) bool { return each.zoneUndeclared }) {
+		m.noteOtherZones(&pod)
+	}
+	for _, each := range pod.mounts {
+		if each.volume == nil || slices.Contains(pod.Disks, each.volume) {
 			continue
 		}
-		placed.Disks = append(placed.Disks, each.volume)
-		use := record.Use{Workload: m.record(w), Reach: m.reachNumber(reach)}
-		use.FitsWithoutVolumes = len(reach.Targets) == 0 && len(m.Engine.Reach(pod, nil).Targets) > 0
+		pod.Disks = append(pod.Disks, each.volume)
+		use := record.Use{Workload: m.record(w), Reach: m.reachNumber(reach), FitsWithoutVolumes: pod.FitsWithoutVolumes, Stranded: pod.Stranded}
 		if slices.Contains(each.volume.Uses, use) {
 			continue
 		}
@@ -247,7 +279,7 @@ func (m *Model) use(w *workload.Workload, pod *placement.Pod, mounts []*mount) {
 		}
 		each.volume.Uses = append(each.volume.Uses, use)
 	}
-	m.Pods = append(m.Pods, placed)
+	m.Pods = append(m.Pods, pod)
 }
 
 func (m *Model) reachNumber(reach *placement.Reach) int {
@@ -261,6 +293,7 @@ func (m *Model) reachNumber(reach *placement.Reach) int {
 
 // record returns the workload's number in the records, and adds it when it is new there.
 func (m *Model) record(w *workload.Workload) int {
+	w = cmp.Or(m.hubOf[w], w)
 	number, ok := m.recorded[w]
 	if !ok {
 		number = len(m.Storage.Workloads)
@@ -268,6 +301,14 @@ func (m *Model) record(w *workload.Workload) int {
 		m.Storage.Workloads[number].ComputeClass = m.ComputeClassOf(w)
 	}
 	return number
+}
+
+// Record returns the workload as findings name it. A notebook goes by its hub.
+func (m *Model) Record(w *workload.Workload) *record.Workload {
+	if number, ok := m.recorded[cmp.Or(m.hubOf[w], w)]; ok {
+		return m.Storage.Workloads[number]
+	}
+	return Describe(w)
 }
 
 // Describe returns what a fix needs to know about a workload.

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
@@ -25,10 +26,11 @@ func (m *Model) add(volume record.Volume, constraints []*corev1.NodeSelector) *m
 func (m *Model) provisioned(pv *PV) *mount {
 	volume := record.Volume{
 		Kind: "PersistentVolume", Namespace: pv.Namespace(), Name: pv.Name, PV: pv.Name, Class: pv.Spec.StorageClassName,
-		Ref: pv.Ref, Disk: pv.Type, Source: pv.Source, SizeGiB: wholeGiB(pv.Spec.Capacity.Storage()),
+		Ref: pv.Ref, Disk: pv.Type, Source: pv.Source, SizeGiB: WholeGiB(pv.Spec.Capacity.Storage()),
 		Modes: pv.Spec.AccessModes, Block: ptr.Deref(pv.Spec.VolumeMode, "") == corev1.PersistentVolumeBlock,
 	}
 	volume.Move, volume.Kept = pv.Annotations[record.MoveAnnotation], m.index.kept(pv)
+	volume.NoAffinity = pv.Spec.NodeAffinity == nil
 	if pv.Claim != nil {
 		volume.Kind, volume.Name = "PersistentVolumeClaim", pv.Claim.Name
 	}
@@ -60,36 +62,22 @@ func (mt *mount) withDisk(disk *inventory.Disk, extras record.Extras, constraint
 		volume.SizeGiB, volume.Zones, extras.KMSKey = cmp.Or(disk.SizeGiB, volume.SizeGiB), disk.ReplicaZones, disk.KMSKey
 		volume.Provisioned, extras.Pooled = table.Speed{IOPS: disk.IOPS, ThroughputMiB: disk.ThroughputMiB}, disk.StoragePool != ""
 	}
+	declared := placement.ZonesOf(constraints...)
 	switch ref := volume.Ref; {
 	case ref.Regional && len(volume.Zones) == 0:
-		volume.Zones = zonesIn(constraints)
+		volume.Zones = sets.List(declared)
 	case !ref.Regional && ref.Location != "" && ref.Location != inventory.MultiZone:
 		volume.Zones = []string{ref.Location}
 	}
 	mt.constraints = constraints
 	if len(volume.Zones) > 0 {
 		mt.constraints = append(mt.constraints, placement.Needs(placement.ZoneLabel, volume.Zones...))
+		mt.zoneUndeclared = declared == nil || !sets.New(volume.Zones...).IsSuperset(declared)
 	}
 	if extras.KMSKey != "" || extras.Partition != "" || extras.ReadOnly || extras.Pooled || len(extras.MountOptions) > 0 {
 		volume.Extras = &extras
 	}
 	return mt
-}
-
-func zonesIn(constraints []*corev1.NodeSelector) []string {
-	var zones []string
-	for _, constraint := range constraints {
-		for _, term := range constraint.NodeSelectorTerms {
-			for _, condition := range term.MatchExpressions {
-				isZone := slices.Contains([]string{placement.ZoneLabel, corev1.LabelTopologyZone, corev1.LabelFailureDomainBetaZone}, condition.Key)
-				if isZone && condition.Operator == corev1.NodeSelectorOpIn {
-					zones = append(zones, condition.Values...)
-				}
-			}
-		}
-	}
-	slices.Sort(zones)
-	return slices.Compact(zones)
 }
 
 func (m *Model) claimed(claim *corev1.PersistentVolumeClaim) *mount {
@@ -105,7 +93,7 @@ func (m *Model) claimed(claim *corev1.PersistentVolumeClaim) *mount {
 	}
 	// Its volume was not read. It counts as a disk of unknown type, unless its class says it is none.
 	subject.PV, subject.Class = claim.Spec.VolumeName, m.index.classFor(claim.Annotations, &claim.Spec)
-	subject.SizeGiB = wholeGiB(claim.Spec.Resources.Requests.Storage())
+	subject.SizeGiB = WholeGiB(claim.Spec.Resources.Requests.Storage())
 	if c, ok := m.index.classes[subject.Class]; ok && !makesDisks(c.Provisioner) {
 		return &mount{unknown: true}
 	}
@@ -117,12 +105,13 @@ func (m *Model) claimed(claim *corev1.PersistentVolumeClaim) *mount {
 // planned records a disk that a claim, or a template for one, will get.
 func (m *Model) planned(volume record.Volume, annotations map[string]string, spec *corev1.PersistentVolumeClaimSpec) *mount {
 	volume.Future, volume.Class, volume.Modes = true, m.index.classFor(annotations, spec), spec.AccessModes
-	volume.SizeGiB = wholeGiB(spec.Resources.Requests.Storage())
+	volume.SizeGiB = WholeGiB(spec.Resources.Requests.Storage())
 	volume.Block = ptr.Deref(spec.VolumeMode, "") == corev1.PersistentVolumeBlock
 	c, known := m.index.classes[volume.Class]
 	// A claim with a selector, or with no class, waits for a volume that someone else makes.
 	if !known || spec.Selector != nil || spec.VolumeName != "" {
 		unknown := m.add(volume, nil)
+		m.Requests = append(m.Requests, Request{unknown.volume, spec})
 		unknown.unknown = m.index.Reads.Failed(inventory.StorageClasses)
 		return unknown
 	}
@@ -134,10 +123,13 @@ func (m *Model) planned(volume record.Volume, annotations map[string]string, spe
 	if !c.dynamic {
 		volume.Source = record.FromClass
 	}
-	if c.topology && !c.dynamic {
-		constraints = append(constraints, placement.Needs(placement.DiskTypeLabelPrefix+c.disk.Type, "true"))
+	// A dynamic class has nothing to choose by where no node has a disk-type label.
+	if c.topology && (!c.dynamic || m.index.diskLabels) {
+		constraints = append(constraints, c.labelled())
 	}
-	return m.add(volume, constraints)
+	planned := m.add(volume, constraints)
+	m.Requests = append(m.Requests, Request{planned.volume, spec})
+	return planned
 }
 
 // inline records a disk that a pod spec names directly.
@@ -186,7 +178,8 @@ func (m *Model) noteClasses() {
 	}
 }
 
-func wholeGiB(size *resource.Quantity) int64 {
+// WholeGiB rounds a size up, as the driver does.
+func WholeGiB(size *resource.Quantity) int64 {
 	const gib = 1 << 30
 	bytes := size.Value()
 	return bytes/gib + min(bytes%gib, 1)

@@ -24,6 +24,9 @@ type Owner struct {
 // Owner reads the workload's owner reference and the marks that deployment tools leave.
 // It is nil for a workload that nothing else manages.
 func (w *Workload) Owner() *Owner {
+	if w.Kind == HubKind {
+		return &Owner{Group: "hub.jupyter.org", Kind: HubKind, Name: w.Meta.Name}
+	}
 	var owner Owner
 	labels, annotations := w.Meta.Labels, w.Meta.Annotations
 	if ref := metav1.GetControllerOfNoCopy(w.Meta); ref != nil {

@@ -2,8 +2,10 @@ package workload
 
 import (
 	"cmp"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
@@ -53,4 +55,28 @@ func waitsForNewPod(strategy appsv1.DeploymentStrategy, replicas int) bool {
 		unavailable = max(unavailable, 1)
 	}
 	return unavailable < replicas
+}
+
+// AtOnce returns how many pods the workload wants at a time, outside a rollout. For a DaemonSet it is "several".
+func (w *Workload) AtOnce() int32 {
+	switch {
+	case w.suspended:
+		return 0
+	case w.Kind == "DaemonSet":
+		return 2
+	}
+	return w.Replicas
+}
+
+// Lasting reports whether the workload keeps pods running, and replaces those that go.
+func (w *Workload) Lasting() bool { return !w.Ends() && w.Kind != "Pod" }
+
+// Ends reports whether its pods run to completion.
+func (w *Workload) Ends() bool { return w.Kind == "Job" || w.Kind == "CronJob" }
+
+// Mounts reports whether every pod of the workload mounts the named claim.
+func (w *Workload) Mounts(claim string) bool {
+	return slices.ContainsFunc(w.Spec.Volumes, func(volume corev1.Volume) bool {
+		return volume.PersistentVolumeClaim != nil && volume.PersistentVolumeClaim.ClaimName == claim
+	})
 }

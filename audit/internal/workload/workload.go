@@ -26,8 +26,9 @@ type Workload struct {
 	Kind string
 	Meta *metav1.ObjectMeta
 	// Spec is the next pod's. Its nodeName is set only where that pins the pod.
-	Spec     *corev1.PodSpec
-	Replicas int32
+	Spec      *corev1.PodSpec
+	PodLabels map[string]string
+	Replicas  int32
 	// StatefulSet and Deployment are set for their kinds.
 	StatefulSet *appsv1.StatefulSet
 	Deployment  *appsv1.Deployment
@@ -35,6 +36,8 @@ type Workload struct {
 	Pods []*corev1.Pod
 	// idle marks a finished Job or a placeholder of an old rollout.
 	idle bool
+	// suspended marks a Job or CronJob that starts no pod for now.
+	suspended bool
 }
 
 type key struct{ kind, namespace, name string }
@@ -55,7 +58,7 @@ func List(cluster *inventory.Cluster) []*Workload {
 		if Finished(pod) {
 			continue
 		}
-		own := &Workload{Kind: "Pod", Meta: &pod.ObjectMeta, Replicas: 1}
+		own := &Workload{Kind: "Pod", Meta: &pod.ObjectMeta, PodLabels: pod.Labels, Replicas: 1}
 		top, known := all.above(own, cluster.Reads)
 		if !known {
 			continue
@@ -106,7 +109,7 @@ func builtIn(ref *metav1.OwnerReference) bool {
 func controllersOf(cluster *inventory.Cluster) controllers {
 	all := controllers{}
 	add := func(kind string, meta *metav1.ObjectMeta, template *corev1.PodTemplateSpec, replicas *int32) *Workload {
-		w := &Workload{Kind: kind, Meta: meta, Spec: &template.Spec, Replicas: ptr.Deref(replicas, 1)}
+		w := &Workload{Kind: kind, Meta: meta, Spec: &template.Spec, PodLabels: template.Labels, Replicas: ptr.Deref(replicas, 1)}
 		all[key{kind, meta.Namespace, meta.Name}] = w
 		return w
 	}
@@ -124,10 +127,11 @@ func controllersOf(cluster *inventory.Cluster) controllers {
 		add("DaemonSet", &o.ObjectMeta, &o.Spec.Template, nil)
 	}
 	for _, o := range cluster.Jobs {
-		add("Job", &o.ObjectMeta, &o.Spec.Template, nil).idle = jobFinished(o)
+		w := add("Job", &o.ObjectMeta, &o.Spec.Template, nil)
+		w.idle, w.suspended = jobFinished(o), ptr.Deref(o.Spec.Suspend, false)
 	}
 	for _, o := range cluster.CronJobs {
-		add("CronJob", &o.ObjectMeta, &o.Spec.JobTemplate.Spec.Template, nil)
+		add("CronJob", &o.ObjectMeta, &o.Spec.JobTemplate.Spec.Template, nil).suspended = ptr.Deref(o.Spec.Suspend, false)
 	}
 	return all
 }

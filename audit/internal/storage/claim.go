@@ -1,0 +1,98 @@
+package storage
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
+
+	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
+)
+
+// Request is a claim that has no volume yet, or a template from which such claims will be made.
+type Request struct {
+	*record.Volume
+	Spec *corev1.PersistentVolumeClaimSpec
+}
+
+// PodsOf returns the unfinished pods that mount a claim.
+func (x *Index) PodsOf(namespace, claim string) []*corev1.Pod {
+	return x.podsByClaim[name{namespace, claim}]
+}
+
+// EventsOf returns the events about a claim, less those about an earlier claim of its name.
+func (x *Index) EventsOf(claim *corev1.PersistentVolumeClaim) []*corev1.Event {
+	return slices.DeleteFunc(slices.Clone(x.claimEvents[name{claim.Namespace, claim.Name}]), func(event *corev1.Event) bool {
+		_, last := Span(event)
+		return !isAbout(event, "PersistentVolumeClaim", &claim.ObjectMeta) || last.Before(claim.CreationTimestamp.Time)
+	})
+}
+
+// Span returns when an event was first and last seen, whichever API wrote it.
+func Span(event *corev1.Event) (first, last time.Time) {
+	times := []time.Time{event.FirstTimestamp.Time, event.LastTimestamp.Time, event.EventTime.Time}
+	if event.Series != nil {
+		times = append(times, event.Series.LastObservedTime.Time)
+	}
+	if times = slices.DeleteFunc(times, time.Time.IsZero); len(times) == 0 {
+		return event.CreationTimestamp.Time, event.CreationTimestamp.Time
+	}
+	return slices.MinFunc(times, time.Time.Compare), slices.MaxFunc(times, time.Time.Compare)
+}
+
+// PVOf returns the Compute Engine volume that a claim is bound to, or nil.
+func (x *Index) PVOf(claim *corev1.PersistentVolumeClaim) *PV {
+	if claim == nil {
+		return nil
+	}
+	if pv := x.pvs[claim.Spec.VolumeName]; pv != nil && pv.Claim == claim {
+		return pv
+	}
+	return nil
+}
+
+// PV returns the named Compute Engine volume, or nil.
+func (x *Index) PV(name string) *PV { return x.pvs[name] }
+
+// HasFreeVolume reports whether a volume of the request's class waits for a claim, or for this one.
+// With fitting, it must also have the size, modes and labels that the request asks for.
+func (x *Index) HasFreeVolume(r Request, fitting bool) bool {
+	selector, err := metav1.LabelSelectorAsSelector(r.Spec.Selector)
+	if r.Spec.Selector == nil || err != nil {
+		selector = labels.Everything()
+	}
+	fits := func(pv *corev1.PersistentVolume) bool {
+		return pv.Spec.Capacity.Storage().Cmp(*r.Spec.Resources.Requests.Storage()) >= 0 && selector.Matches(labels.Set(pv.Labels)) &&
+			sets.New(pv.Spec.AccessModes...).HasAll(r.Modes...) && r.Block == (ptr.Deref(pv.Spec.VolumeMode, "") == corev1.PersistentVolumeBlock)
+	}
+	if r.Template == "" && x.bound[name{r.Namespace, r.Name}] {
+		return true
+	}
+	return slices.ContainsFunc(x.free[r.Class], func(pv *corev1.PersistentVolume) bool {
+		if reserved := pv.Spec.ClaimRef; reserved != nil {
+			return r.Template != "" && reserved.Namespace == r.Namespace
+		}
+		return !fitting || fits(pv)
+	})
+}
+
+// VolumeOf returns the record of a claim's disk, or nil when it is no Compute Engine disk.
+func (m *Model) VolumeOf(claim *corev1.PersistentVolumeClaim) *record.Volume {
+	return m.byClaim[name{claim.Namespace, claim.Name}].volume
+}
+
+// UserOf returns the first workload that mounts a volume, or nil.
+func (m *Model) UserOf(volume *record.Volume) *record.Workload {
+	if len(volume.Uses) == 0 {
+		return nil
+	}
+	return m.Storage.Workloads[volume.Uses[0].Workload]
+}
+
+// WorkloadOf returns a pod's workload, or nil when its controller was not read.
+func (m *Model) WorkloadOf(pod *corev1.Pod) *workload.Workload { return m.workloadOf[pod] }
