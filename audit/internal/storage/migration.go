@@ -30,13 +30,14 @@ func (m *Model) noteTemplates(w *workload.Workload, pod func() *placement.Pod) {
 			constraints = append(constraints, cmp.Or(m.byClaim[name{w.Meta.Namespace, claim.ClaimName}], &mount{}).constraints...)
 		}
 	}
-	present := len(m.Storage.Volumes)
+	present, requests := len(m.Storage.Volumes), m.Requests
 	for _, template := range w.StatefulSet.Spec.VolumeClaimTemplates {
 		missing := func(number int) bool { return m.Storage.Volumes[number].Template == template.Name }
 		if !slices.ContainsFunc(m.Storage.Workloads[user].Volumes, missing) {
 			constraints = append(constraints, m.planned(subjectOf(w, template.Name), template.Annotations, &template.Spec).constraints...)
 		}
 	}
+	m.Requests = requests // No replica asks for these claims yet.
 	for _, volume := range m.Storage.Volumes[present:] {
 		volume.Uses = []record.Use{{Workload: user, Reach: m.reachNumber(m.Engine.Reach(pod(), constraints))}}
 		m.Storage.Templates = append(m.Storage.Templates, volume)
