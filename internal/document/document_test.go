@@ -90,3 +90,23 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestParseGivesTheLineOfEachFirstKey(t *testing.T) {
+	for text, want := range map[string][]int{
+		"# note\n---\n\nkind: A\n---\nitems:\n- kind: B\n-\n  kind: C\n": {4, 7, 9},
+		"\ufeff[\r\n{\r\n\"kind\": \"A\"},\r\n{\"kind\": \"B\"}]":        {3, 4},
+	} {
+		var got []int
+		err := Parse("-", []byte(text), func(o *Object) error { got = append(got, o.Line); return nil })
+		if diff := cmp.Diff(want, got); err != nil || diff != "" {
+			t.Errorf("%q: error %v (-want +got):\n%s", text, err, diff)
+		}
+	}
+}
+
+func TestAWrongValueThatMayBeSecretIsNotRepeated(t *testing.T) {
+	err := Parse("a.yaml", []byte("env: [{value: 4711}]"), func(o *Object) error { return o.Decode(new(struct{ Env []struct{ Value string } })) })
+	if err == nil || !strings.Contains(err.Error(), "env.0.value") || strings.Contains(err.Error(), "4711") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -89,9 +89,19 @@ func cutContainers(containers []corev1.Container) []corev1.Container {
 	}
 	for i := range containers {
 		c := &containers[i]
-		*c = corev1.Container{Name: c.Name, Resources: c.Resources, RestartPolicy: c.RestartPolicy}
+		*c = corev1.Container{Name: c.Name, Resources: cutResources(c.Resources), RestartPolicy: c.RestartPolicy}
 	}
 	return containers
+}
+
+// cutResources keeps limits only where one stands for a missing request. Each list takes more memory than its container.
+func cutResources(resources corev1.ResourceRequirements) corev1.ResourceRequirements {
+	for name := range resources.Limits {
+		if _, requested := resources.Requests[name]; !requested {
+			return resources
+		}
+	}
+	return corev1.ResourceRequirements{Requests: resources.Requests}
 }
 
 func cutTemplate(template *corev1.PodTemplateSpec) corev1.PodTemplateSpec {
