@@ -13,6 +13,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/fleetaudit/fleetaudit/audit"
+	"github.com/fleetaudit/fleetaudit/audit/change"
 	"github.com/fleetaudit/fleetaudit/internal/fleet"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -246,7 +247,7 @@ func TestAFindingDoesNotGrowWithTheReplicas(t *testing.T) {
 	}
 	few, _ := size(2)
 	many, f := size(100)
-	if says(t, f, "status.phase=Pending", `(eq .name "pg")`); many > few+400 {
+	if says(t, f, "status.phase=Pending", `name=="pg"`); many > few+400 {
 		t.Errorf("the fixes of one finding take %d bytes with 2 replicas, and %d with 100", few, many)
 	}
 }
@@ -282,4 +283,67 @@ func TestAutoProvisioningTakesAFamilyOnlyFromASingleValue(t *testing.T) {
 		{"one of the default series", provisioned(balanced, term(instanceType, "In", "e2-standard-4")), want(lost + "e2")},
 		{"one with its family", provisioned("pd-ssd", term(instanceType, "In", "n4-standard-4"), term(family, "In", "n4")), want(lost + "n4")},
 	})
+}
+
+func TestAPlanListsItsMigrations(t *testing.T) {
+	const keptSpeed = "pd-ssd 1000 GiB 15000/720 $170.00 > hyperdisk-balanced 1000 GiB 15000/480 $153.60 slower=true"
+	for name, test := range map[string]struct {
+		plan change.MachineTypes
+		edit func(*corev1.PodSpec)
+		want []string
+	}{
+		"in place":                       {change.MachineTypes{To: "n4"}, asIs, want(keptSpeed)},
+		"pinned, with all pools moving":  {change.MachineTypes{To: "n4", Beside: true}, selecting(family, "n2"), want(keptSpeed)},
+		"pinned, with a pool that stays": {change.MachineTypes{To: "n4", Pools: want("db")}, selecting(family, "n2"), nil},
+		"not pinned to that pool":        {change.MachineTypes{To: "n4", Pools: want("db")}, asIs, want(keptSpeed)},
+		"to machines that attach it":     {change.MachineTypes{To: "c3"}, asIs, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld()
+			w.Pool("large", "n2-standard-32", 1)
+			pg := w.StatefulSet("db", "pg", "pd-ssd", fleet.Size(1000))
+			test.edit(pg.Spec)
+			pg.RunOn(w.Pool("db", "n2-standard-8", 1).Nodes[0])
+			var got []string
+			w.plan = &test.plan
+			for _, m := range w.audit(t).Result.Migrations {
+				if got = append(got, briefMove(m)); !strings.HasSuffix(m.Runbook, "--workload db/pg --to n4") {
+					t.Errorf("runbook = %q", m.Runbook)
+				}
+			}
+			if diff := cmp.Diff(test.want, got); diff != "" {
+				t.Errorf("migrations (-want +got):\n%s", diff)
+			}
+		})
+	}
+}
+
+func TestAPlansFixKeepsTheOldMachinesAndTheirSpeed(t *testing.T) {
+	w := newWorld()
+	w.pg().RunOn(w.Pool("db", "n2-standard-4", 1).Nodes[0])
+	w.plan = &change.MachineTypes{To: "n4"}
+	f := only(t, w.audit(t).Result, "disk-pool-incompatible")
+	says(t, f, "34.00 to 65.00 USD")
+	if text := fixText(f); f.Fixes[0].Title != "Keep StatefulSet/pg on N2 until its data has moved" || strings.Contains(text, "slower") {
+		t.Error(text)
+	}
+}
+
+func TestAGrantThatMayLieInAnUnreadPolicyIsNoOutage(t *testing.T) {
+	for _, read := range []bool{true, false} {
+		w := newWorld()
+		w.ServiceAccount("shop", "web", w.Project.Account("web").Email)
+		web := w.Deployment("shop", "web")
+		web.Spec.ServiceAccountName = "web"
+		web.RunOn(w.Pool("old", "n2-standard-4", 1).Nodes[0])
+		w.edit = func(c *inventory.Cluster) {
+			for email, account := range c.Accounts {
+				c.Accounts[email] = new(*account)
+				c.Accounts[email].InheritedRead = read
+			}
+		}
+		if f := only(t, w.audit(t).Result, "identity-unbound"); f.BrokenNow != read || strings.Contains(f.Summary, "may be") == read {
+			t.Errorf("with the folder's policy read = %t: broken now = %t, %s", read, f.BrokenNow, f.Summary)
+		}
+	}
 }

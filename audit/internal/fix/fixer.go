@@ -105,7 +105,9 @@ func (f *Fixer) pin(key pinKey) pinFix {
 		fix.Title = fmt.Sprintf("End the outage: replace the stuck pod of %s", w)
 		fix.Notes = []string{"Its template no longer has the fault, but a pod that never became ready is not replaced by itself."}
 	case pin.IsZero():
-		fix = pinFix{Fix: f.addPool(key), newPool: true}
+		if fix.Fix = f.keepOldPool(key.user); fix.Title == "" {
+			fix = pinFix{Fix: f.addPool(key), newPool: true}
+		}
 	case key.outage:
 		fix.Fix = f.pinTo(key.user, pin, fmt.Sprintf("End the outage: pin %s to %s and replace its stuck pod", w, machines(pin)), false)
 	default:

@@ -72,8 +72,8 @@ func (f *Fixer) moveData(m *migration.Migration, outage bool) result.Fix {
 		fix.Title += ", the operator's way"
 		fix.Notes = append(fix.Notes, fmt.Sprintf("Take a backup first. The command gives the patch for %s in %s.", op.ClassPath, operator.Name(m.Workloads[0].Owner)), op.Move)
 	default:
-		fix.Notes = append(fix.Notes, "The command prints a script to read and run. One pod at a time, it stops the pod, copies each disk "+
-			"through a snapshot and binds the claim to the copy. The old disks stay for a rollback.")
+		fix.Notes = append(fix.Notes, "This prints a script. One at a time, it stops each pod, copies its disks "+
+			"through a snapshot and binds the claims to the copies. The old disks stay for a rollback.")
 	}
 	fix.Commands = []string{f.Runbook(m)}
 	return fix

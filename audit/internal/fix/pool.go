@@ -33,19 +33,25 @@ func (f *Fixer) disksOf(user int) (disks []table.Disk, zones []string) {
 	return disks, slices.Compact(zones)
 }
 
-// addPool is for a workload that can reach no pool that attaches all its disks.
-func (f *Fixer) addPool(key pinKey) result.Fix {
-	w := f.cluster.Workloads[key.user]
-	disks, zones := f.disksOf(key.user)
-	for volume := range f.cluster.UsesOf(key.user) {
+// keepOldPool is for a change that leaves the workload no machine that attaches its disks. It has no title for any other.
+func (f *Fixer) keepOldPool(user int) result.Fix {
+	disks, _ := f.disksOf(user)
+	for volume := range f.cluster.UsesOf(user) {
 		if before := volume.Before; before.Type != "" && f.attaches(before, disks) {
 			pin := migration.Pin{Families: []string{before.Series()}}
-			fix := f.pinTo(key.user, pin, fmt.Sprintf("Keep it on %s until its data has moved", machines(pin)), true)
+			fix := f.pinTo(user, pin, fmt.Sprintf("Keep %s on %s until its data has moved", f.cluster.Workloads[user], machines(pin)), true)
 			note := fmt.Sprintf("Keep a pool of %s in its zones, and add the new machines in a pool beside it.", machines(pin))
 			fix.Notes = append([]string{note}, fix.Notes...)
 			return fix
 		}
 	}
+	return result.Fix{}
+}
+
+// addPool is for a workload that can reach no pool that attaches all its disks.
+func (f *Fixer) addPool(key pinKey) result.Fix {
+	w := f.cluster.Workloads[key.user]
+	disks, zones := f.disksOf(key.user)
 	var kinds, labels []string
 	for _, disk := range disks {
 		kinds = append(kinds, disk.String())

@@ -32,7 +32,7 @@ func (s Shell) unstick(fix *result.Fix, w *record.Workload, stuck []record.Wait)
 		return
 	}
 	if w.Kind == "StatefulSet" && fix.Patch != nil {
-		fix.Notes = append(fix.Notes, "A StatefulSet does not replace a pod that never became ready, so the pin alone leaves it stuck.")
+		fix.Notes = append(fix.Notes, "The pin alone does not replace a pod that never became ready.")
 	}
 	if templatePaths[w.Kind] == "" && !w.Owner.Controlled() {
 		save := s.Kubectl(w.Namespace, "get", Name(strings.ToLower(w.Kind)), Name(w.Name), "-o", "yaml")
@@ -56,10 +56,10 @@ func (s Shell) deleteStuck(w *record.Workload, stuck []record.Wait) string {
 	if len(names) <= mostNamed || kind == "job" || templatePaths[w.Kind] == "" {
 		return s.Kubectl(w.Namespace, slices.Concat([]string{"delete", kind}, names[:min(len(names), mostNamed)], []string{"--ignore-not-found"})...)
 	}
-	owned := fmt.Sprintf(`{{range $pod := .items}}{{range .metadata.ownerReferences}}`+
-		`{{if and (eq .kind %q) (eq .name %q)}}{{println $pod.metadata.name}}{{end}}{{end}}{{end}}`, w.Kind, w.Name)
-	list := s.Kubectl(w.Namespace, "get", "pods", "--field-selector=status.phase=Pending", "-o", "go-template="+owned)
-	return Step("Delete its pending pods", list+" | xargs -r "+s.Kubectl(w.Namespace, "delete", "pod", "--ignore-not-found"))
+	// Its pending pods hold nothing, so none is the worse for being made again.
+	owned := fmt.Sprintf(`jsonpath={.items[?(@.metadata.ownerReferences[0].name==%q)].metadata.name}`, w.Name)
+	list := s.Kubectl(w.Namespace, "get", "pods", "--field-selector=status.phase=Pending", "-o", owned)
+	return list + " | xargs -r " + s.Kubectl(w.Namespace, "delete", "pod", "--ignore-not-found")
 }
 
 // lowerPartition keeps a StatefulSet from making a stuck pod again from its old template.

@@ -3,10 +3,13 @@
 package proof
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"google.golang.org/api/container/v1"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetaudit/fleetaudit/internal/fleet"
@@ -36,7 +39,58 @@ func TestAPinKeepsThePodToNodesThatAttachItsDisks(t *testing.T) {
 		{"stuck-replicaset", replicaSet, endOutage(1)},
 		{"stuck-daemonset", daemonSet, endOutage(2)},
 		{"stuck-cronjob", cronJob, endCronJobOutage},
+		{"stuck-many", manyReplicas, endOutageOfAll(many)},
+		{"stuck-cordoned", besideCordonedPool, endOutageOfAll(1)},
 	})
+}
+
+func TestBesideAComputeClassThePinIsANarrowerCopy(t *testing.T) {
+	const label = "cloud.google.com/compute-class"
+	build := func(c *fleet.Cluster, namespace string) {
+		rules := []any{map[string]any{"machineFamily": "n4"}, map[string]any{"machineFamily": "n2", "spot": true}, map[string]any{"machineFamily": "c4"}}
+		c.ComputeClass("cheap", map[string]any{"priorities": rules, "nodePoolAutoCreation": map[string]any{"enabled": true}})
+		c.StatefulSet(namespace, "app", "pd-ssd").Spec.NodeSelector = map[string]string{label: "cheap"}
+	}
+	perform(t, []scene{{"class", build, func(a *actor) {
+		a.sh(a.worstFinding("disk-pool-incompatible").Fixes[0].Commands...)
+		a.wantNoFindings()
+		// The audit does not read spot, and the copy must keep it all the same.
+		got, err := a.try("kubectl --context " + gkeContext + " get computeclass cheap-n2 -o 'jsonpath={.spec.priorities}'")
+		if want := `[{"machineFamily":"n2","spot":true}]`; err != nil || got != want {
+			a.t.Errorf("the copy's priorities = %s (%v), want %s", got, err, want)
+		}
+	}}})
+}
+
+// many is more pods than a fix names one by one.
+const many = 11
+
+func manyReplicas(c *fleet.Cluster, namespace string) {
+	for i := 1; i < many; i++ {
+		c.Volume(namespace, fmt.Sprint("data-app-", i), "pd-ssd")
+	}
+	statefulSet(func(spec *appsv1.StatefulSetSpec) { spec.Replicas = new(int32(many)); parallel(spec); onDelete(spec) })(c, namespace)
+}
+
+// besideCordonedPool gives the workload two pools of its own. The one that attaches its disk is being drained.
+func besideCordonedPool(c *fleet.Cluster, namespace string) {
+	own := []func(*container.NodePool){fleet.Label("own", "yes"), fleet.Taint("own", "yes"), func(pool *container.NodePool) { pool.Autoscaling = nil }}
+	c.Pool("drained", "n2-standard-16", 1, own...).Nodes[0].Object.Spec.Unschedulable = true
+	c.Pool("next", "n4-standard-16", 1, own...)
+	spec := c.StatefulSet(namespace, "app", "pd-ssd").Spec
+	spec.NodeSelector, spec.Tolerations = map[string]string{"own": "yes"}, []corev1.Toleration{{Key: "own", Operator: corev1.TolerationOpExists}}
+}
+
+func endOutageOfAll(pods int) func(*actor) {
+	return func(a *actor) {
+		placed := a.awaitPods("placed pods", func(c census) bool { return len(c.running)+len(c.stuck) == pods })
+		a.beUnlucky()
+		a.evict(placed.running...)
+		a.awaitPods("stuck pods", func(c census) bool { return len(c.stuck) == pods })
+		a.runOutageFix()
+		a.awaitRunning(pods)
+		a.wantNoFindings()
+	}
 }
 
 func pin(pods int) func(*actor) {
