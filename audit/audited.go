@@ -37,7 +37,10 @@ type seen struct {
 }
 
 func newAudited(a *Auditor, view View, scope inventory.Scope) *Audited {
-	return &Audited{auditor: a, covered: view, scope: scope, projects: map[string]*seen{}, clusters: map[result.Place]*seen{}, keepOpen: sets.New[string]()}
+	return &Audited{
+		auditor: a, covered: view, scope: scope,
+		projects: map[string]*seen{}, clusters: map[result.Place]*seen{}, keepOpen: sets.New[string](),
+	}
 }
 
 func (s *Audited) seeCluster(cluster *record.Cluster) *seen {
@@ -160,6 +163,7 @@ func (n *seen) checked(check *checks.Check, f *result.Finding) bool {
 	})
 }
 
+// sawAllOf reports whether the check ran, and none of its reads failed.
 func (n *seen) sawAllOf(check *checks.Check) bool { return n.checked(check, &result.Finding{}) }
 
 // partlyRead names the sources that gave objects, but no whole list.

@@ -48,7 +48,8 @@ func (c *conclusion) coverScope(scope inventory.Scope, arrived map[string]*recor
 func (c *conclusion) finishCoverage() {
 	for i := range c.Result.Clusters {
 		cluster := &c.Result.Clusters[i]
-		cluster.PartlyRead = c.clusters[cluster.Place].partlyRead()
+		noted := c.clusters[cluster.Place]
+		cluster.PoolsUnread, cluster.PartlyRead = !noted.described, noted.partlyRead()
 	}
 }
 
@@ -70,37 +71,42 @@ func (c *conclusion) noteChecksOff() {
 func (c *conclusion) coverCheck(place result.Place, check *checks.Check, skipped, crash string) bool {
 	switch {
 	case skipped != "":
-		c.Result.Coverage = append(c.Result.Coverage, result.Coverage{Place: place, Source: "check/" + check.ID, Status: result.Skipped, Reason: skipped, Gap: true})
+		c.Result.Coverage = append(c.Result.Coverage, result.Coverage{
+			Place: place, Source: "check/" + check.ID, Status: result.Skipped, Reason: skipped, Gap: true,
+		})
 	case crash != "":
 		c.Result.Coverage = append(c.Result.Coverage, crashed(place, "check/"+check.ID, crash))
 	}
 	return skipped == "" && crash == ""
 }
 
-// coverUnknowns gives each undecided subject a gap, and returns the checks that had any.
+// coverUnknowns gives each unknown subject a gap, and returns the checks that had any.
 // No read failed, so the rows are skipped ones and the run stays complete.
-func (c *conclusion) coverUnknowns(place result.Place, doubts []record.Unknown, raised []record.Draft) map[string]bool {
-	decided, told, unknown := sets.New[string](), sets.New[[2]string](), map[string]bool{}
+func (c *conclusion) coverUnknowns(place result.Place, unknowns []record.Unknown, raised []record.Draft) map[string]bool {
+	raisedIDs, told, unknown := sets.New[string](), sets.New[[2]string](), map[string]bool{}
 	for _, draft := range raised {
-		decided.Insert(draft.ID)
+		raisedIDs.Insert(draft.ID)
 	}
-	for _, doubt := range doubts {
-		key := [2]string{doubt.Check, doubt.Subject}
-		if decided.Has(doubt.ID) || told.Has(key) || !c.view.covers(doubt.Namespace) {
+	for _, u := range unknowns {
+		key := [2]string{u.Check, u.Subject}
+		if raisedIDs.Has(u.ID) || told.Has(key) || !c.view.covers(u.Namespace) {
 			continue
 		}
 		told.Insert(key)
-		unknown[doubt.Check] = true
+		unknown[u.Check] = true
 		c.Result.Coverage = append(c.Result.Coverage, result.Coverage{
-			Place: place, Source: "check/" + doubt.Check, Subject: doubt.Subject, Status: result.Skipped, Gap: true,
-			Reason: doubt.Check + " could not decide: " + doubt.Reason, Remedy: doubt.Remedy,
+			Place: place, Source: "check/" + u.Check, Subject: u.Subject, Status: result.Skipped, Gap: true,
+			Reason: u.Check + " could not decide: " + u.Reason, Remedy: u.Remedy,
 		})
 	}
 	return unknown
 }
 
 func crashed(place result.Place, source, crash string) result.Coverage {
-	return result.Coverage{Place: place, Source: source, Status: result.Failed, Gap: true, Reason: crash, Remedy: "Please report this as a bug, with a snapshot if you can share one."}
+	return result.Coverage{
+		Place: place, Source: source, Status: result.Failed, Gap: true,
+		Reason: crash, Remedy: "Please report this as a bug, with a snapshot if you can share one.",
+	}
 }
 
 // needs words why a check cannot run. It is empty when nothing is missing.

@@ -34,7 +34,8 @@ func (c Comparison) Compare(r, main, own *result.Result) {
 	for _, stored := range []*result.Result{main, last} {
 		if stored != nil && scope.Input == result.Snapshot && r.Run.AsOf.Before(stored.Run.AsOf) && !scope.Outdated {
 			scope.Outdated, scope.Secondary = true, true
-			r.Notices = append(r.Notices, fmt.Sprintf("This snapshot is older than run %s, as of %s. It is not published, and is not added to the history.",
+			r.Notices = append(r.Notices, fmt.Sprintf(
+				"This snapshot is older than run %s, as of %s. It is not published, and is not added to the history.",
 				stored.Run.ID, stored.Run.AsOf.UTC().Format("2006-01-02 15:04 UTC")))
 		}
 	}
@@ -59,11 +60,13 @@ func (c Comparison) Compare(r, main, own *result.Result) {
 
 // KubernetesOnly reports whether a run knows its clusters only from their API servers, as with a kubeconfig or kubectl's output.
 func KubernetesOnly(r *result.Result) bool {
-	described := func(c result.Cluster) bool { return c.Version != "" || slices.Contains(c.PartlyRead, clusterList) }
-	asked := func(row result.Coverage) bool {
-		return row.Source == clusterList && row.Subject == "" && (!row.Gap || row.Status == result.Failed)
+	// The first release's results tell only by the version.
+	stored := r.Fleet != nil && r.Run.Scope.Settings == ""
+	described := func(c result.Cluster) bool { return !c.PoolsUnread && (!stored || c.Version != "") }
+	failed := func(row result.Coverage) bool {
+		return row.Source == clusterList && row.Status == result.Failed && row.Subject == ""
 	}
-	return len(r.Clusters) > 0 && !slices.ContainsFunc(r.Clusters, described) && !slices.ContainsFunc(r.Coverage, asked)
+	return len(r.Clusters) > 0 && !slices.ContainsFunc(r.Clusters, described) && !slices.ContainsFunc(r.Coverage, failed)
 }
 
 // clusterList is the source of the clusters and their pools.
@@ -91,7 +94,9 @@ func (c Comparison) SameScope(r, stored *result.Result) bool {
 	}
 	switch scope.Input {
 	case result.Demo, result.Kubeconfig:
-		return slices.EqualFunc(r.Clusters, stored.Clusters, func(a, b result.Cluster) bool { return a.Place == b.Place })
+		return len(stored.Clusters) > 0 && !slices.ContainsFunc(stored.Clusters, func(then result.Cluster) bool {
+			return !slices.ContainsFunc(r.Clusters, func(now result.Cluster) bool { return now.Place == then.Place })
+		})
 	case result.Snapshot:
 		wasLive := c.NamesProjects && inputOf(stored) == result.Live
 		return !wasLive && KubernetesOnly(r) == KubernetesOnly(stored) && (len(scope.Namespaces) == 0 || stored.Run.Narrowed)

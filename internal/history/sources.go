@@ -48,6 +48,9 @@ func newReading(r *result.Result, audit Audit) *reading {
 		}
 	}
 	for _, cluster := range r.Clusters {
+		if cluster.PoolsUnread {
+			n.extent[placeSource{cluster.Place, clusterList}] = ""
+		}
 		for _, source := range cluster.PartlyRead {
 			n.extent[placeSource{cluster.Place, source}] = result.ReadPartly
 		}

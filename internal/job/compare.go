@@ -45,7 +45,8 @@ func (j *job) compare(ctx context.Context, outcome *audit.Outcome) (err error) {
 			own, err = j.baseline(ctx, r.Run.Scope.Key, r)
 		}
 		if err != nil {
-			r.Notices = append(r.Notices, "The last result could not be read, so every finding may show as new, and this run is not added to the history.")
+			r.Notices = append(r.Notices,
+				"The last result could not be read, so every finding may show as new, and this run is not added to the history.")
 			err = fmt.Errorf("no report was written to %s, to keep its history: %w", j.cfg.Out, err)
 		}
 	}
@@ -79,7 +80,8 @@ func (j *job) baseline(ctx context.Context, scope string, r *result.Result) (*re
 	})
 	if errors.Is(err, archive.ErrHistoryLost) {
 		j.log.Warn("the history begins anew", "error", err)
-		r.Notices = append(r.Notices, "The last result is damaged and no other is stored, so the history begins anew. A copy is kept under unreadable/.")
+		r.Notices = append(r.Notices,
+			"The last result is damaged and no other is stored, so the history begins anew. A copy is kept under unreadable/.")
 		return nil, nil
 	}
 	return last, err

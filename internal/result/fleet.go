@@ -16,6 +16,8 @@ type Cluster struct {
 	Read bool `json:"read"`
 	// Namespaces holds the namespaces whose labels were read, sorted by name.
 	Namespaces []Namespace `json:"namespaces,omitempty"`
+	// PoolsUnread is set when the GKE API did not describe it, so that a pool without nodes is not known.
+	PoolsUnread bool `json:"pools_unread,omitempty"`
 	// PartlyRead names the sources that gave objects, but no whole list.
 	PartlyRead []string `json:"partly_read,omitempty"`
 }

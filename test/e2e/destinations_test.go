@@ -146,7 +146,9 @@ func TestFullDisk(t *testing.T) {
 	full := w.launch(w.env, "/bin/sh", "-c", `ulimit -f 1 && exec "$0" run --run-id tue`, w.binary()).exits(1)
 	says(t, "the error", full.stderr.String(), "report.md", "file too large")
 	after := readFolder(t, out)
-	ofMail := func(name, _ string) bool { return strings.Contains(name, "/sent/") || strings.Contains(name, "/state/") }
+	ofMail := func(name, _ string) bool {
+		return strings.Contains(name, "/sent/") || strings.Contains(name, "/state/")
+	}
 	maps.DeleteFunc(before, ofMail)
 	maps.DeleteFunc(after, ofMail)
 	same(t, "the files", before, after)

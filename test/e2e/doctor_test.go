@@ -39,7 +39,7 @@ func TestDoctorWhenAllIsWell(t *testing.T) {
 func TestDoctorNamesEachProblemUnderItsFix(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {
-		spoil          func(*world)
+		spoil         func(*world)
 		problems, fix []string
 	}{
 		"two missing permissions": {

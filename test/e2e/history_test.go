@@ -36,7 +36,7 @@ func TestNarrowerRunResolvesNothingOutsideIt(t *testing.T) {
 		"one cluster":         {"clusters", "main", "ledger out of scope, main ongoing"},
 		"another namespace":   {"namespaces", "default", "ledger out of scope, main out of scope"},
 		"an excluded project": {"exclude.projects", "pay-*", "ledger out of scope, main ongoing"},
-		"a disabled check":    {"checks.disable", "disk-pool-incompatible", "ledger out of scope, main out of scope"},
+		"a disabled check":    {"checks.disable", "disks", "ledger out of scope, main out of scope"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w, ledger, _ := twoClusters(t)

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -48,6 +49,17 @@ func TestAnOutageOutlastsASnapshotThatLacksAKind(t *testing.T) {
 		same(t, "new outages", 0, s.audit(clusters{shop: broken}.on(21).Files()).published().NewOutages)
 		tells(t, s.audit(clusters{shop: pinned}.on(22).Files()).result(), "main resolved")
 	}
+}
+
+func TestAWarningOutlastsASnapshotThatLacksItsPool(t *testing.T) {
+	t.Parallel()
+	s, state := newSite(t), clusters{shop: atRisk, pay: pinned}
+	s.audit(state.on(1).Files())
+	files := state.on(2).Files()
+	maps.Copy(files, kubectlOutput(clusters{shop: atRisk}.on(2)))
+	files["snapshot.json"] = state.on(2).Files()["snapshot.json"]
+	delete(files, "shop-prod/clusters.json")
+	tells(t, s.audit(files).result(), "main not seen")
 }
 
 func TestSnapshotsThatLackTheSameKindStillResolve(t *testing.T) {

@@ -15,8 +15,12 @@ func TestALookByHandLeavesTheFleetsReportsAndNews(t *testing.T) {
 	today := clusters{shop: broken, pay: atRisk}
 	withFlags := func(args ...string) func(*site) { return func(s *site) { s.audit(today.on(2).Files(), args...) } }
 	for name, look := range map[string]func(*site){
-		"one cluster":       withFlags("--cluster", "main"),
-		"one project":       withFlags("--project", "shop-prod"),
+		"one cluster": withFlags("--cluster", "main"),
+		"one project": withFlags("--project", "shop-prod"),
+		"a sound project": func(s *site) {
+			s.set("email.when", "always")
+			s.audit(clusters{"shop-dev/edge": pinned, pay: atRisk}.on(2).Files(), "--project", "shop-dev")
+		},
 		"every project":     withFlags("--project", "shop-prod,pay-prod"),
 		"one namespace":     withFlags("--namespace", "db"),
 		"checks off":        withFlags("--disable", "nodes"),
@@ -35,7 +39,7 @@ func TestALookByHandLeavesTheFleetsReportsAndNews(t *testing.T) {
 			look(s)
 			same(t, "the reports", before, s.reports())
 			for _, text := range s.newMails() {
-				if strings.Contains(text, "resolved") {
+				if strings.Contains(text, "resolved") || strings.Contains(text, "All clear") {
 					t.Errorf("a mail says:\n%s", text)
 				}
 			}

@@ -83,6 +83,10 @@ func (d *Digest) headline() (string, Tone) {
 		return "No cluster's volumes were read", Unknown
 	case d.partial():
 		return "No problems in what could be checked", Unknown
+	case d.Run.Scope.Outdated:
+		return "No problems in this older snapshot", Unknown
+	case d.Run.Scope.Secondary && d.Run.Scope.Input != result.Demo:
+		return "No problems in the part of the fleet that was audited", Unknown
 	case d.unfinished():
 		return "No problems today, but the migration is not finished", Unknown
 	}
