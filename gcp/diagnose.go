@@ -14,7 +14,7 @@ import (
 // Problem is a read that does not work.
 type Problem struct {
 	Subject, Cause string
-	// Command is shell text that mends it, or only a comment. It may use $AUDITOR for the auditor's IAM member.
+	// Command is shell text that fixes it, or only a comment. It may use $AUDITOR for the auditor's IAM member.
 	Command string
 }
 

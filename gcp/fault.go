@@ -95,7 +95,8 @@ func (n need) explain(ctx context.Context, err error) error {
 	if refusal, ok := errors.AsType[*call.Refusal](err); ok {
 		n.explainRefusal(f, refusal)
 	} else if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		f.reason, f.remedy = "its certificate is not trusted: "+untrusted.Err.Error(), "Check the endpoint, and any proxy on the way. TLS is always verified."
+		f.reason = "its certificate is not trusted: " + untrusted.Err.Error()
+		f.remedy = "Check the endpoint, and any proxy on the way. TLS is always verified."
 	} else if errors.Is(err, call.ErrNoAnswer) {
 		f.remedy = "Run again later, or raise timeouts.request."
 	} else if network != nil && network.Op == "dial" {
@@ -126,7 +127,8 @@ func (n need) explainRefusal(f *fault, r *call.Refusal) {
 	case r.RateLimited():
 		f.reason, f.remedy = "the API's rate limit was still reached after every retry", "Lower concurrency, or raise the API's quota."
 	case r.Perimeter():
-		f.reason, f.remedy = "VPC Service Controls refused the request", "Add an ingress rule for the auditor's account to the perimeter, or run inside it."
+		f.reason = "VPC Service Controls refused the request"
+		f.remedy = "Add an ingress rule for the auditor's account to the perimeter, or run inside it."
 	case r.Lasting() != "":
 		f.remedy = r.Lasting()
 	case r.Disabled():

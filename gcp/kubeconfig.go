@@ -69,7 +69,9 @@ type direct struct {
 	sample  bool
 }
 
-var errNoGoogle = &fault{unlisted: true, reason: "a kubeconfig gives no access to Google's APIs", remedy: "Use --project in place of --kubeconfig."}
+var errNoGoogle = &fault{
+	unlisted: true, reason: "a kubeconfig gives no access to Google's APIs", remedy: "Use --project in place of --kubeconfig.",
+}
 
 func (d *direct) scope(context.Context) inventory.Scope {
 	return inventory.Scope{Projects: []string{d.key.Project}}

@@ -105,7 +105,9 @@ func newLive(ctx context.Context, a apis, tokens oauth2.TokenSource, o Options, 
 	l.groupLists = share(ctx, o.ClusterTimeout, l.listGroups)
 	l.policies = share(ctx, o.ClusterTimeout, l.getPolicy)
 	l.roles = share(ctx, o.ClusterTimeout, l.getRole)
-	l.accounts = share(ctx, o.ClusterTimeout, func(ctx context.Context, email string) (accountRead, error) { return readAccount(ctx, l, email), nil })
+	l.accounts = share(ctx, o.ClusterTimeout, func(ctx context.Context, email string) (accountRead, error) {
+		return readAccount(ctx, l, email), nil
+	})
 	return l
 }
 

@@ -189,7 +189,9 @@ func (l *live) groupsOf(ctx context.Context, c *inventory.Cluster) inventory.Rea
 		return reads
 	}
 	c.GroupsListed = all.listed
-	refs := slices.DeleteFunc(slices.SortedFunc(maps.Keys(all.items), inventory.Ref.Compare), func(ref inventory.Ref) bool { return !strings.HasPrefix(ref.Name, c.GroupName()) })
+	refs := slices.DeleteFunc(slices.SortedFunc(maps.Keys(all.items), inventory.Ref.Compare), func(ref inventory.Ref) bool {
+		return !strings.HasPrefix(ref.Name, c.GroupName())
+	})
 	type described struct {
 		inventory.InstanceGroup
 		err error

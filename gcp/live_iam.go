@@ -44,7 +44,8 @@ func (l *live) policy(ctx context.Context, resource string) (*inventory.Policy, 
 
 func (l *live) getPolicy(ctx context.Context, resource string) (*inventory.Policy, error) {
 	if strings.Contains(resource, "@") {
-		policy, err := l.iam.Projects.ServiceAccounts.GetIamPolicy(accountName(resource)).OptionsRequestedPolicyVersion(conditionsShown).Context(ctx).Do()
+		policy, err := l.iam.Projects.ServiceAccounts.GetIamPolicy(accountName(resource)).
+			OptionsRequestedPolicyVersion(conditionsShown).Context(ctx).Do()
 		if err != nil {
 			return nil, onProject("iam.serviceAccounts.getIamPolicy", projectOfAccount(resource)).explain(ctx, err)
 		}

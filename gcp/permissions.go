@@ -10,8 +10,10 @@ import (
 
 // googlePermissions has no entry for Recheck, which reads only what another source may.
 var googlePermissions = map[inventory.Source][]string{
-	inventory.Projects:       {"resourcemanager.folders.list", "resourcemanager.projects.get", "resourcemanager.projects.list"},
-	inventory.Clusters:       {"container.clusters.connect", "container.clusters.get", "container.clusters.list", "gkehub.gateway.get", "gkehub.memberships.get"},
+	inventory.Projects: {"resourcemanager.folders.list", "resourcemanager.projects.get", "resourcemanager.projects.list"},
+	inventory.Clusters: {
+		"container.clusters.connect", "container.clusters.get", "container.clusters.list", "gkehub.gateway.get", "gkehub.memberships.get",
+	},
 	inventory.Disks:          {"compute.disks.get", "compute.disks.list"},
 	inventory.Instances:      {"compute.instances.get", "compute.instances.list"},
 	inventory.InstanceGroups: {"compute.instanceGroups.get", "compute.instanceGroups.list"},

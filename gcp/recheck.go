@@ -33,7 +33,9 @@ func thingsOf(s inventory.Suspect) []thing {
 			things = append(things, thing{source, ref})
 		}
 	}
-	for source, names := range map[inventory.Source][]string{inventory.Volumes: s.Volumes, inventory.VolumeAttachments: s.VolumeAttachments, inventory.Nodes: s.Nodes} {
+	for source, names := range map[inventory.Source][]string{
+		inventory.Volumes: s.Volumes, inventory.VolumeAttachments: s.VolumeAttachments, inventory.Nodes: s.Nodes,
+	} {
 		for _, name := range names {
 			things = append(things, thing{source, inventory.Ref{Name: name}})
 		}
@@ -44,9 +46,11 @@ func thingsOf(s inventory.Suspect) []thing {
 	return things
 }
 
-// recheck reads again what each suspect names, and marks it unsettled unless all of that is unchanged.
+// recheck reads again what each suspect names, and marks it unconfirmed unless all of that is unchanged.
 // Without google, it reads only the cluster's side.
-func (o Options) recheck(ctx context.Context, c *inventory.Cluster, server *kube.Client, google *live, find func(*inventory.Cluster) []inventory.Suspect) {
+func (o Options) recheck(
+	ctx context.Context, c *inventory.Cluster, server *kube.Client, google *live, find func(*inventory.Cluster) []inventory.Suspect,
+) {
 	if !o.wants(inventory.Recheck) || find == nil {
 		return
 	}
@@ -140,7 +144,8 @@ func (l *live) unchanged(ctx context.Context, c *inventory.Cluster, t thing) (bo
 			return before == nil, nil
 		}
 		after, ok := convert.Disk(again)
-		return ok && before != nil && slices.Equal(before.Users, after.Users) && before.LastAttach.Equal(after.LastAttach) && before.LastDetach.Equal(after.LastDetach),
+		return ok && before != nil && slices.Equal(before.Users, after.Users) && before.LastAttach.Equal(after.LastAttach) &&
+				before.LastDetach.Equal(after.LastDetach),
 			onProject("compute.disks.get", t.Project).explain(ctx, err)
 	case inventory.Instances:
 		again, err := l.gce.Instances.Get(t.Project, t.Location, t.Name).Fields(convert.InstanceFields).Context(ctx).Do()
@@ -149,7 +154,8 @@ func (l *live) unchanged(ctx context.Context, c *inventory.Cluster, t thing) (bo
 			return before == nil, nil
 		}
 		after, ok := convert.Instance(again)
-		return ok && before != nil && before.ID == after.ID && maps.Equal(before.KubeLabels, after.KubeLabels) && reflect.DeepEqual(before.KubeTaints, after.KubeTaints),
+		return ok && before != nil && before.ID == after.ID && maps.Equal(before.KubeLabels, after.KubeLabels) &&
+				reflect.DeepEqual(before.KubeTaints, after.KubeTaints),
 			onProject("compute.instances.get", t.Project).explain(ctx, err)
 	}
 	members, err := l.listMembers(ctx, t.Ref)

@@ -75,7 +75,9 @@ func readAccounts(ctx context.Context, c *inventory.Cluster, from cloud) {
 		}
 	}
 	var wrong inventory.Reads
-	for _, read := range mapConcurrently(sortedSet(emails), requestsPerCluster, func(email string) accountRead { return from.accountNamed(ctx, email) }) {
+	for _, read := range mapConcurrently(sortedSet(emails), requestsPerCluster, func(email string) accountRead {
+		return from.accountNamed(ctx, email)
+	}) {
 		if c.Accounts == nil {
 			c.Accounts = map[string]*inventory.Account{}
 		}

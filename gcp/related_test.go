@@ -15,7 +15,7 @@ import (
 )
 
 func TestASuspectCountsOnlyIfASecondReadAgrees(t *testing.T) {
-	// Each breaks something, and returns what mends it.
+	// Each breaks something, and returns what fixes it.
 	for name, breakIt := range map[string]func(*shop) func(){
 		"a missing disk": func(s *shop) func() {
 			disk := s.Volume("db", "idle", "pd-ssd").Disk
@@ -53,12 +53,12 @@ func TestASuspectCountsOnlyIfASecondReadAgrees(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newShop(t)
-			mend := breakIt(s)
+			repair := breakIt(s)
 			if w := s.read(t, gcp.Options{}); len(w.Clusters["main"].Unconfirmed) != 0 || w.failures() != nil {
-				t.Errorf("while it lasts: unsettled %v, failures %q", w.Clusters["main"].Unconfirmed, w.failures())
+				t.Errorf("while it lasts: unconfirmed %v, failures %q", w.Clusters["main"].Unconfirmed, w.failures())
 			}
 			// The account is the last of the first reads.
-			once := sync.OnceFunc(func() { s.google.Change(mend) })
+			once := sync.OnceFunc(func() { s.google.Change(repair) })
 			s.google.SetFaults(func(r double.Request) double.Fault {
 				if r.Source == inventory.Accounts {
 					once()
@@ -66,7 +66,7 @@ func TestASuspectCountsOnlyIfASecondReadAgrees(t *testing.T) {
 				return double.None
 			})
 			if w := s.read(t, gcp.Options{}); len(w.Clusters["main"].Unconfirmed) != 1 || w.failures() != nil {
-				t.Errorf("once it has passed: unsettled %v, failures %q", w.Clusters["main"].Unconfirmed, w.failures())
+				t.Errorf("once it has passed: unconfirmed %v, failures %q", w.Clusters["main"].Unconfirmed, w.failures())
 			}
 		})
 	}
@@ -78,7 +78,7 @@ func TestASuspectThatCannotBeReadAgainIsAGap(t *testing.T) {
 	s.google.Deny("", "compute.disks.get")
 	w := s.read(t, gcp.Options{})
 	if diff := cmp.Diff([]string{"recheck: a permission is missing: compute.disks.get"}, w.failures()); diff != "" || len(w.Clusters["main"].Unconfirmed) != 1 {
-		t.Errorf("unsettled %v, failures:\n%s", w.Clusters["main"].Unconfirmed, diff)
+		t.Errorf("unconfirmed %v, failures:\n%s", w.Clusters["main"].Unconfirmed, diff)
 	}
 }
 

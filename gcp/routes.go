@@ -70,7 +70,8 @@ func addressRoutes(c *container.Cluster) (public, private route) {
 	older := cmp.Or(c.PrivateClusterConfig, &container.PrivateClusterConfig{})
 	ip = cmp.Or(ip, &container.IPEndpointsConfig{})
 	// The endpoint is the public address, or the private one when that is all there is.
-	publicAddress, privateAddress := cmp.Or(c.Endpoint, ip.PublicEndpoint), cmp.Or(ip.PrivateEndpoint, older.PrivateEndpoint) //nolint:staticcheck // Older clusters have only this.
+	publicAddress := cmp.Or(c.Endpoint, ip.PublicEndpoint)
+	privateAddress := cmp.Or(ip.PrivateEndpoint, older.PrivateEndpoint) //nolint:staticcheck // Older clusters have only this.
 	if publicAddress == privateAddress {
 		publicAddress = ""
 	}

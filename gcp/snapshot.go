@@ -30,7 +30,8 @@ func FromSnapshot(files fs.FS, o Options) (*Reader, error) {
 	}
 	// The names give away an export that failed and left an empty file.
 	if passed := loaded.PassedFiles; len(passed)+loaded.PassedObjects > 0 {
-		o.Log.Warn("parts of the snapshot were passed over", "files", len(passed), "objects", loaded.PassedObjects, "first_files", passed[:min(len(passed), 10)])
+		o.Log.Warn("parts of the snapshot were passed over",
+			"files", len(passed), "objects", loaded.PassedObjects, "first_files", passed[:min(len(passed), 10)])
 	}
 	written := time.Now()
 	// Archives and images that are built to be reproducible date their files to 1970 or 1980.

@@ -16,7 +16,9 @@ func cutNode(node *corev1.Node) *corev1.Node {
 	kept := &corev1.Node{
 		ObjectMeta: cutMeta(&node.ObjectMeta, every),
 		Spec:       corev1.NodeSpec{ProviderID: node.Spec.ProviderID, Taints: node.Spec.Taints, Unschedulable: node.Spec.Unschedulable},
-		Status:     corev1.NodeStatus{Capacity: node.Status.Capacity, Allocatable: node.Status.Allocatable, VolumesAttached: node.Status.VolumesAttached},
+		Status: corev1.NodeStatus{
+			Capacity: node.Status.Capacity, Allocatable: node.Status.Allocatable, VolumesAttached: node.Status.VolumesAttached,
+		},
 	}
 	for _, c := range node.Status.Conditions {
 		if c.Type == corev1.NodeReady {
@@ -27,7 +29,9 @@ func cutNode(node *corev1.Node) *corev1.Node {
 }
 
 func cutRuntimeClass(class *nodev1.RuntimeClass) *nodev1.RuntimeClass {
-	return &nodev1.RuntimeClass{ObjectMeta: cutMeta(&class.ObjectMeta, none), Handler: class.Handler, Scheduling: class.Scheduling, Overhead: class.Overhead}
+	return &nodev1.RuntimeClass{
+		ObjectMeta: cutMeta(&class.ObjectMeta, none), Handler: class.Handler, Scheduling: class.Scheduling, Overhead: class.Overhead,
+	}
 }
 
 func cutComputeClass(class *inventory.ComputeClass) *inventory.ComputeClass {

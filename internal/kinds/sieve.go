@@ -23,8 +23,10 @@ var bulk = map[reflect.Type][]string{
 		"Lifecycle", "SecurityContext", "TerminationMessagePath", "TerminationMessagePolicy", "ImagePullPolicy",
 	},
 	reflect.TypeFor[corev1.VolumeSource](): {"ConfigMap", "Secret", "Projected", "DownwardAPI", "EmptyDir", "HostPath"},
-	reflect.TypeFor[corev1.PodStatus]():    {"ContainerStatuses", "InitContainerStatuses", "EphemeralContainerStatuses", "PodIPs", "HostIPs", "StartTime"},
-	reflect.TypeFor[corev1.NodeStatus]():   {"Images", "NodeInfo", "Addresses", "VolumesInUse"},
+	reflect.TypeFor[corev1.PodStatus](): {
+		"ContainerStatuses", "InitContainerStatuses", "EphemeralContainerStatuses", "PodIPs", "HostIPs", "StartTime",
+	},
+	reflect.TypeFor[corev1.NodeStatus](): {"Images", "NodeInfo", "Addresses", "VolumesInUse"},
 }
 
 // repeated names the fields that many objects of a list have alike, such as the containers of replicas.

@@ -147,7 +147,9 @@ func cutReplicaSet(set *appsv1.ReplicaSet) *appsv1.ReplicaSet {
 func cutDaemonSet(set *appsv1.DaemonSet) *appsv1.DaemonSet {
 	return &appsv1.DaemonSet{
 		ObjectMeta: cutMeta(&set.ObjectMeta, isOwnerLabel),
-		Spec:       appsv1.DaemonSetSpec{Selector: set.Spec.Selector, Template: cutTemplate(&set.Spec.Template), UpdateStrategy: set.Spec.UpdateStrategy},
+		Spec: appsv1.DaemonSetSpec{
+			Selector: set.Spec.Selector, Template: cutTemplate(&set.Spec.Template), UpdateStrategy: set.Spec.UpdateStrategy,
+		},
 	}
 }
 

@@ -115,7 +115,9 @@ func newRefusal(response *http.Response, body []byte) *Refusal {
 			message = strings.ReplaceAll(message, token, "[token]")
 		}
 	}
-	r := &Refusal{Status: response.StatusCode, Kubernetes: parsed.Kind == "Status", Message: fmt.Sprintf("%.400s", strings.Join(strings.Fields(message), " "))}
+	r := &Refusal{
+		Status: response.StatusCode, Kubernetes: parsed.Kind == "Status", Message: fmt.Sprintf("%.400s", strings.Join(strings.Fields(message), " ")),
+	}
 	r.RetryAfter, _ = strconv.Atoi(response.Header.Get("Retry-After"))
 	for _, detail := range slices.Concat(parsed.Error.Errors, parsed.Error.Details) {
 		r.reasons = append(r.reasons, detail.Reason)

@@ -53,7 +53,8 @@ func Disk(d *compute.Disk) (*inventory.Disk, bool) {
 		MadeFor:    origin(d.Description),
 
 		ID: d.Id, Status: d.Status, IOPS: d.ProvisionedIops, ThroughputMiB: d.ProvisionedThroughput, Labels: d.Labels, AccessMode: d.AccessMode,
-		ResourcePolicies: d.ResourcePolicies, StoragePool: d.StoragePool, SourceSnapshot: d.SourceSnapshot, Confidential: d.EnableConfidentialCompute,
+		ResourcePolicies: d.ResourcePolicies, StoragePool: d.StoragePool, SourceSnapshot: d.SourceSnapshot,
+		Confidential: d.EnableConfidentialCompute,
 	}
 	for _, zone := range d.ReplicaZones {
 		disk.ReplicaZones = append(disk.ReplicaZones, LastPart(zone))
@@ -103,7 +104,8 @@ func APIDisk(d *inventory.Disk) *compute.Disk {
 		LastDetachTimestamp: formatTime(d.LastDetach),
 
 		Id: d.ID, Status: d.Status, ProvisionedIops: d.IOPS, ProvisionedThroughput: d.ThroughputMiB, Labels: d.Labels, AccessMode: d.AccessMode,
-		ResourcePolicies: d.ResourcePolicies, StoragePool: d.StoragePool, SourceSnapshot: d.SourceSnapshot, EnableConfidentialCompute: d.Confidential,
+		ResourcePolicies: d.ResourcePolicies, StoragePool: d.StoragePool, SourceSnapshot: d.SourceSnapshot,
+		EnableConfidentialCompute: d.Confidential,
 	}
 	for _, zone := range d.ReplicaZones {
 		disk.ReplicaZones = append(disk.ReplicaZones, computeRoot+"projects/"+d.Project+"/zones/"+zone)
@@ -184,7 +186,9 @@ func APIInstance(vm *inventory.Instance) *compute.Instance {
 		instance.Disks = append(instance.Disks, attached)
 	}
 	if vm.KubeLabels != nil {
-		instance.Metadata.Items = append(instance.Metadata.Items, &compute.MetadataItems{Key: kubeLabelsKey, Value: new(formatKubeLabels(vm.KubeLabels))})
+		instance.Metadata.Items = append(instance.Metadata.Items, &compute.MetadataItems{
+			Key: kubeLabelsKey, Value: new(formatKubeLabels(vm.KubeLabels)),
+		})
 	}
 	if vm.KubeTaints != nil {
 		instance.Metadata.Items = append(instance.Metadata.Items, &compute.MetadataItems{Key: kubeEnvKey, Value: new(formatKubeTaints(vm.KubeTaints))})

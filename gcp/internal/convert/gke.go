@@ -90,10 +90,12 @@ func CutCluster(key inventory.ClusterKey, c *container.Cluster) *container.Clust
 	}
 	if scaling := c.Autoscaling; scaling != nil {
 		kept.Autoscaling = &container.ClusterAutoscaling{
-			EnableNodeAutoprovisioning:       scaling.EnableNodeAutoprovisioning,
-			AutoprovisioningLocations:        scaling.AutoprovisioningLocations,
-			DefaultComputeClassConfig:        scaling.DefaultComputeClassConfig,
-			AutoprovisioningNodePoolDefaults: &container.AutoprovisioningNodePoolDefaults{DiskType: value(scaling.AutoprovisioningNodePoolDefaults).DiskType},
+			EnableNodeAutoprovisioning: scaling.EnableNodeAutoprovisioning,
+			AutoprovisioningLocations:  scaling.AutoprovisioningLocations,
+			DefaultComputeClassConfig:  scaling.DefaultComputeClassConfig,
+			AutoprovisioningNodePoolDefaults: &container.AutoprovisioningNodePoolDefaults{
+				DiskType: value(scaling.AutoprovisioningNodePoolDefaults).DiskType,
+			},
 		}
 	}
 	if driver := value(c.AddonsConfig).GcePersistentDiskCsiDriverConfig; driver != nil {

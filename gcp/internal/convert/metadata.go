@@ -63,7 +63,8 @@ func parseTaints(text string) []corev1.Taint {
 		pair, effect, _ := strings.Cut(spec, ":")
 		key, value, _ := strings.Cut(pair, "=")
 		taint := corev1.Taint{Key: key, Value: value, Effect: corev1.TaintEffect(effect)}
-		known := taint.Effect == corev1.TaintEffectNoSchedule || taint.Effect == corev1.TaintEffectPreferNoSchedule || taint.Effect == corev1.TaintEffectNoExecute
+		known := taint.Effect == corev1.TaintEffectNoSchedule || taint.Effect == corev1.TaintEffectPreferNoSchedule ||
+			taint.Effect == corev1.TaintEffectNoExecute
 		if key == "" || !known {
 			return nil
 		}

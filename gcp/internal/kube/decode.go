@@ -17,7 +17,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/kinds"
 )
 
-// errNotKubernetes stands in for a decoder's own error, which may quote environment values.
+// errNotKubernetes replaces a decoder's own error, which may quote environment values.
 var errNotKubernetes = errors.New("the reply is not what a Kubernetes API server sends")
 
 const protobufMagic = "k8s\x00"

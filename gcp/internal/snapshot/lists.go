@@ -86,7 +86,8 @@ func (l Lists) note(source inventory.Source, list *document.List, location strin
 
 func zonal(list *document.List) bool {
 	kind, link := list.Text("kind"), list.Text("selfLink")+list.Text("id")
-	return strings.HasPrefix(kind, "compute#") && !strings.HasSuffix(kind, "AggregatedList") || strings.Contains(link, "/zones/") || strings.Contains(link, "/regions/")
+	return strings.HasPrefix(kind, "compute#") && !strings.HasSuffix(kind, "AggregatedList") ||
+		strings.Contains(link, "/zones/") || strings.Contains(link, "/regions/")
 }
 
 func set(words []string) []string { return slices.Compact(slices.Sorted(slices.Values(words))) }

@@ -79,7 +79,8 @@ func (s *Snapshot) assignFolders() error {
 	return nil
 }
 
-// ownerOf finds the cluster that a folder is named after. The one with more of its project and location in the path wins, then the deeper one.
+// ownerOf finds the cluster that a folder is named after.
+// The one with more of its project and location in the path wins, then the deeper one.
 func ownerOf(folder string, byName map[string][]*Cluster) (*Cluster, error) {
 	segments := strings.Split(strings.ToLower(folder), "/")
 	var best []*Cluster

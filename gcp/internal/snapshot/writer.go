@@ -47,7 +47,9 @@ func Create(folder string, takenAt time.Time, namespaces []string) (*Writer, err
 
 // Project saves a project with its disks and VMs.
 func (w *Writer) Project(p *inventory.Project) error {
-	kept := &SavedProject{ID: p.ID, Clusters: p.Clusters, DisksListed: p.Compute.DisksListed, InstancesListed: p.Compute.InstancesListed, Reads: group(p.Reads)}
+	kept := &SavedProject{
+		ID: p.ID, Clusters: p.Clusters, DisksListed: p.Compute.DisksListed, InstancesListed: p.Compute.InstancesListed, Reads: group(p.Reads),
+	}
 	file := func(name string) string {
 		kept.Files = append(kept.Files, path.Join(segment(p.ID), name))
 		return kept.Files[len(kept.Files)-1]
@@ -84,7 +86,9 @@ func (w *Writer) Cluster(c *inventory.Cluster, described *container.Cluster) err
 	}
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	w.read.Clusters = append(w.read.Clusters, &savedCluster{ClusterKey: c.Key, Folder: folder, Context: c.Context, Described: described != nil, Reads: group(c.Reads)})
+	w.read.Clusters = append(w.read.Clusters, &savedCluster{
+		ClusterKey: c.Key, Folder: folder, Context: c.Context, Described: described != nil, Reads: group(c.Reads),
+	})
 	return err
 }
 
