@@ -85,7 +85,12 @@ func TestOverprovisionedDisks(t *testing.T) {
 		{"10 USD of IOPS", disk(32000, 240, asIs), want(wasteful)},
 		{"less than 10 USD", disk(15000, 480, asIs), nil},
 		{"a larger machine in reach", disk(15000, 2400, func(w *world, _ *fleet.Volume) { w.Pool("large", "n4-standard-48", 0) }), nil},
-		{"a machine of unknown limits", disk(15000, 2400, func(w *world, _ *fleet.Volume) { w.Pool("other", "m4-megamem-28", 1) }), nil},
+		{"a machine of unknown limits", disk(15000, 2400, func(w *world, _ *fleet.Volume) { w.Pool("other", "x4-megamem-960-metal", 1) }), nil},
+		{"Hyperdisk Extreme", func(w *world) {
+			pg := w.StatefulSet("db", "pg", "hyperdisk-extreme", fleet.Size(2000))
+			pg.RunOn(w.Pool("old", "n2-standard-80", 1).Nodes[0])
+			pg.Volumes[0].Disk.ProvisionedIops, pg.Volumes[0].Disk.ProvisionedThroughput = 200_000, 5000
+		}, want(wasteful)},
 		{"in a storage pool", disk(15000, 2400, func(_ *world, v *fleet.Volume) { v.Disk.StoragePool = "pool" }), nil},
 		{"shared", disk(15000, 2400, func(_ *world, v *fleet.Volume) { v.PV.Spec.AccessModes[0] = corev1.ReadWriteMany }), nil},
 		{"the disks are unread", disk(15000, 2400, func(w *world, _ *fleet.Volume) { w.failed = failing(inventory.Disks) }), nil},

@@ -99,8 +99,11 @@ func (p *Planner) groupOf(volume *record.Volume) *group {
 				continue
 			}
 			met[user], g.users = true, append(g.users, user)
+			if p.cluster.Workloads[user].OneClaimEach() {
+				continue
+			}
 			for _, other := range p.volumesOf[user] {
-				if p.groups[other] == nil && !p.cluster.Workloads[user].OneClaimEach() {
+				if p.groups[other] == nil {
 					p.groups[other], g.volumes = g, append(g.volumes, other)
 				}
 			}

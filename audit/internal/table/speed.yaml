@@ -49,3 +49,22 @@
 - series: [c3]
   disks: *hyperdisk
   steps: {1: [25000, 400], 8: [50000, 800], 22: [120000, 1800], 44: [160000, 2400], 88: [160000, 4800], 176: [160000, 10000]}
+
+# Checked 2026-10: https://docs.cloud.google.com/compute/docs/disks/hd-types/hyperdisk-balanced
+- series: [c3d]
+  disks: &balanced [hyperdisk-balanced, hyperdisk-balanced-high-availability]
+  steps: {1: [25000, 400], 8: [50000, 800], 16: [75000, 1200], 60: [160000, 2400]}
+- {series: [c4n], disks: *balanced, steps: {1: [50000, 800], 8: [100000, 1600], 16: [150000, 2800], 24: [180000, 3200]}}
+- {series: [g4], disks: *balanced, steps: {1: [50000, 400], 12: [50000, 800], 24: [75000, 1200], 48: [75000, 1600], 96: [160000, 2800]}}
+- {series: [h3, h4d], disks: *balanced, steps: {1: [15000, 240]}}
+- {series: [m3], disks: *balanced, steps: {1: [160000, 2400]}}
+- {series: [m4], disks: *balanced, steps: {1: [100000, 1600], 32: [120000, 1800], 56: [160000, 3125]}}
+- {series: [z3], disks: *balanced, steps: {1: [50000, 800], 14: [100000, 1600], 22: [120000, 1800], 32: [160000, 2400]}}
+
+# Checked 2026-10: https://docs.cloud.google.com/compute/docs/disks/hd-types/hyperdisk-extreme
+- {series: [n2], disks: [hyperdisk-extreme], steps: {80: [160000, 5000]}}
+- {series: [m2], disks: [hyperdisk-extreme], steps: {1: [100000, 3815]}}
+- {series: [m4], disks: [hyperdisk-extreme], steps: {64: [200000, 3600], 112: [350000, 5000]}}
+- series: [c4n]
+  disks: [hyperdisk-extreme]
+  steps: {1: [80000, 1000], 4: [100000, 1000], 8: [120000, 1800], 16: [160000, 3000], 24: [240000, 4000], 48: [380000, 8000]}
