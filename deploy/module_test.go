@@ -173,6 +173,7 @@ func (s state) checkSettings(t *testing.T) {
 	want.Timeouts.Run, want.Task.MaxRetries = 108*time.Minute, 1
 	want.Email = config.Email{From: "audit@example.com", To: []string{`"Platform, on call" <oncall@example.com>`}, SMTPURL: "smtp://mail.example.com:587", When: "change"}
 	want.Chat.WebhookURL = "https://chat.example.com/hook"
+	want.Target.To = "n4"
 	want.Suppressions = []config.Suppression{{Check: "disk-orphaned", Reason: "kept for rollback", Until: "2027-03-31"}}
 	want.Table.Rows = []config.TableRow{{Series: "n5", DiskType: "pd-ssd", Support: "no"}}
 	if diff := cmp.Diff(&want, got); diff != "" {

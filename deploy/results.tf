@@ -12,13 +12,14 @@ resource "google_storage_bucket" "results" {
   public_access_prevention    = "enforced"
 
   # The latest result and reports lie at the top and never expire: they are the next run's baseline.
+  # Each run of a scope rewrites its files under scopes/, so only those of a scope that is no longer run expire.
   lifecycle_rule {
     action {
       type = "Delete"
     }
     condition {
       age            = var.retention_days
-      matches_prefix = ["runs/", "tasks/"]
+      matches_prefix = ["runs/", "tasks/", "scopes/"]
     }
   }
 

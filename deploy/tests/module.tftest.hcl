@@ -52,7 +52,7 @@ run "defaults" {
     error_message = "The trigger must use an OAuth token of its own account."
   }
   assert {
-    condition     = alltrue([for rule in google_storage_bucket.results.lifecycle_rule : toset(one(rule.condition).matches_prefix) == toset(["runs/", "tasks/"])])
+    condition     = alltrue([for rule in google_storage_bucket.results.lifecycle_rule : toset(one(rule.condition).matches_prefix) == toset(["runs/", "tasks/", "scopes/"])])
     error_message = "Retention must leave the latest result alone."
   }
   assert {

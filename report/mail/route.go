@@ -52,6 +52,8 @@ func (o Options) Notices(r *result.Result) []string {
 			notices = append(notices, name+" matches nothing. It needs labels that were not read.")
 		case t.labelsUnread:
 			notices = append(notices, name+" needs labels that were not read. What they would decide was not sent to it.")
+		case isEmpty(share) && !r.Run.Complete:
+			notices = append(notices, name+" matches nothing in what this run could read.")
 		case isEmpty(share):
 			notices = append(notices, name+" matches nothing in this run. Check email.routes.")
 		}
