@@ -32,6 +32,7 @@ func (c *conclusion) list(cluster judged) {
 		}
 		r.NodePools = append(r.NodePools, row)
 	}
+	c.offerStopgaps(cluster.Cluster, r.NodePools[len(r.NodePools)-len(cluster.Pools):])
 	volumes := c.volumesOf(cluster.Cluster)
 	for _, volume := range volumes {
 		row := result.Volume{

@@ -113,7 +113,7 @@ func (a *Auditor) reduceCluster(cluster *inventory.Cluster, view View) *record.C
 func (a *Auditor) fill(reduced *record.Cluster, cluster *inventory.Cluster, view View) {
 	index := storage.NewIndex(cluster, a.table)
 	model := storage.Place(index, a.placement(), view.Now)
-	reduced.Storage = model.Storage
+	reduced.Storage, reduced.PoolUse = model.Storage, model.PoolUse()
 	reduced.PoolsFixed = model.PoolsFixed
 	a.notePools(reduced, index)
 	for _, check := range a.checks {

@@ -66,6 +66,7 @@ type Cluster struct {
 	PoolsFixed bool   `json:"pools_fixed,omitempty"`
 	Boots      []Boot `json:"boots,omitempty"`
 	Storage
+	PoolUse *PoolUse `json:"pool_use,omitempty"`
 
 	// Drafts holds the findings of the checks that need no disk verdict, and KeptOpen the ids they could not decide.
 	Drafts   []Draft   `json:"drafts,omitempty"`

@@ -1,0 +1,50 @@
+package record
+
+import (
+	"math/big"
+
+	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
+)
+
+// KeepOffKey is the key of the taint that fixes put on a pool. Its value is the pool's series.
+const KeepOffKey = "series"
+
+// PoolUse holds what decides whether a pool can be tainted, besides the volumes.
+type PoolUse struct {
+	// Diskless holds the workloads without disks that depend on the pools.
+	Diskless []Need `json:"diskless,omitempty"`
+	// Tolerant holds the workloads that the taint would not keep off, as indexes into Storage.
+	Tolerant []int `json:"tolerant,omitempty"`
+	// Managed names the pools that GKE creates and replaces by itself.
+	Managed []string `json:"managed,omitempty"`
+}
+
+// Need is some workloads that can run nowhere but in pools. Both sets have a bit for each of the cluster's Pools.
+type Need struct {
+	// Reached holds the pools that they may land on, and Usable those where they can surely run.
+	Reached *big.Int `json:"reached"`
+	Usable  *big.Int `json:"usable"`
+	// First names the first of the Workloads.
+	First     string `json:"first"`
+	Workloads int    `json:"workloads"`
+}
+
+// NeedOf returns the need of a pod that can run on the targets of its reach that pass a test, given each pool's number.
+// It returns false for a pod that can surely run outside the pools.
+func NeedOf(reach *placement.Reach, pools map[string]int, runs func(*placement.Target) bool) (Need, bool) {
+	need := Need{Reached: new(big.Int), Usable: new(big.Int)}
+	for _, target := range reach.Targets {
+		pool, pooled := pools[target.Pool]
+		usable := !target.Unknown && runs(target)
+		if !pooled && usable && target.Creator != "" {
+			return need, false
+		}
+		if pooled {
+			need.Reached.SetBit(need.Reached, pool, 1)
+		}
+		if pooled && usable {
+			need.Usable.SetBit(need.Usable, pool, 1)
+		}
+	}
+	return need, true
+}
