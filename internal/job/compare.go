@@ -50,6 +50,7 @@ func (j *job) compare(ctx context.Context, outcome *audit.Outcome) (err error) {
 			err = fmt.Errorf("no report was written to %s, to keep its history: %w", j.cfg.Out, err)
 		}
 	}
+	main, own = j.demoBaselines(main, own)
 	comparison.Compare(r, main, own)
 	if j.archive != nil {
 		j.reportsAt = j.archive.Location(r.Run)

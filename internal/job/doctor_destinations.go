@@ -78,7 +78,7 @@ func (j *job) tryWarehouse(ctx context.Context) []gcp.Problem {
 	var fixes []string
 	for _, known := range []struct {
 		cause error
-		fix  string
+		fix   string
 	}{
 		{warehouse.ErrNoDataset, "# Create the dataset.\nbq mk --dataset --location=LOCATION " + shellescape.Quote(project+":"+id)},
 		{warehouse.ErrDataRole, "# Let the auditor write its tables.\nbq query --use_legacy_sql=false " + shellescape.Quote(grant) + `"'$AUDITOR'"`},

@@ -51,8 +51,10 @@ type job struct {
 	log     *slog.Logger
 	auditor *audit.Auditor
 	// files is the demo's snapshot.
-	files  fs.FS
-	tokens oauth2.TokenSource
+	files fs.FS
+	// firstNight is what the demo is compared with.
+	firstNight *result.Result
+	tokens     oauth2.TokenSource
 	// archive is nil without --out.
 	archive *archive.Archive
 	// reportsAt is the folder of the reports, once the run is compared.
