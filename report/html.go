@@ -62,7 +62,7 @@ type migrationTable struct {
 }
 
 var pageFuncs = template.FuncMap{
-	"text": prose, "script": script, "day": digest.Day, "place": digest.Place, "some": digest.Some,
+	"text": prose, "script": script, "lines": digest.Lines, "day": digest.Day, "place": digest.Place, "some": digest.Some,
 	"number": digest.Number[int], "number64": digest.Number[int64], "count": digest.Count, "sized": digest.Sized,
 	"planCounts": digest.PlanCounts, "planMoves": digest.PlanMoves,
 	"stages": digest.StagesOf, "shares": shares, "stageShares": stageShares,

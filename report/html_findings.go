@@ -50,14 +50,16 @@ type pageFix struct {
 	Notes    []string `json:"notes,omitempty"`
 	Commands string   `json:"commands,omitempty"`
 	YAML     string   `json:"yaml,omitempty"`
-	Rollback string   `json:"rollback,omitempty"`
 }
 
 // entryRow is what a row says besides the entry's own fields. Change is empty for an entry that is not open.
 type entryRow struct{ section, change, history, cause, tags, command string }
 
 func newPageData(d *digest.Digest) *pageData {
-	p := &pageData{Texts: []string{}, Findings: [][]int{}, Fixes: map[int]entryFixes{}, index: map[string]int{}}
+	// A finding brings about this many texts of its own. Growing the index step by step would hold it twice.
+	const textsEach = 6
+	texts := textsEach * min(len(d.Findings), pageRows)
+	p := &pageData{Texts: make([]string, 0, texts), Findings: [][]int{}, Fixes: map[int]entryFixes{}, index: make(map[string]int, texts)}
 	p.Entries = table{Rows: [][]int{}, Columns: []string{
 		"tags", "section", "change", "history", "cause", "command",
 		"severity", "checks", "cluster", "namespace", "title", "workload", "owner", "volumes", "since",
@@ -199,7 +201,7 @@ func (p *pageData) addFixes(open []*digest.Entry) {
 func script(lines []string) string { return digest.Lines(strings.Join(lines, "\n")) }
 
 func (p *pageData) fix(fix result.Fix) pageFix {
-	shown := pageFix{prose(fix.Title), each(fix.Notes, prose), script(fix.Commands), digest.Lines(fix.YAML), script(fix.Rollback)}
-	p.fixBytes += len(shown.Title) + len(strings.Join(shown.Notes, "")) + len(shown.Commands) + len(shown.YAML) + len(shown.Rollback)
+	shown := pageFix{prose(fix.Title), each(fix.Notes, prose), script(fix.Commands), digest.Lines(fix.YAML)}
+	p.fixBytes += len(shown.Title) + len(strings.Join(shown.Notes, "")) + len(shown.Commands) + len(shown.YAML)
 	return shown
 }

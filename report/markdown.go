@@ -10,10 +10,12 @@ import (
 	"github.com/fleetaudit/fleetaudit/report/internal/digest"
 )
 
-// The caps keep a large report quick to open. Gaps and counts have none.
+// The caps keep a large report quick to open. Counts have none.
 const (
 	// detailedPlans is how many clusters of a plan get their steps.
 	detailedPlans = 50
+	// listedGaps bounds the gaps, and the places of each, in text too.
+	listedGaps = 200
 	// listEntries bounds every other list.
 	listEntries = 100
 )
@@ -180,30 +182,35 @@ func (m markdown) gaps() {
 	if unjudged := m.Unjudged(); unjudged != "" {
 		m.block(unjudged + `. See the volumes with the verdict "unknown" in result.json.`)
 	}
-	for _, g := range m.Gaps {
-		title := digest.Some(g.Places, 1)
-		if g.New {
-			title += " (new)"
+	shown, more := digest.First(m.Gaps, listedGaps)
+	for _, g := range shown {
+		m.gap(g)
+	}
+	m.more(more)
+}
+
+func (m markdown) gap(g *digest.Gap) {
+	title := digest.Some(g.Places, 1)
+	if g.New && m.Run.Previous != "" {
+		title += " (new)"
+	}
+	m.heading(3, title)
+	var lines []string
+	add := func(label, text string) {
+		if text != "" {
+			lines = append(lines, "- "+label+": "+text)
 		}
-		m.heading(3, title)
-		m.block(escape(g.Reason))
-		var lines []string
-		add := func(label, text string) {
-			if text != "" {
-				lines = append(lines, "- "+label+": "+text)
-			}
-		}
-		add("Remedy", escapeCommandLine(g.Remedy))
-		add("Names and addresses above are those of", escape(g.Example))
-		add("Not read", escape(g.Unread))
-		add("Checks not run", escape(g.Skipped))
-		if len(g.Places) > 1 {
-			places := make([]string, len(g.Places))
-			for i, place := range g.Places {
-				places[i] = escape(place)
-			}
-			add("Where", strings.Join(places, ", "))
-		}
-		m.block(lines...)
+	}
+	add("Not read", escape(g.Unread))
+	add("Why", escape(g.Reason))
+	add("Checks not run", escape(g.Skipped))
+	if len(g.Places) > 1 {
+		add("Where", digest.Some(each(g.Places, escape), listedGaps))
+	}
+	add("Names and addresses are those of", escape(g.Example))
+	add("Remedy", escapeCommandLine(g.Advice()))
+	m.block(lines...)
+	if command := g.Command(); command != "" {
+		m.block(fence("sh", command))
 	}
 }

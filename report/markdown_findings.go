@@ -11,7 +11,7 @@ const (
 	// detailedGroups of alike workloads get evidence and a fix, with the commands for the first of each.
 	detailedGroups = 60
 	// The others of a group get their commands until these take repeatBytes, and again as much for outages.
-	repeatBytes = 26 << 10
+	repeatBytes = 24 << 10
 	// listedEntries more get a line, and the command that prints their fix.
 	listedEntries = 200
 	// detailedCauses get their stopgap, for listEntries clusters each.
@@ -34,7 +34,7 @@ func (r *room) take(group digest.Repeats) int {
 	n := 1
 	for ; n < len(group) && r.bytes > 0; n++ {
 		for _, fix := range group[n].Fixes() {
-			r.bytes -= len(script(fix.Commands)) + len(script(fix.Rollback))
+			r.bytes -= len(script(fix.Commands))
 		}
 		r.bytes -= len(memberTitle(group[n]))
 	}
@@ -77,10 +77,11 @@ func (m markdown) causes() {
 	for _, cause := range shown {
 		m.heading(3, cause.Title())
 		m.block(escape(cause.Summary()))
-		if len(cause.Clusters) > 1 {
+		fix := cause.Stopgap()
+		if n := len(cause.Clusters); n > 1 && (fix == nil || len(fix.Commands) < n) { // Else the commands name them all.
 			m.block("In " + escape(digest.Some(cause.Places(), 20)) + ".")
 		}
-		if fix := cause.Stopgap(); fix != nil {
+		if fix != nil {
 			var more int
 			fix.Commands, more = digest.First(fix.Commands, listEntries)
 			m.fix("Stopgap", *fix)
@@ -183,10 +184,6 @@ func (m markdown) fix(label string, fix result.Fix) {
 func (m markdown) commands(fix result.Fix) {
 	if len(fix.Commands) > 0 {
 		m.block(fence("sh", strings.Join(fix.Commands, "\n")))
-	}
-	if len(fix.Rollback) > 0 {
-		m.block("To roll back:")
-		m.block(fence("sh", strings.Join(fix.Rollback, "\n")))
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 
 const (
 	// migrationRows bounds the migration's tables by cluster and by namespace.
-	migrationRows = 40
+	migrationRows = 15
 	// listedMoves is the most workloads whose moves are listed. A fleet's are on the page and in result.json.
 	listedMoves = 25
 )

@@ -155,6 +155,17 @@ func TestEveryFormatTellsOfAPartialRun(t *testing.T) {
 	}
 }
 
+func TestEveryFormatNamesAGapsKindsAndRemedy(t *testing.T) {
+	const command = "for p in /api/v1/pods; do kubectl get --raw $p; done"
+	r := sample.Clean()
+	r.Coverage = sample.Unreachable(sample.Shop, "the snapshot has none", "In its folder, run: "+command)
+	for name, block := range map[string]string{"text": command, "markdown": "```sh\n" + command, "html": "<pre>" + command} {
+		t.Run(name, func(t *testing.T) {
+			wantAll(t, render(t, formats[name], r), "kubernetes (namespaces, nodes, pods, events, jobs, statefulsets)", "In its folder, run:", block)
+		})
+	}
+}
+
 func TestEveryFormatLeadsWithThePlan(t *testing.T) {
 	for name, write := range formats {
 		t.Run(name, func(t *testing.T) {

@@ -42,8 +42,12 @@ func Text(w io.Writer, r *result.Result) error {
 	if len(t.Gaps) > 0 {
 		t.heading("Not covered")
 	}
-	for _, gap := range t.Gaps {
+	gaps, more := digest.First(t.Gaps, listedGaps)
+	for _, gap := range gaps {
 		t.gap(gap)
+	}
+	if more > 0 {
+		t.line(1, "… and "+digest.Number(more)+" more: use --format json.")
 	}
 	switch {
 	case len(r.Findings) == 0:
@@ -171,7 +175,7 @@ func (t terminal) migration() {
 
 func (t terminal) gap(g *digest.Gap) {
 	places := digest.Some(g.Places, 3)
-	if g.New {
+	if g.New && t.Run.Previous != "" {
 		places += " · new"
 	}
 	t.line(1, places)

@@ -70,7 +70,6 @@ function fixOf(label, fix, row) {
     patch.classList.add("yaml");
     node.append(patch);
   }
-  if (fix.rollback) node.append(snippet("rollback", purpose, fix.rollback));
   return node;
 }
 

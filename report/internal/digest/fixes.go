@@ -9,6 +9,9 @@ import (
 
 // Fixes returns what ends the entry's findings: one fix, unless it has problems that need different ones.
 func (e *Entry) Fixes() []result.Fix {
+	if own := e.Findings[0].Fixes; len(e.Findings) == 1 {
+		return own[:min(len(own), 1)]
+	}
 	var fixes []result.Fix
 	given := map[string]bool{}
 	for _, fix := range e.merged(func(all []result.Fix) []result.Fix { return all[:1] }) {
@@ -53,12 +56,12 @@ func (e *Entry) merged(pick func([]result.Fix) []result.Fix) []result.Fix {
 		fix := *same[0]
 		if len(same) > 1 {
 			var notes []string
-			var commands, rollbacks [][]string
+			var commands [][]string
 			for _, other := range same {
-				notes, commands, rollbacks = append(notes, other.Notes...), append(commands, other.Commands), append(rollbacks, other.Rollback)
+				notes, commands = append(notes, other.Notes...), append(commands, other.Commands)
 			}
 			fix.Notes = distinct(notes, func(note string) string { return note })
-			fix.Commands, fix.Rollback = mergeSteps(commands), mergeSteps(rollbacks)
+			fix.Commands = mergeSteps(commands)
 		}
 		fixes = append(fixes, fix)
 	}

@@ -26,6 +26,20 @@ type Gap struct {
 	rows, skippedChecks []*result.Coverage
 }
 
+// remedyRun ends the words of a remedy that is a command.
+const remedyRun = ", run: "
+
+// Advice is the remedy without its Command.
+func (g *Gap) Advice() string {
+	return strings.TrimSpace(strings.TrimSuffix(g.Remedy, g.Command()))
+}
+
+// Command is what the remedy says to run, or empty.
+func (g *Gap) Command() string {
+	_, command, _ := strings.Cut(g.Remedy, remedyRun)
+	return command
+}
+
 // IsGap reports whether a coverage row means that something went unchecked.
 func IsGap(row *result.Coverage) bool { return row.Gap || row.Status == result.Failed }
 

@@ -24,7 +24,13 @@ func Lines(s string) string {
 }
 
 // Line is Lines for text that must stay on one line.
-func Line(s string) string { return Lines(strings.Join(strings.Fields(s), " ")) }
+func Line(s string) string {
+	// Nearly all text is clean, and a large report would copy each piece twice.
+	if !strings.Contains(s, "  ") && s == strings.Trim(s, " ") && !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return s
+	}
+	return Lines(strings.Join(strings.Fields(s), " "))
+}
 
 // Clip is Line, cut to at most limit characters and an ellipsis.
 func Clip(s string, limit int) string {

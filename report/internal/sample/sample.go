@@ -40,9 +40,8 @@ func Clean() *result.Result {
 func Finding(place result.Place, namespace, name string) result.Finding {
 	claim := "data-" + name + "-0"
 	move := result.Fix{
-		Title:    "Move the data to hyperdisk-balanced",
-		Notes:    []string{"The workload is down while the snapshot is restored."},
-		Rollback: []string{fmt.Sprintf("kubectl -n %s apply -f %s.old.yaml", namespace, claim)},
+		Title: "Move the data to hyperdisk-balanced",
+		Notes: []string{"The workload is down while the snapshot is restored."},
 	}
 	for step := range 15 {
 		move.Commands = append(move.Commands, fmt.Sprintf("# Step %d\nkubectl --context gke_%s_%s_%s -n %s get pvc %s -o jsonpath='{.spec.volumeName}' --request-timeout=30s",
