@@ -1,0 +1,169 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/fleetaudit/fleetaudit/internal/fleet"
+	"github.com/fleetaudit/fleetaudit/internal/result"
+	"github.com/fleetaudit/fleetaudit/test/testenv/mailtest"
+)
+
+// sharedFleet is 12 clusters that the teams pay, shop and ml share, on one night of a month. Six have an untainted N4 pool.
+// Other notebook users are logged in each night. Pay's database in c00 is broken from night 2 to night 29.
+// On night 30 shop pins its cache, and c06 gets the pool.
+func sharedFleet(night int) *fleet.Fleet {
+	f := fleet.New()
+	f.Now = time.Date(2026, 11, night, 12, 0, 0, 0, time.UTC)
+	for i := range 12 {
+		c := f.Project(fmt.Sprint("prod-", i/4)).Cluster(fmt.Sprintf("c%02d", i), "us-central1")
+		old := c.Pool("old", "n2-standard-8", 1).Nodes[0]
+		var n4 *fleet.Node
+		if i < 6 || i == 6 && night == 30 {
+			n4 = c.Pool("general-n4", "n4-standard-8", 1).Nodes[0]
+		}
+		for _, team := range []string{"pay", "shop", "ml"} {
+			c.Namespace(team + "-app").Labels["team"] = team
+		}
+		if ledger := c.StatefulSet("pay-app", "ledger", "pd-ssd"); i == 0 && night >= 2 && night < 30 {
+			ledger.StuckOn(n4)
+		} else {
+			ledger.RunOn(old)
+		}
+		cache := c.StatefulSet("shop-app", "cache", "pd-balanced")
+		if night == 30 {
+			cache.Spec.NodeSelector = map[string]string{fleet.PoolLabel: "old"}
+		}
+		for range 3 {
+			cache.RunOn(old)
+		}
+		if i == 1 {
+			c.StatefulSet("legacy", "solr", "pd-standard").RunOn(old)
+			addHub(c, old, night)
+		}
+	}
+	return f
+}
+
+func addHub(c *fleet.Cluster, node *fleet.Node, night int) {
+	for user := range 30 {
+		home := c.Volume("ml-app", fmt.Sprint("claim-user", user), "pd-balanced")
+		home.Claim.Labels = map[string]string{"app": "jupyterhub", "component": "singleuser-storage"}
+		if (user+night)%10 == 0 {
+			notebook := c.BarePod("ml-app", fmt.Sprint("jupyter-user", user), home.Claim.Name)
+			notebook.Meta.Labels = map[string]string{"app": "jupyterhub", "component": "singleuser-server"}
+			notebook.RunOn(node)
+		}
+	}
+}
+
+func inOrder(t *testing.T, what, text string, phrases ...string) {
+	t.Helper()
+	rest := text
+	for _, phrase := range phrases {
+		var found bool
+		if _, rest, found = strings.Cut(rest, phrase); !found {
+			t.Errorf("%s: %q is missing or out of order in:\n%.5000s", what, phrase, text)
+			return
+		}
+	}
+}
+
+func TestEachReaderOverAMonth(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, newFleet())
+	posts := make(chan string, 10)
+	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		var message struct{ Text string }
+		_ = json.NewDecoder(r.Body).Decode(&message) // An empty text fails the test.
+		posts <- message.Text
+	}))
+	defer hook.Close()
+	w.set("folders", "")
+	w.set("chat.webhook_url", hook.URL+"/"+fleet.Canary)
+	w.set("target.to", "n4")
+	w.set("email.when", "change")
+	w.set("email.routes", `[{"to": "pay@example.com", "namespace_label": "team=pay"}, {"to": "shop@example.com", "namespace_label": "team=shop"},
+		{"to": "ml@example.com", "namespace_label": "team=ml"}]`)
+	link := "https://storage.cloud.google.com/" + bucketName + "/"
+
+	read := 0
+	for _, night := range []struct {
+		day int
+		// mails holds what each reader's mail says, in order. Those not named get none.
+		mails map[string][]string
+		chat  []string
+	}{
+		{1, map[string][]string{
+			"platform": {"14 workloads will break", link, "lookerstudio", "Pool general-n4 exposes 14 workloads in 6 clusters",
+				"Will break (14)", "Migration to n4", "Matched by no route", "legacy/solr"},
+			"pay":  {"6 workloads will break", "StatefulSet pay-app/ledger", "Migration to n4"},
+			"shop": {"6 workloads will break", "StatefulSet shop-app/cache"},
+			"ml":   {"1 workload will break", "JupyterHub"},
+		}, []string{"14 workloads will break", "Pool general-n4", link}},
+		{2, map[string][]string{
+			"platform": {"1 workload broken now", "Broken now (1)", "pay-app/ledger", "c00", "worse", "Causes", "Will break (13)"},
+			"pay":      {"1 workload broken now", "Broken now (1)", "worse", "kubectl"},
+		}, []string{"Broken now", "pay-app/ledger"}},
+		{29, map[string][]string{
+			"platform": {"Broken now (1)", "broken for 27 days", "Causes"},
+			"pay":      {"Broken now (1)", "broken for 27 days"},
+		}, []string{"broken for 27 days"}},
+		{30, map[string][]string{
+			"platform": {"Will break (9)", "pay-app/ledger", "c06", "new", "Resolved (6)", "shop-app/cache", "36 pinned", "Earlier"},
+			"pay":      {"Will break (7)", "c06", "new", "outage ended"},
+			"shop":     {"36 volumes left to move", "Resolved (6)", "36 pinned"},
+		}, []string{"New or worse", "c06", "Resolved"}},
+	} {
+		snapshot := t.TempDir()
+		check(t, os.CopyFS(snapshot, sharedFleet(night.day).Files()))
+		id := fmt.Sprint("night-", night.day)
+		r := w.run(id, "--snapshot", snapshot).result()
+
+		mails := map[string]mailtest.Message{}
+		for _, m := range w.smtp.Messages(t)[read:] {
+			mails[strings.TrimSuffix(m.To[0], "@example.com")], read = m, read+1
+		}
+		same(t, "readers of "+id, slices.Sorted(maps.Keys(night.mails)), slices.Sorted(maps.Keys(mails)))
+		for reader, m := range mails {
+			what := reader + "'s mail of " + id
+			inOrder(t, what, m.Text, night.mails[reader]...)
+			if strings.Contains(m.Text, "jupyter-user") {
+				t.Errorf("%s lists notebooks:\n%s", what, m.Text)
+			}
+			if reader != "platform" {
+				holdsItsOwnFixesAlone(t, what, m, r, reader+"-app")
+			}
+		}
+		if len(posts) != 1 {
+			t.Fatalf("%d chat messages on %s", len(posts), id)
+		}
+		inOrder(t, "the chat message of "+id, <-posts, night.chat...)
+	}
+}
+
+func holdsItsOwnFixesAlone(t *testing.T, what string, m mailtest.Message, r *result.Result, namespace string) {
+	t.Helper()
+	whole := m.Subject + m.Text + m.HTML + m.Attachments["report.md"]
+	for _, f := range r.Findings {
+		if f.Namespace != namespace {
+			if f.Namespace != "" && strings.Contains(whole, f.Namespace) {
+				t.Fatalf("%s names the namespace %s", what, f.Namespace)
+			}
+			continue
+		}
+		printsIt := strings.Contains(whole, "--cluster="+f.Cluster+" --namespace="+namespace)
+		if commands := f.Fixes[0].Commands; len(commands) > 0 && !strings.Contains(whole, commands[0]) && !printsIt {
+			t.Errorf("%s has neither the fix for %s in %s, nor the command that prints it", what, f.Name, f.Cluster)
+		}
+		says(t, what, whole, f.Fixes[0].Title)
+	}
+}
