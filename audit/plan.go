@@ -6,13 +6,13 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit/change"
 	"github.com/fleetaudit/fleetaudit/audit/internal/checks"
-	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/judge"
 	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
+	"github.com/fleetaudit/fleetaudit/audit/internal/words"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
@@ -116,7 +116,7 @@ func (c *conclusion) plan(before judged, cluster *judge.Cluster, findings []resu
 		successors[move.From.Name] = table.Machine{Type: move.To.MachineType}
 	}
 	saw := c.clusters[cluster.Place()]
-	s := situation{added: fix.List(added), old: fix.List(old), beside: c.Result.Plan.Beside, checkUnknown: len(saw.undecided) > 0}
+	s := situation{added: words.List(added), old: words.List(old), beside: c.Result.Plan.Beside, checkUnknown: len(saw.undecided) > 0}
 	target := migration.Target{Pools: successors}
 	total := c.listMigrations(before, target)
 	plan.MigrateGiB, s.migrating = total.GiB, total.Volumes
@@ -203,7 +203,7 @@ func steps(plan result.ClusterPlan, s situation) []string {
 	step(s.pinning > 0, "Pin each workload in the findings to the machines that attach its disks today, before any new node exists.")
 	step(s.migrating > 0 && !s.beside, "Do not replace %s in place: add the new pools beside the old ones, so that pinned workloads keep running.", s.old)
 	step(s.badDefault, "Change the default StorageClass to one that fits both the old and the new pools.")
-	step(len(plan.BootDisks) > 0, "Choose a boot disk type that the new machines take for %s.", fix.List(plan.BootDisks))
+	step(len(plan.BootDisks) > 0, "Choose a boot disk type that the new machines take for %s.", words.List(plan.BootDisks))
 	step(len(plan.AttachLimits) > 0, "Plan for more nodes or larger machines, since the new ones attach fewer disks.")
 	step(true, "Create the new pools in the old ones' zones, with the same labels and taints.")
 	step(s.migrating > 0, "One workload at a time, move its data with the script that its fleetaudit runbook command prints. "+

@@ -70,7 +70,7 @@ func (a *Auditor) Suspects(cluster *inventory.Cluster, view View) []inventory.Su
 func (a *Auditor) objectPass(check *checks.Check, index *storage.Index, view View, model func() *storage.Model) *checks.ObjectPass {
 	return &checks.ObjectPass{
 		Output: checks.Output{Check: check, Place: record.PlaceOf(index.Key), Now: view.Now},
-		Index:  index, Shell: fix.NewShell(index.Key, index.Context),
+		Index:  index, Writer: fix.NewWriter(index.Key, index.Context),
 		Options: a.placement(), Model: model, WantIdentities: a.options.NodeIdentities,
 	}
 }

@@ -56,7 +56,7 @@ func (c *conclusion) offerStopgaps(cluster *judge.Cluster, rows []result.NodePoo
 			stopgap.Withheld = neededBy(needs, i, closed)
 		}
 		if stopgap.Withheld == "" {
-			stopgap.Command = fix.NewShell(cluster.Key, cluster.Context).KeepOff(pool)
+			stopgap.Command = fix.NewWriter(cluster.Key, cluster.Context).KeepOff(pool)
 			closed.SetBit(closed, i, 1)
 		}
 		rows[i].Stopgap = stopgap

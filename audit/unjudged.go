@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/judge"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
+	"github.com/fleetaudit/fleetaudit/audit/internal/words"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
@@ -98,6 +98,6 @@ func whyUnknown(volume *record.Volume, places []string) (reason, remedy string) 
 	for i, series := range places {
 		places[i] = strings.ToUpper(series)
 	}
-	return "it is not known whether its pod can land on " + fix.List(places) + " and attach " + disk + " there",
+	return "it is not known whether its pod can land on " + words.List(places) + " and attach " + disk + " there",
 		"Pin the workload to a machine family that attaches it, or add what you know under table.rows in the config."
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/diskerror"
 	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
+	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -46,7 +47,7 @@ func whyStuck(p *ObjectPass, pv *storage.PV, attachment *storagev1.VolumeAttachm
 func (h hang) retry(title string) result.Fix {
 	return result.Fix{
 		Title: title, Notes: []string{"Kubernetes makes a new attachment wherever a pod needs the disk."},
-		Commands: []string{h.Kubectl("", "delete", "volumeattachment", fix.Name(h.attachment.Name), "--wait=false")},
+		Commands: []string{h.Kubectl("", "delete", "volumeattachment", shell.Name(h.attachment.Name), "--wait=false")},
 	}
 }
 
@@ -72,7 +73,7 @@ func (h hang) badHandle() (string, result.Fix) {
 	}
 	return cause, result.Fix{
 		Title:    "Find the disk, then set the volume to Retain and create it again with the disk's whole handle",
-		Commands: []string{fix.Gcloud("compute", "disks", "list", "--project="+h.Key.Project, "--filter=name="+path.Base(csi.VolumeHandle), "--uri")},
+		Commands: []string{shell.Gcloud("compute", "disks", "list", "--project="+h.Key.Project, "--filter=name="+path.Base(csi.VolumeHandle), "--uri")},
 	}
 }
 
@@ -146,18 +147,18 @@ func (h hang) byError() (string, result.Fix) {
 	}
 	switch {
 	case diskerror.AboutLimit(h.message):
-		move := result.Fix{Title: "Send the pod to a node that has a slot", Commands: []string{h.Kubectl("", "cordon", fix.Name(h.attachment.Spec.NodeName))}}
+		move := result.Fix{Title: "Send the pod to a node that has a slot", Commands: []string{h.Kubectl("", "cordon", shell.Name(h.attachment.Spec.NodeName))}}
 		for _, pod := range h.pv.Pods {
 			if pod.Spec.NodeName == h.attachment.Spec.NodeName && len(pod.OwnerReferences) > 0 {
-				move.Commands = append(move.Commands, h.Kubectl(pod.Namespace, "delete", "pod", fix.Name(pod.Name)))
+				move.Commands = append(move.Commands, h.Kubectl(pod.Namespace, "delete", "pod", shell.Name(pod.Name)))
 			}
 		}
 		return "that node has no attach slot left", move
 	case diskerror.Denied(h.message) && storage.Located(h.pv.Ref) && h.Key.Project != "":
 		return "GKE has no permission to use the disk", result.Fix{
 			Title: "Let the cluster's service agent use the disk",
-			Commands: []string{fix.All("number=$("+fix.Gcloud("projects", "describe", fix.Name(h.Key.Project), "--format=value(projectNumber)")+")",
-				fix.Compute("disks add-iam-policy-binding", h.pv.Ref, "--role=roles/compute.storageAdmin")+
+			Commands: []string{fix.All("number=$("+shell.Gcloud("projects", "describe", shell.Name(h.Key.Project), "--format=value(projectNumber)")+")",
+				shell.Compute("disks add-iam-policy-binding", h.pv.Ref, "--role=roles/compute.storageAdmin")+
 					` --member="serviceAccount:service-$number@container-engine-robot.iam.gserviceaccount.com"`)},
 		}
 	}
@@ -193,6 +194,6 @@ func detach(pv *storage.PV, vm inventory.Ref) result.Fix {
 	return result.Fix{
 		Title:    "Detach the disk from VM " + vm.Name,
 		Notes:    []string{"First make sure that nothing on that VM has it mounted: detaching a mounted disk can lose data."},
-		Commands: []string{fix.Compute("instances detach-disk", vm, flags...)},
+		Commands: []string{shell.Compute("instances detach-disk", vm, flags...)},
 	}
 }

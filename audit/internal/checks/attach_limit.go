@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
+	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
@@ -92,7 +92,7 @@ func slotFixes(p *ObjectPass, node *storage.Node, fullest usage, blocked, overpr
 		fixes = append(fixes, result.Fix{
 			Title: "Keep new pods off the node, and delete any that wait there for a disk",
 			Commands: []string{
-				p.Kubectl("", "cordon", fix.Name(node.Name)),
+				p.Kubectl("", "cordon", shell.Name(node.Name)),
 				p.Kubectl("", "get", "pods", "--all-namespaces", "--field-selector", "status.phase=Pending,spec.nodeName="+node.Name),
 			},
 		})
@@ -101,7 +101,7 @@ func slotFixes(p *ObjectPass, node *storage.Node, fullest usage, blocked, overpr
 		fixes = append(fixes, result.Fix{
 			Title: "Tell the scheduler the real limit",
 			Notes: []string{"The driver reads this label when it starts on the node. Give the pool's other nodes the label too."},
-			Commands: []string{p.Kubectl("", "label", "--overwrite", "node", fix.Name(node.Name),
+			Commands: []string{p.Kubectl("", "label", "--overwrite", "node", shell.Name(node.Name),
 				fmt.Sprintf("node-restriction.kubernetes.io/gke-volume-attach-limit-override=%d", fullest.room))},
 		})
 	}

@@ -9,8 +9,8 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/diskerror"
-	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -126,7 +126,7 @@ func attachmentFault(p *ObjectPass, pv *storage.PV, attachment *storagev1.Volume
 		detail: detail(stamp(attachment.CreationTimestamp.Time), nil),
 		fix: result.Fix{
 			Title: "Delete the stale attachment", Notes: []string{"Kubernetes attaches the disk again where a pod needs it. Restart any pod that had it mounted."},
-			Commands: []string{p.Kubectl("", "delete", "volumeattachment", fix.Name(attachment.Name))},
+			Commands: []string{p.Kubectl("", "delete", "volumeattachment", shell.Name(attachment.Name))},
 		},
 	}}
 }

@@ -3,9 +3,9 @@ package checks
 import (
 	"fmt"
 
-	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -53,13 +53,13 @@ func bootFix(p *DiskPass, boot record.Boot) result.Fix {
 		return result.Fix{
 			Title:    "Set auto-provisioning's default boot disk type to " + fitting,
 			Notes:    []string{"That is diskType in the file for --autoprovisioning-config-file, or in Terraform, cluster_autoscaling.auto_provisioning_defaults.disk_type."},
-			Commands: []string{fix.Gcloud("container", "clusters", "describe", boot.Name, "--location="+p.Key.Location, "--project="+p.Key.Project, "--format=yaml(autoscaling)")},
+			Commands: []string{shell.Gcloud("container", "clusters", "describe", boot.Name, "--location="+p.Key.Location, "--project="+p.Key.Project, "--format=yaml(autoscaling)")},
 		}
 	}
 	if boot.Kind == "ComputeClass" {
 		return result.Fix{
 			Title:    fmt.Sprintf("Set storage.bootDiskType to %s in its rule for %s, or leave it out", fitting, boot.Machine.Type),
-			Commands: []string{p.Fixer.Kubectl("", "edit", "computeclass", fix.Name(boot.Name))},
+			Commands: []string{p.Fixer.Kubectl("", "edit", "computeclass", shell.Name(boot.Name))},
 		}
 	}
 	return result.Fix{

@@ -13,6 +13,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/diskerror"
 	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -145,7 +146,7 @@ func quotaFix(p *ObjectPass, metric string, limit, wantedGiB int64) result.Fix {
 		Notes: []string{"The driver tries again by itself once it is granted. Boot disks count too, and deleting unused disks frees some."},
 	}
 	if id := diskQuotas[metric]; id != "" && limit > 0 && p.Key.Project != "" {
-		raise.Commands = []string{fix.Gcloud("beta", "quotas", "preferences", "create", "--service=compute.googleapis.com", "--project="+p.Key.Project,
+		raise.Commands = []string{shell.Gcloud("beta", "quotas", "preferences", "create", "--service=compute.googleapis.com", "--project="+p.Key.Project,
 			"--quota-id="+id, "--dimensions=region="+p.Region(), fmt.Sprint("--preferred-value=", 2*(limit+wantedGiB))) +
 			` --email="$(gcloud config get account)"`}
 	} else {
@@ -161,8 +162,8 @@ func keyFix(p *ObjectPass, key string, disabled bool) result.Fix {
 	if disabled {
 		enable := result.Fix{Title: "Enable the key's primary version again", Notes: []string{"A disk that was made under an older version needs that one."}}
 		if known {
-			enable.Commands = []string{fix.All("version=$("+fix.Gcloud("kms", "keys", "describe", key, "--format=value(primary.name.basename())")+")",
-				fix.Gcloud("kms", "keys", "versions", "enable", "--key="+path.Base(key), "--keyring="+parts[5], "--location="+parts[3], "--project="+parts[1])+
+			enable.Commands = []string{fix.All("version=$("+shell.Gcloud("kms", "keys", "describe", key, "--format=value(primary.name.basename())")+")",
+				shell.Gcloud("kms", "keys", "versions", "enable", "--key="+path.Base(key), "--keyring="+parts[5], "--location="+parts[3], "--project="+parts[1])+
 					` "$version"`)}
 		}
 		return enable
@@ -173,8 +174,8 @@ func keyFix(p *ObjectPass, key string, disabled bool) result.Fix {
 		Notes: []string{"The key must also exist, in the disk's region or the global one."},
 	}
 	if known && p.Key.Project != "" {
-		grant.Commands = []string{fix.All("number=$("+fix.Gcloud("projects", "describe", fix.Name(p.Key.Project), "--format=value(projectNumber)")+")",
-			fix.Gcloud("kms", "keys", "add-iam-policy-binding", key, "--role="+role)+
+		grant.Commands = []string{fix.All("number=$("+shell.Gcloud("projects", "describe", shell.Name(p.Key.Project), "--format=value(projectNumber)")+")",
+			shell.Gcloud("kms", "keys", "add-iam-policy-binding", key, "--role="+role)+
 				` --member="serviceAccount:service-$number@compute-system.iam.gserviceaccount.com"`)}
 	}
 	return grant
@@ -186,7 +187,7 @@ func iopsFixes(p *ObjectPass, claim *corev1.PersistentVolumeClaim, volume *recor
 		return []result.Fix{{
 			Title:    "Give the disk its new size and IOPS in one step",
 			Notes:    []string{"The resizer's next try then finds it grown, and Kubernetes grows the file system."},
-			Commands: []string{fix.Compute("disks update", volume.Ref, fmt.Sprintf("--size=%dGB", wantedGiB), fmt.Sprint("--provisioned-iops=", least))},
+			Commands: []string{shell.Compute("disks update", volume.Ref, fmt.Sprintf("--size=%dGB", wantedGiB), fmt.Sprint("--provisioned-iops=", least))},
 		}}
 	}
 	if source := cloneSource(p, claim.Namespace, &claim.Spec); source != nil && volume.Future {

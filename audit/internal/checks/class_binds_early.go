@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
+	"github.com/fleetaudit/fleetaudit/audit/internal/words"
 	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -46,8 +46,8 @@ func findEarlyBinding(p *ObjectPass) {
 				p.keepOpen(f) // A pool without nodes may be waiting in those zones.
 				continue
 			}
-			f.Summary = fmt.Sprintf("StorageClass %s may make the next disk of %s in %s, where it cannot run.", class.Name, called(user), fix.List(closed))
-			f.Evidence = []string{"The class's binding mode is Immediate. The workload can run in " + fix.List(open) + "."}
+			f.Summary = fmt.Sprintf("StorageClass %s may make the next disk of %s in %s, where it cannot run.", class.Name, called(user), words.List(closed))
+			f.Evidence = []string{"The class's binding mode is Immediate. The workload can run in " + words.List(open) + "."}
 			f.Fixes = []result.Fix{p.BindLate(class.Name)}
 			p.report(f)
 		}

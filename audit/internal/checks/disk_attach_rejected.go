@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/diskerror"
-	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
+	"github.com/fleetaudit/fleetaudit/audit/internal/words"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
@@ -51,7 +51,7 @@ func findRejected(p *DiskPass) {
 		}
 		f.Evidence = append(f.Evidence, waitEvidence(first))
 		if first.OtherZone != "" {
-			f.Summary = fmt.Sprintf("%s is stuck in %s, and its %s attaches only in %s.", who, first.OtherZone, described(volume), fix.List(volume.Zones))
+			f.Summary = fmt.Sprintf("%s is stuck in %s, and its %s attaches only in %s.", who, first.OtherZone, described(volume), words.List(volume.Zones))
 			f.Fixes = []result.Fix{p.Fixer.KeepToZones(volume, w, waits)}
 		}
 		if first.OtherZone == "" || p.Judge.Volume(p.Key.Project, volume, first.On.Machine).Answer == table.No {

@@ -8,6 +8,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -56,7 +57,7 @@ func missingFixes(p *ObjectPass, pv *storage.PV) []result.Fix {
 	// With Retain, a disk that was restored in the meantime is safe.
 	remove := []string{p.Retain(pv.Name)}
 	if pv.Claim != nil {
-		remove = append(remove, p.Kubectl(pv.Claim.Namespace, "delete", "pvc", fix.Name(pv.Claim.Name), "--wait=false"))
+		remove = append(remove, p.Kubectl(pv.Claim.Namespace, "delete", "pvc", shell.Name(pv.Claim.Name), "--wait=false"))
 	}
 	class, disk := p.Class(pv.Spec.StorageClassName), pv.Ref
 	zones := sets.List(placement.ZonesOf(placement.ConstraintsOf(pv.PersistentVolume)...))
@@ -72,6 +73,6 @@ func missingFixes(p *ObjectPass, pv *storage.PV) []result.Fix {
 	return []result.Fix{fix.Restore(disk, diskType, storage.WholeGiB(pv.Spec.Capacity.Storage()), zones, class.KMSKey), {
 		Title:    "Or, if the data is not needed, delete the claim and the volume",
 		Notes:    []string{"A claim goes only once its pods have. A StatefulSet then makes a new, empty one."},
-		Commands: []string{fix.All(append(remove, p.Kubectl("", "delete", "pv", fix.Name(pv.Name), "--wait=false"))...)},
+		Commands: []string{fix.All(append(remove, p.Kubectl("", "delete", "pv", shell.Name(pv.Name), "--wait=false"))...)},
 	}}
 }

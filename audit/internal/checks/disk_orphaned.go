@@ -4,8 +4,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
+	"github.com/fleetaudit/fleetaudit/audit/internal/words"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
@@ -23,7 +24,7 @@ const orphanAge = 30 * 24 * time.Hour
 
 func findOrphans(p *ProjectPass) {
 	if len(p.Unread) > 0 {
-		p.Skipped = "needs the volumes of every cluster in the project, and lacks those of " + fix.List(p.Unread)
+		p.Skipped = "needs the volumes of every cluster in the project, and lacks those of " + words.List(p.Unread)
 		return
 	}
 	for _, namesakes := range p.Project.Made {
@@ -38,7 +39,7 @@ func findOrphans(p *ProjectPass) {
 				Evidence: []string{"Nothing has used it since " + stamp(disk.IdleSince) + "."},
 				Fixes: []result.Fix{{
 					Title: "Take a snapshot, then delete the disk", Notes: []string{"It may be someone's rollback, so it is deleted only if the snapshot succeeds."},
-					Commands: []string{fix.Snapshot(fix.Suffixed(disk.Ref.Name, "last"), disk.Ref, disk.KMSKey) + " && " + fix.Compute("disks delete", disk.Ref)},
+					Commands: []string{shell.Snapshot(shell.Suffixed(disk.Ref.Name, "last"), disk.Ref, disk.KMSKey) + " && " + shell.Compute("disks delete", disk.Ref)},
 				}},
 			}
 			if disk.For.Claim != "" {

@@ -9,6 +9,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -69,7 +70,7 @@ func lowerSpeed(volume *record.Volume, has, needed migration.Disk) result.Fix {
 		flags = append(flags, fmt.Sprintf("--provisioned-throughput=%d", mib))
 	}
 	return result.Fix{
-		Title: "Lower it to " + fix.Speed(needed.Provisioned), Commands: []string{fix.Compute("disks update", volume.Ref, flags...)},
+		Title: "Lower it to " + fix.Speed(needed.Provisioned), Commands: []string{shell.Compute("disks update", volume.Ref, flags...)},
 		Notes: []string{
 			"The disk stays online. Its speed can change once in 4 hours, so raise it in time before a move to larger machines.",
 			"For new disks, set provisioned-iops-on-create and provisioned-throughput-on-create in their StorageClass.",

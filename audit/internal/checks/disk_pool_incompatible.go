@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/words"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
@@ -80,7 +80,7 @@ func otherZones(p *DiskPass, volume *record.Volume) result.Finding {
 	w := p.Workloads[other.Workload]
 	f := at(aboutVolume(volume, w), other.Targets...)
 	f.Severity, f.Fixes = result.High, []result.Fix{p.Fixer.KeepToZones(volume, w, nil)}
-	f.Summary = fmt.Sprintf("%s can land in %s, and its %s attaches only in %s.", called(w), fix.List(other.Zones), described(volume), fix.List(volume.Zones))
+	f.Summary = fmt.Sprintf("%s can land in %s, and its %s attaches only in %s.", called(w), words.List(other.Zones), described(volume), words.List(volume.Zones))
 	f.Evidence = []string{"Neither the volume nor the workload has a constraint that keeps the pod to the disk's zone."}
 	return f
 }

@@ -7,9 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -66,7 +66,7 @@ func findBypassed(p *ObjectPass) {
 			f.Evidence = []string{"hostNetwork: true reaches Compute Engine's metadata server, not GKE's."}
 			f.Fixes = []result.Fix{{
 				Title: "Take it off the host network, or give it credentials through a projected token", Notes: []string{"Either restarts its pods."},
-				Commands: []string{p.Kubectl(user.Namespace, "get", w.Kind, fix.Name(user.Name), "-o", "yaml")},
+				Commands: []string{p.Kubectl(user.Namespace, "get", w.Kind, shell.Name(user.Name), "-o", "yaml")},
 			}}
 		case len(exposed) > 0:
 			f.Summary = fmt.Sprintf("%s expects to act as %s, but can land on %s, where it gets the node's identity.", called(user), email, names(exposed))
@@ -110,7 +110,7 @@ func bypassFixes(p *ObjectPass, user *record.Workload, exposed []*placement.Targ
 		Notes: []string{"This replaces their nodes, and other pods there lose the node's identity."},
 	}
 	if key := p.Cluster.Key; p.GKE != nil && p.GKE.WorkloadPool == "" {
-		enable.Commands = append(enable.Commands, fix.Gcloud("container", "clusters", "update", key.Name,
+		enable.Commands = append(enable.Commands, shell.Gcloud("container", "clusters", "update", key.Name,
 			"--location="+key.Location, "--project="+key.Project, "--workload-pool="+key.Project+".svc.id.goog"))
 	}
 	for _, target := range exposed {

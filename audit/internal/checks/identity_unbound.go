@@ -8,7 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
+	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
@@ -104,13 +104,13 @@ func judgeAccount(p *ObjectPass, object *corev1.ServiceAccount, account *invento
 	names := fmt.Sprintf("ServiceAccount %s/%s names %s", object.Namespace, object.Name, account.Email)
 	drop := result.Fix{
 		Title:    "Or remove the annotation, if its roles are granted straight to the Kubernetes account",
-		Commands: []string{p.Kubectl(object.Namespace, "annotate", "serviceaccount", fix.Name(object.Name), inventory.AccountAnnotation+"-")},
+		Commands: []string{p.Kubectl(object.Namespace, "annotate", "serviceaccount", shell.Name(object.Name), inventory.AccountAnnotation+"-")},
 	}
 	iam := func(verb string, args ...string) []string {
 		if account.Project != "" || len(args) == 0 { // Otherwise the email says which project.
 			args = append([]string{"--project=" + account.Project}, args...)
 		}
-		return []string{fix.Gcloud(append([]string{"iam", "service-accounts", verb}, args...)...)}
+		return []string{shell.Gcloud(append([]string{"iam", "service-accounts", verb}, args...)...)}
 	}
 	who := principal{ServiceAccount: object, cluster: p.Cluster.Key, pool: cmp.Or(p.GKE, &inventory.GKE{}).WorkloadPool}
 	if who.pool == p.Project.ID+".svc.id.goog" {
@@ -123,7 +123,7 @@ func judgeAccount(p *ObjectPass, object *corev1.ServiceAccount, account *invento
 		return f, table.No
 	case account.Disabled:
 		f.Summary, f.Evidence = names+", which is disabled.", []string{"IAM gives no tokens for a disabled account."}
-		f.Fixes = []result.Fix{{Title: "Find out why it was disabled, then enable it", Commands: iam("enable", fix.Name(account.Email))}, drop}
+		f.Fixes = []result.Fix{{Title: "Find out why it was disabled, then enable it", Commands: iam("enable", shell.Name(account.Email))}, drop}
 		return f, table.No
 	case who.pool == "":
 		return f, table.Unknown // Without a workload pool there is no member to look for. identity-bypassed speaks for such a cluster.
@@ -137,7 +137,7 @@ func judgeAccount(p *ObjectPass, object *corev1.ServiceAccount, account *invento
 	}
 	f.Fixes = []result.Fix{{
 		Title: "Let it act as the account", Notes: []string{"A grant can take about 7 minutes to take effect."},
-		Commands: iam("add-iam-policy-binding", fix.Name(account.Email), "--role=roles/iam.workloadIdentityUser", "--member="+who.member()),
+		Commands: iam("add-iam-policy-binding", shell.Name(account.Email), "--role=roles/iam.workloadIdentityUser", "--member="+who.member()),
 	}, drop}
 	answer := who.mayActAs(account)
 	// An account that was not read may be disabled, whatever its policies grant.

@@ -5,7 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
+	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -45,8 +45,8 @@ func findBackendLimit(p *ObjectPass) {
 				Title: "Turn on subsetting, then replace the Service",
 				Notes: []string{"Subsetting cannot be turned off again, and holds only for Services made afterwards. Create the new Service beside the old one, or reserve its address first."},
 				Commands: []string{
-					fix.Gcloud("container", "clusters", "update", key.Name, "--location="+key.Location, "--project="+key.Project, "--enable-l4-ilb-subsetting"),
-					p.Kubectl(service.Namespace, "get", "service", fix.Name(service.Name), "-o", "yaml"),
+					shell.Gcloud("container", "clusters", "update", key.Name, "--location="+key.Location, "--project="+key.Project, "--enable-l4-ilb-subsetting"),
+					p.Kubectl(service.Namespace, "get", "service", shell.Name(service.Name), "-o", "yaml"),
 				},
 			}},
 		}

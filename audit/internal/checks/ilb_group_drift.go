@@ -9,11 +9,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
+	"github.com/fleetaudit/fleetaudit/audit/internal/words"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
@@ -115,7 +116,7 @@ func compareGroup(p *ObjectPass, ref inventory.Ref, groups []inventory.InstanceG
 	}
 	remedy := result.Fix{Title: "Bring the group in line with the nodes", Notes: []string{"A VM can be in only one load-balanced group. If adding one fails for that reason, that is the cause."}}
 	if len(groups) == 0 {
-		remedy.Commands = append(remedy.Commands, fix.Compute("instance-groups unmanaged create", ref))
+		remedy.Commands = append(remedy.Commands, shell.Compute("instance-groups unmanaged create", ref))
 		remedy.Notes = append(remedy.Notes, "The load balancer uses a new group only once the service controller has synced the Service. Look at the Service's events.")
 	}
 	var faults []string
@@ -124,14 +125,14 @@ func compareGroup(p *ObjectPass, ref inventory.Ref, groups []inventory.InstanceG
 		vms         []string
 	}{{"add", "lacks", add}, {"remove", "should not hold", remove}} {
 		if len(change.vms) > 0 {
-			faults = append(faults, change.fault+" "+fix.List(change.vms))
+			faults = append(faults, change.fault+" "+words.List(change.vms))
 			f.Evidence = append(f.Evidence, fmt.Sprintf("To %s: %s.", change.verb, strings.Join(change.vms, ", ")))
-			remedy.Commands = append(remedy.Commands, fix.Compute("instance-groups unmanaged "+change.verb+"-instances", ref, "--instances="+strings.Join(change.vms, ",")))
+			remedy.Commands = append(remedy.Commands, shell.Compute("instance-groups unmanaged "+change.verb+"-instances", ref, "--instances="+strings.Join(change.vms, ",")))
 		}
 	}
 	f.Summary, f.Fixes = fmt.Sprintf("Group %s in %s %s.", ref.Name, ref.Location, strings.Join(faults, ", and ")), []result.Fix{remedy}
 	if len(groups) == 0 {
-		f.Summary = fmt.Sprintf("Group %s is missing in %s, so internal load balancers send nothing to %s.", ref.Name, ref.Location, fix.List(add))
+		f.Summary = fmt.Sprintf("Group %s is missing in %s, so internal load balancers send nothing to %s.", ref.Name, ref.Location, words.List(add))
 	}
 	if len(add) == 0 {
 		f.Severity = result.Medium

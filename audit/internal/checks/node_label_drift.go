@@ -5,7 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
+	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
+	"github.com/fleetaudit/fleetaudit/audit/internal/words"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
@@ -50,8 +51,8 @@ func findLabelDrift(p *ObjectPass) {
 		if len(lost) == 0 {
 			continue
 		}
-		f.Severity, f.Summary = result.Medium, fmt.Sprintf("Node %s lacks what its VM declares: %s.", node.Name, fix.List(lost))
-		f.Fixes = []result.Fix{{Title: "Put the labels back", Commands: []string{p.Kubectl("", append([]string{"label", "--overwrite", "node", fix.Name(node.Name), "--"}, lost...)...)}}}
+		f.Severity, f.Summary = result.Medium, fmt.Sprintf("Node %s lacks what its VM declares: %s.", node.Name, words.List(lost))
+		f.Fixes = []result.Fix{{Title: "Put the labels back", Commands: []string{p.Kubectl("", append([]string{"label", "--overwrite", "node", shell.Name(node.Name), "--"}, lost...)...)}}}
 		p.suspectNode(node, f)
 	}
 }

@@ -6,8 +6,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
+	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
+	"github.com/fleetaudit/fleetaudit/audit/internal/words"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
@@ -50,8 +51,8 @@ func findTaintDrift(p *ObjectPass) {
 		if len(lost) == 0 {
 			continue
 		}
-		restore.Commands = []string{p.Kubectl("", append([]string{"taint", "--overwrite", "node", fix.Name(node.Name), "--"}, lost...)...)}
-		f.Severity, f.Summary, f.Fixes = result.Medium, fmt.Sprintf("Node %s lacks what its VM declares: %s.", node.Name, fix.List(lost)), []result.Fix{restore}
+		restore.Commands = []string{p.Kubectl("", append([]string{"taint", "--overwrite", "node", shell.Name(node.Name), "--"}, lost...)...)}
+		f.Severity, f.Summary, f.Fixes = result.Medium, fmt.Sprintf("Node %s lacks what its VM declares: %s.", node.Name, words.List(lost)), []result.Fix{restore}
 		p.suspectNode(node, f)
 	}
 }

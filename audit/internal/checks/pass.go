@@ -13,6 +13,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
+	"github.com/fleetaudit/fleetaudit/audit/internal/words"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
@@ -55,7 +56,7 @@ func (o *Output) fresh(times ...time.Time) bool {
 type ObjectPass struct {
 	Output
 	*storage.Index
-	fix.Shell
+	fix.Writer
 	Options placement.Options
 	// Model places the workloads, when it is first asked to.
 	Model    func() *storage.Model
@@ -128,11 +129,11 @@ func distinct(words []string) []string {
 }
 
 func names[T fmt.Stringer](items []T) string {
-	words := make([]string, len(items))
-	for i, item := range items[:min(len(items), fix.MostListed)] {
-		words[i] = item.String()
+	texts := make([]string, len(items))
+	for i, item := range items[:min(len(items), words.MostListed)] {
+		texts[i] = item.String()
 	}
-	return fix.List(words)
+	return words.List(texts)
 }
 
 func stamp(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }

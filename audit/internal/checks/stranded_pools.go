@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -88,7 +88,7 @@ func (s stranding) parkedPool() []result.Fix {
 		if pool.Parked && s.wouldTake(*pool) {
 			return []result.Fix{{
 				Title: fmt.Sprintf("Give pool %s a node: it matches, but has none and does not scale", pool.Name),
-				Commands: []string{fix.Gcloud("container", "clusters", "resize", fix.Name(s.Key.Name), "--node-pool="+pool.Name, "--num-nodes=1",
+				Commands: []string{shell.Gcloud("container", "clusters", "resize", shell.Name(s.Key.Name), "--node-pool="+pool.Name, "--num-nodes=1",
 					"--location="+s.Key.Location, "--project="+s.Key.Project)},
 			}}
 		}

@@ -8,10 +8,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
+	"github.com/fleetaudit/fleetaudit/audit/internal/words"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
@@ -100,7 +101,7 @@ func (s stranding) zoneIsToBlame() bool {
 func (s stranding) evidence(volume *record.Volume) []string {
 	var lines []string
 	if len(volume.Zones) > 0 {
-		lines = append(lines, "The disk is in "+fix.List(volume.Zones)+".")
+		lines = append(lines, "The disk is in "+words.List(volume.Zones)+".")
 	}
 	if len(s.stuck) > 0 {
 		lines = append(lines, fmt.Sprintf("Pod %s has been unschedulable for over 10 minutes.", s.stuck[0].Pod))
@@ -145,7 +146,7 @@ func (s stranding) noPool() string {
 	model := s.Model()
 	needed, open := placement.ZonesOf(s.pod.Constraints()...), model.ZonesInReach(s.pod.Placed(), nil, model.PossibleZones())
 	if needed != nil && !needed.HasAny(open...) {
-		return fmt.Sprintf("it needs a node in %s, and matches pools only in %s", strings.Join(sets.List(needed), " or "), fix.List(open))
+		return fmt.Sprintf("it needs a node in %s, and matches pools only in %s", strings.Join(sets.List(needed), " or "), words.List(open))
 	}
 	return "the node affinity of its volumes rules out every pool that it matches"
 }
@@ -168,9 +169,9 @@ func (s stranding) lacksDiskLabel() (string, []result.Fix) {
 			continue
 		}
 		if labels = append(labels, own...); target.Node != "" {
-			commands = append(commands, s.Kubectl("", append([]string{"label", "--overwrite", "node", fix.Name(target.Node)}, own...)...))
+			commands = append(commands, s.Kubectl("", append([]string{"label", "--overwrite", "node", shell.Name(target.Node)}, own...)...))
 		} else if target.Pool != "" {
-			commands = append(commands, fix.Gcloud("container", "clusters", "upgrade", fix.Name(s.Key.Name), "--node-pool="+target.Pool,
+			commands = append(commands, shell.Gcloud("container", "clusters", "upgrade", shell.Name(s.Key.Name), "--node-pool="+target.Pool,
 				"--location="+s.Key.Location, "--project="+s.Key.Project))
 		}
 	}

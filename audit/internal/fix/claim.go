@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 )
 
 // ClaimChange is what differs in a claim that is made again.
@@ -36,31 +37,31 @@ func storage(gib int64) corev1.ResourceList {
 const fresh = `"metadata":{"resourceVersion":null,"annotations":{"pv.kubernetes.io/bind-completed":null,"volume.kubernetes.io/selected-node":null}}`
 
 // savedAs names the file that holds a claim while it is made again.
-func (s Shell) savedAs(volume *record.Volume) string {
+func (s Writer) savedAs(volume *record.Volume) string {
 	return "./" + s.Key.Name + "." + volume.Namespace + "." + volume.Name + ".json"
 }
 
 // saveClaim never overwrites its file, so a second try cannot lose the first copy.
-func (s Shell) saveClaim(volume *record.Volume) string {
+func (s Writer) saveClaim(volume *record.Volume) string {
 	file := shellescape.Quote(s.savedAs(volume))
-	return "test -s " + file + " || " + s.Kubectl(volume.Namespace, "get", "pvc", Name(volume.Name), "-o", "json") + " > " + file
+	return "test -s " + file + " || " + s.Kubectl(volume.Namespace, "get", "pvc", shell.Name(volume.Name), "-o", "json") + " > " + file
 }
 
 // restoreClaim creates the claim from its saved copy, which keeps its labels and annotations.
-func (s Shell) restoreClaim(volume *record.Volume, change ClaimChange) string {
-	patch := fmt.Sprintf(`{%s,"spec":%s}`, fresh, JSON(change))
+func (s Writer) restoreClaim(volume *record.Volume, change ClaimChange) string {
+	patch := fmt.Sprintf(`{%s,"spec":%s}`, fresh, shell.JSON(change))
 	return shellescape.QuoteCommand([]string{"kubectl", "patch", "--local", "-f", s.savedAs(volume), "--type", "merge", "-p", patch, "-o", "json"}) +
 		" | " + s.Kubectl("", "create", "-f", "-")
 }
 
 // Remake returns the commands that make a pending claim again with a change. They stop if it has been bound meanwhile.
-func (s Shell) Remake(volume *record.Volume, edit func(*ClaimChange)) []string {
+func (s Writer) Remake(volume *record.Volume, edit func(*ClaimChange)) []string {
 	var change ClaimChange
 	edit(&change)
-	phase := s.Kubectl(volume.Namespace, "get", "pvc", Name(volume.Name), "-o", "jsonpath={.status.phase}")
+	phase := s.Kubectl(volume.Namespace, "get", "pvc", shell.Name(volume.Name), "-o", "jsonpath={.status.phase}")
 	return []string{
 		s.saveClaim(volume),
-		Step("Only while it is still pending, and so holds no data", fmt.Sprintf(`test "$(%s)" = Pending && %s`, phase, s.Kubectl(volume.Namespace, "delete", "pvc", Name(volume.Name)))),
+		shell.Step("Only while it is still pending, and so holds no data", fmt.Sprintf(`test "$(%s)" = Pending && %s`, phase, s.Kubectl(volume.Namespace, "delete", "pvc", shell.Name(volume.Name)))),
 		s.restoreClaim(volume, change),
 	}
 }

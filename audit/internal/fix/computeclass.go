@@ -12,6 +12,7 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
+	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
@@ -33,7 +34,7 @@ type priority struct {
 func (f *Fixer) narrowerClass(user int, pin migration.Pin, title string) result.Fix {
 	w := f.cluster.Workloads[user]
 	old, read := f.cluster.ComputeClasses[w.ComputeClass]
-	name := Suffixed(w.ComputeClass, strings.Join(slices.Concat(pin.Families, pin.Types), "-"))
+	name := shell.Suffixed(w.ComputeClass, strings.Join(slices.Concat(pin.Families, pin.Types), "-"))
 	where := nodeChoice{selector: map[string]*string{placement.ClassLabel: &name}}
 	if _, selected := w.NodeSelector[placement.ClassLabel]; !selected && w.Required != nil {
 		where = nodeChoice{required: narrowed(w.Required, []corev1.NodeSelectorRequirement{placement.In(placement.ClassLabel, name)}, placement.ClassLabel)}
@@ -46,8 +47,8 @@ func (f *Fixer) narrowerClass(user int, pin migration.Pin, title string) result.
 	patch := append([]operation{
 		{"add", "/metadata", metav1.ObjectMeta{Name: name}}, {"add", "/spec/whenUnsatisfiable", "DoNotScaleUp"},
 	}, keepPriorities(old.Priorities, pin)...)
-	edit := shellescape.QuoteCommand([]string{"kubectl", "patch", "--local", "-f", "-", "--type", "json", "-p", string(JSON(patch)), "-o", "json"})
-	first := []string{f.Kubectl("", "get", "computeclass", Name(w.ComputeClass), "-o", "json") + " | " + edit + " | " + f.Kubectl("", "create", "-f", "-")}
+	edit := shellescape.QuoteCommand([]string{"kubectl", "patch", "--local", "-f", "-", "--type", "json", "-p", string(shell.JSON(patch)), "-o", "json"})
+	first := []string{f.Kubectl("", "get", "computeclass", shell.Name(w.ComputeClass), "-o", "json") + " | " + edit + " | " + f.Kubectl("", "create", "-f", "-")}
 	if read && !old.Creates {
 		machine := table.Machine{Type: slices.Concat(pin.Types, pin.Families)[0]}
 		for _, pool := range f.cluster.Pools {
@@ -60,7 +61,7 @@ func (f *Fixer) narrowerClass(user int, pin migration.Pin, title string) result.
 		}
 		_, zones := f.disksOf(user)
 		label := placement.ClassLabel + "=" + name
-		first = append(first, Step("The class creates no pools, and a pool serves one class", f.createPool(
+		first = append(first, shell.Step("The class creates no pools, and a pool serves one class", f.createPool(
 			strings.Trim(name[max(0, len(name)-40):], "-"), machine, zones, "--node-labels="+label, "--node-taints="+label+":NoSchedule", "--enable-autoscaling", "--max-nodes=10")))
 	}
 	fix.Commands = append(first, fix.Commands...)

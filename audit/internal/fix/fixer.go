@@ -8,6 +8,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/judge"
 	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
@@ -17,7 +18,7 @@ const mostUsers = 5
 
 // Fixer writes the disk fixes for one cluster. It writes each once for a workload, whose findings share it.
 type Fixer struct {
-	Shell
+	Writer
 	cluster *judge.Cluster
 	planner *migration.Planner
 	pins    map[pinKey]pinFix
@@ -45,7 +46,7 @@ type moveKey struct {
 // New returns the Fixer for a cluster.
 func New(cluster *judge.Cluster, planner *migration.Planner) *Fixer {
 	return &Fixer{
-		Shell: NewShell(cluster.Key, cluster.Context), cluster: cluster, planner: planner,
+		Writer: NewWriter(cluster.Key, cluster.Context), cluster: cluster, planner: planner,
 		pins: map[pinKey]pinFix{}, moves: map[moveKey]result.Fix{},
 	}
 }
@@ -147,9 +148,9 @@ func (f *Fixer) evict(volume *record.Volume, stuck []record.Wait) result.Fix {
 		Notes: []string{"Its controller could not be read, so no pin can be given. Until you pin it, the new pod may land on another such node."},
 	}
 	for _, wait := range stuck {
-		fix.Commands = append(fix.Commands, f.Kubectl("", "cordon", Name(wait.Node)))
+		fix.Commands = append(fix.Commands, f.Kubectl("", "cordon", shell.Name(wait.Node)))
 		if wait.Pod != "" {
-			fix.Commands = append(fix.Commands, f.Kubectl(volume.Namespace, "delete", "pod", Name(wait.Pod)))
+			fix.Commands = append(fix.Commands, f.Kubectl(volume.Namespace, "delete", "pod", shell.Name(wait.Pod)))
 		} else {
 			fix.Commands = append(fix.Commands, f.Kubectl(volume.Namespace, "get", "pods", "--field-selector", "spec.nodeName="+wait.Node))
 		}

@@ -12,6 +12,6 @@ func KeepOffTaint(pool record.Pool) corev1.Taint {
 }
 
 // KeepOff returns the command that gives a pool that taint.
-func (s Shell) KeepOff(pool record.Pool) string {
+func (s Writer) KeepOff(pool record.Pool) string {
 	return s.Taint(pool.Name, pool.Taints, KeepOffTaint(pool))
 }

@@ -11,7 +11,9 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
 	"github.com/fleetaudit/fleetaudit/audit/internal/operator"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
+	"github.com/fleetaudit/fleetaudit/audit/internal/words"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
@@ -44,11 +46,11 @@ func (f *Fixer) moveData(m *migration.Migration, outage bool) result.Fix {
 			types = append(types, move.To.String())
 		}
 	}
-	fix := result.Fix{Title: "Move the data to " + List(types), Notes: f.diskNotes(m.Moves)}
+	fix := result.Fix{Title: "Move the data to " + words.List(types), Notes: f.diskNotes(m.Moves)}
 	if m.Started && outage {
-		fix.Title = "End the outage: finish the move to " + List(types)
+		fix.Title = "End the outage: finish the move to " + words.List(types)
 	} else if m.Started {
-		fix.Title = "Finish the move to " + List(types)
+		fix.Title = "Finish the move to " + words.List(types)
 	}
 	if !m.Pin.IsZero() {
 		fix.Title += ", and pin it to " + machines(m.Pin)
@@ -65,7 +67,7 @@ func (f *Fixer) moveData(m *migration.Migration, outage bool) result.Fix {
 	}
 	switch {
 	case len(m.Blockers) > 0:
-		fix.Notes = append(fix.Notes, "No script can do this: "+List(m.Blockers)+". By hand: stop its pods, wait for the detach, "+
+		fix.Notes = append(fix.Notes, "No script can do this: "+words.List(m.Blockers)+". By hand: stop its pods, wait for the detach, "+
 			"restore a new snapshot as a disk of the new type, and point the workload at that. Keep the old disk until you have checked the data.")
 		return fix
 	case op != nil && op.Move != "":
@@ -170,7 +172,7 @@ func (f *Fixer) reclass(m *migration.Migration, volume *record.Volume) []result.
 		pin := f.pinTo(user, m.Pin, "", false)
 		fix.Title, fix.YAML = fix.Title+", and pin it to "+machines(m.Pin), pin.YAML
 		if commands := append(pin.Commands, f.resume(&fix, w)...); len(commands) > 0 {
-			commands[0] = Step("Only once its claims get the new class, keep it off the pools that cannot attach that", commands[0])
+			commands[0] = shell.Step("Only once its claims get the new class, keep it off the pools that cannot attach that", commands[0])
 			fix.Commands = append(fix.Commands, commands...)
 		}
 	}
@@ -216,11 +218,11 @@ func (f *Fixer) Finish(old *record.Volume) result.Fix {
 		fix.Commands = []string{f.Fleetaudit("runbook", append(subject, "--to", series)...)}
 		return fix
 	}
-	fix.Commands = []string{f.Kubectl("", "delete", "pv", Name(old.PV))}
+	fix.Commands = []string{f.Kubectl("", "delete", "pv", shell.Name(old.PV))}
 	if old.Source == record.FromDisk {
 		// Another volume may name the same disk, so a snapshot is kept.
-		snapshot := Snapshot(Suffixed(old.Ref.Name, "last"), old.Ref, cmp.Or(old.Extras, &record.Extras{}).KMSKey)
-		fix.Commands = slices.Insert(fix.Commands, 0, snapshot+" && "+Compute("disks delete", old.Ref))
+		snapshot := shell.Snapshot(shell.Suffixed(old.Ref.Name, "last"), old.Ref, cmp.Or(old.Extras, &record.Extras{}).KMSKey)
+		fix.Commands = slices.Insert(fix.Commands, 0, snapshot+" && "+shell.Compute("disks delete", old.Ref))
 	}
 	return fix
 }
@@ -234,5 +236,5 @@ func Speed(settings table.Speed) string {
 	if settings.ThroughputMiB > 0 {
 		figures = append(figures, fmt.Sprintf("%d MiB/s", settings.ThroughputMiB))
 	}
-	return List(figures)
+	return words.List(figures)
 }

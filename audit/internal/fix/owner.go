@@ -10,7 +10,7 @@ import (
 )
 
 // placeThroughOperator points the fix at the owner's resource, since the operator would revert a patch of the workload.
-func (s Shell) placeThroughOperator(fix *result.Fix, w *record.Workload, where nodeChoice) {
+func (s Writer) placeThroughOperator(fix *result.Fix, w *record.Workload, where nodeChoice) {
 	op, owner := operator.Of(w.Owner), operator.Name(w.Owner)
 	fix.YAML = asYAML(where.patch(""))
 	if op == nil {

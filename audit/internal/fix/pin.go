@@ -14,6 +14,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/words"
 	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
@@ -35,7 +36,7 @@ func machines(pin migration.Pin) string {
 	for _, family := range pin.Families {
 		names = append(names, strings.ToUpper(family))
 	}
-	return List(append(names, pin.Types...))
+	return words.List(append(names, pin.Types...))
 }
 
 // nodeChoice is a change to where a pod may run.
@@ -117,11 +118,11 @@ func narrowed(required *corev1.NodeSelector, anyOf []corev1.NodeSelectorRequirem
 }
 
 // Hold returns the fix that keeps a workload to the nodes that meet one of the conditions.
-func (s Shell) Hold(w *record.Workload, title string, anyOf ...corev1.NodeSelectorRequirement) result.Fix {
+func (s Writer) Hold(w *record.Workload, title string, anyOf ...corev1.NodeSelectorRequirement) result.Fix {
 	return s.place(w, title, nodeChoice{required: narrowed(w.Required, anyOf)})
 }
 
-func (s Shell) place(w *record.Workload, title string, where nodeChoice) result.Fix {
+func (s Writer) place(w *record.Workload, title string, where nodeChoice) result.Fix {
 	fix := result.Fix{Title: title, Notes: []string{"This restarts its pods."}}
 	path := templatePaths[w.Kind]
 	switch {

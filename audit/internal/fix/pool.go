@@ -11,7 +11,9 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
+	"github.com/fleetaudit/fleetaudit/audit/internal/words"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
@@ -61,9 +63,9 @@ func (f *Fixer) addPool(key pinKey) result.Fix {
 			labels = append(labels, label+"="+w.NodeSelector[label])
 		}
 	}
-	title := "Give it a pool that can attach " + List(kinds)
+	title := "Give it a pool that can attach " + words.List(kinds)
 	if key.outage {
-		title = "End the outage: give it a pool that can attach " + List(kinds)
+		title = "End the outage: give it a pool that can attach " + words.List(kinds)
 	}
 	note, machine := "No pool that it can reach attaches all its disks.", f.machineFor(disks...)
 	i := slices.IndexFunc(f.cluster.Pools, func(pool record.Pool) bool {
@@ -79,7 +81,7 @@ func (f *Fixer) addPool(key pinKey) result.Fix {
 	case machine.Type == "":
 		return result.Fix{Title: title, Notes: []string{note, "No common machine type does. Look for one with: fleetaudit explain DISK_TYPE MACHINE_TYPE"}}
 	case !f.cluster.Autopilot && w.ComputeClass == "":
-		create = []string{Step("Choose a size that fits the workload, and add any label that its affinity needs", f.createPool(
+		create = []string{shell.Step("Choose a size that fits the workload, and add any label that its affinity needs", f.createPool(
 			machine.Series()+"-pool", machine, zones, "--node-labels="+strings.Join(labels, ",")))}
 	}
 	pin := migration.Pin{Families: []string{machine.Series()}}
@@ -127,7 +129,7 @@ func (f *Fixer) uncordon(fix *result.Fix, user int, pin migration.Pin) {
 	if len(pools) == 0 {
 		return
 	}
-	fix.Notes = append(fix.Notes, fmt.Sprintf("Pool %s is cordoned and cannot grow, so this uncordons it first. Other pods may return there too.", List(pools)))
+	fix.Notes = append(fix.Notes, fmt.Sprintf("Pool %s is cordoned and cannot grow, so this uncordons it first. Other pods may return there too.", words.List(pools)))
 	for _, pool := range slices.Backward(pools) {
 		fix.Commands = slices.Insert(fix.Commands, 0, f.Kubectl("", "uncordon", "--selector="+placement.PoolLabel+"="+pool))
 	}
@@ -147,8 +149,8 @@ func (f *Fixer) DefaultClass(old *record.DefaultClass, refusing []*placement.Tar
 	}
 	const annotation = "storageclass.kubernetes.io/is-default-class="
 	fix.Commands = append(fix.Commands,
-		f.Kubectl("", "annotate", "--overwrite", "storageclass", Name(class.Name), annotation+"true"),
-		f.Kubectl("", "annotate", "--overwrite", "storageclass", Name(old.Name), annotation+"false", "storageclass.beta.kubernetes.io/is-default-class-"))
+		f.Kubectl("", "annotate", "--overwrite", "storageclass", shell.Name(class.Name), annotation+"true"),
+		f.Kubectl("", "annotate", "--overwrite", "storageclass", shell.Name(old.Name), annotation+"false", "storageclass.beta.kubernetes.io/is-default-class-"))
 	taint := result.Fix{Title: "Or keep ordinary pods off those pools with a taint", Notes: []string{"Pods that should run there then need a toleration."}}
 	for _, pool := range f.cluster.Pools {
 		if slices.ContainsFunc(refusing, func(target *placement.Target) bool { return target.Pool == pool.Name }) {
@@ -159,7 +161,7 @@ func (f *Fixer) DefaultClass(old *record.DefaultClass, refusing []*placement.Tar
 	return []result.Fix{fix, taint}
 }
 
-func (s Shell) createClass(class migration.Class) []string {
+func (s Writer) createClass(class migration.Class) []string {
 	if class.Create == nil {
 		return nil
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/operator"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/words"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
@@ -18,7 +19,7 @@ import (
 var recreate = []byte(`{"spec":{"strategy":{"rollingUpdate":null,"type":"Recreate"}}}`)
 
 // patchWorkload adds a patch of the workload itself, or says where it belongs when another resource decides.
-func (s Shell) patchWorkload(fix *result.Fix, w *record.Workload, patch []byte) {
+func (s Writer) patchWorkload(fix *result.Fix, w *record.Workload, patch []byte) {
 	if fix.YAML == "" {
 		fix.YAML = asYAML(patch)
 	}
@@ -47,7 +48,7 @@ func inTemplate(w *record.Workload, path string, value any) []byte {
 }
 
 // Recreate returns the fix that gives a Deployment one pod at a time.
-func (s Shell) Recreate(w *record.Workload) result.Fix {
+func (s Writer) Recreate(w *record.Workload) result.Fix {
 	fix := result.Fix{
 		Title: fmt.Sprintf("Let %s stop its old pod before it starts the new one", w),
 		Notes: []string{"Each rollout then has a short gap. A rollout that hangs now goes on."},
@@ -72,7 +73,7 @@ type Sharer struct {
 }
 
 // KeepTogether returns the fix that gives the workloads' pods one label, and an affinity to it.
-func (s Shell) KeepTogether(sharers []Sharer) result.Fix {
+func (s Writer) KeepTogether(sharers []Sharer) result.Fix {
 	fix := result.Fix{
 		Title: "Keep the pods that share the disk on one node",
 		Notes: []string{"This restarts them, and that node must have room for all of them."},
@@ -102,7 +103,7 @@ func (s Shell) KeepTogether(sharers []Sharer) result.Fix {
 }
 
 // MoveToPool returns the fix that replaces a workload's node selector and affinity with one pool.
-func (s Shell) MoveToPool(w *record.Workload, pool string, stuck []record.Wait) result.Fix {
+func (s Writer) MoveToPool(w *record.Workload, pool string, stuck []record.Wait) result.Fix {
 	where := nodeChoice{selector: map[string]*string{}}
 	for key := range w.NodeSelector {
 		where.selector[key] = nil
@@ -119,8 +120,8 @@ func (s Shell) MoveToPool(w *record.Workload, pool string, stuck []record.Wait) 
 }
 
 // KeepToZones returns the fix for a disk whose zones the scheduler does not know. Stuck holds the pods that wait in another.
-func (s Shell) KeepToZones(volume *record.Volume, w *record.Workload, stuck []record.Wait) result.Fix {
-	zones := List(volume.Zones)
+func (s Writer) KeepToZones(volume *record.Volume, w *record.Workload, stuck []record.Wait) result.Fix {
+	zones := words.List(volume.Zones)
 	if !volume.NoAffinity && w != nil {
 		fix := s.Hold(w, fmt.Sprintf("Keep %s to %s", w, zones), placement.In(corev1.LabelTopologyZone, volume.Zones...))
 		if len(stuck) > 0 {

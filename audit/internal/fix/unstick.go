@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
@@ -21,7 +22,7 @@ func waitsOf(user int, waits []record.Wait) []record.Wait {
 }
 
 // unstick adds the commands that replace pods that wait for a volume in vain, with pods of today's template.
-func (s Shell) unstick(fix *result.Fix, w *record.Workload, stuck []record.Wait) {
+func (s Writer) unstick(fix *result.Fix, w *record.Workload, stuck []record.Wait) {
 	if !w.Owner.Controlled() {
 		s.lowerPartition(fix, w, stuck)
 		fix.Commands = append(fix.Commands, s.resume(fix, w)...)
@@ -35,21 +36,21 @@ func (s Shell) unstick(fix *result.Fix, w *record.Workload, stuck []record.Wait)
 		fix.Notes = append(fix.Notes, "The pin alone does not replace a pod that never became ready.")
 	}
 	if templatePaths[w.Kind] == "" && !w.Owner.Controlled() {
-		save := s.Kubectl(w.Namespace, "get", Name(strings.ToLower(w.Kind)), Name(w.Name), "-o", "yaml")
-		fix.Commands = append(fix.Commands, Step("Save it, then create it again with the new constraints", save))
+		save := s.Kubectl(w.Namespace, "get", shell.Name(strings.ToLower(w.Kind)), shell.Name(w.Name), "-o", "yaml")
+		fix.Commands = append(fix.Commands, shell.Step("Save it, then create it again with the new constraints", save))
 		return
 	}
 	fix.Commands = append(fix.Commands, s.deleteStuck(w, stuck))
 }
 
 // deleteStuck passes over a pod that is gone, since some controllers remove it as soon as their template changes.
-func (s Shell) deleteStuck(w *record.Workload, stuck []record.Wait) string {
+func (s Writer) deleteStuck(w *record.Workload, stuck []record.Wait) string {
 	kind, names := "pod", []string{}
 	if w.Kind == "CronJob" {
 		kind = "job"
 	}
 	for _, wait := range stuck {
-		names = append(names, Name(cmp.Or(wait.Job, wait.Pod)))
+		names = append(names, shell.Name(cmp.Or(wait.Job, wait.Pod)))
 	}
 	slices.Sort(names)
 	names = slices.Compact(names)
@@ -63,7 +64,7 @@ func (s Shell) deleteStuck(w *record.Workload, stuck []record.Wait) string {
 }
 
 // lowerPartition keeps a StatefulSet from making a stuck pod again from its old template.
-func (s Shell) lowerPartition(fix *result.Fix, w *record.Workload, stuck []record.Wait) {
+func (s Writer) lowerPartition(fix *result.Fix, w *record.Workload, stuck []record.Wait) {
 	lowest := int(w.Rollout.Partition)
 	for _, wait := range stuck {
 		if ordinal, err := strconv.Atoi(strings.TrimPrefix(wait.Pod, w.Name+"-")); err == nil {
@@ -80,7 +81,7 @@ func (s Shell) lowerPartition(fix *result.Fix, w *record.Workload, stuck []recor
 }
 
 // resume returns the command without which a paused Deployment starts pods only from its old template.
-func (s Shell) resume(fix *result.Fix, w *record.Workload) []string {
+func (s Writer) resume(fix *result.Fix, w *record.Workload) []string {
 	if !w.Rollout.Paused {
 		return nil
 	}
@@ -88,6 +89,6 @@ func (s Shell) resume(fix *result.Fix, w *record.Workload) []string {
 	return []string{s.Patch(w.Namespace, w.Kind, w.Name, nest("spec.paused", false))}
 }
 
-func (s Shell) scale(w *record.Workload, replicas int32) string {
-	return s.Kubectl(w.Namespace, "scale", strings.ToLower(w.Kind), Name(w.Name), "--replicas="+strconv.Itoa(int(replicas)))
+func (s Writer) scale(w *record.Workload, replicas int32) string {
+	return s.Kubectl(w.Namespace, "scale", strings.ToLower(w.Kind), shell.Name(w.Name), "--replicas="+strconv.Itoa(int(replicas)))
 }

@@ -13,6 +13,8 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
+	"github.com/fleetaudit/fleetaudit/audit/internal/words"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
@@ -21,7 +23,7 @@ import (
 func All(commands ...string) string { return strings.Join(commands, " &&\n  ") }
 
 // Retain returns the command after which deleting a volume or its claim leaves the disk alone.
-func (s Shell) Retain(pv string) string {
+func (s Writer) Retain(pv string) string {
 	return s.Patch("", "pv", pv, nest("spec.persistentVolumeReclaimPolicy", corev1.PersistentVolumeReclaimRetain))
 }
 
@@ -33,12 +35,12 @@ func patched(file string, patch []byte) string {
 
 // replaceVolume adds the commands that create a PersistentVolume again, after some first steps, with a change
 // that the API server refuses in place. Its claim stays, and binds to it again.
-func (s Shell) replaceVolume(fix *result.Fix, pv string, patch []byte, first ...string) {
+func (s Writer) replaceVolume(fix *result.Fix, pv string, patch []byte, first ...string) {
 	file := "./" + s.Key.Name + "." + pv + ".json"
 	fix.Commands = append(fix.Commands, All(append(first,
 		s.Retain(pv),
-		s.Kubectl("", "get", "pv", Name(pv), "-o", "json")+" > "+shellescape.Quote(file),
-		s.Kubectl("", "delete", "pv", Name(pv), "--wait=false"),
+		s.Kubectl("", "get", "pv", shell.Name(pv), "-o", "json")+" > "+shellescape.Quote(file),
+		s.Kubectl("", "delete", "pv", shell.Name(pv), "--wait=false"),
 		s.Patch("", "pv", pv, nest("metadata.finalizers", nil)),
 		patched(file, patch)+" | "+s.Kubectl("", "create", "-f", "-"))...))
 	fix.Notes = append(fix.Notes, "The volume is first set to Retain, so no disk is deleted, and it keeps that policy. "+
@@ -55,8 +57,8 @@ var noZoneLabels = nest("metadata.labels", map[string]*string{
 })
 
 // CorrectAffinity returns the fix that makes a volume name the zones that its disk is in.
-func (s Shell) CorrectAffinity(volume *record.Volume) result.Fix {
-	fix := result.Fix{Title: fmt.Sprintf("Tell the scheduler that volume %s is in %s", volume.PV, List(volume.Zones))}
+func (s Writer) CorrectAffinity(volume *record.Volume) result.Fix {
+	fix := result.Fix{Title: fmt.Sprintf("Tell the scheduler that volume %s is in %s", volume.PV, words.List(volume.Zones))}
 	if volume.NoAffinity {
 		fix.Notes = []string{"This restarts no pod. Add the node affinity to the volume's manifest too."}
 		fix.Commands = []string{s.Patch("", "pv", volume.PV, zoneAffinity(volume.Zones))}
@@ -67,20 +69,20 @@ func (s Shell) CorrectAffinity(volume *record.Volume) result.Fix {
 }
 
 // CorrectHandle returns the fix that points a volume at its disk.
-func (s Shell) CorrectHandle(pv string, disk inventory.Ref) result.Fix {
+func (s Writer) CorrectHandle(pv string, disk inventory.Ref) result.Fix {
 	fix := result.Fix{Title: "Create the volume again with the handle " + disk.Path("disks")}
-	s.replaceVolume(&fix, pv, nest("spec.csi.volumeHandle", disk.Path("disks")), Compute("disks describe", disk, "--format=value(name)"))
+	s.replaceVolume(&fix, pv, nest("spec.csi.volumeHandle", disk.Path("disks")), shell.Compute("disks describe", disk, "--format=value(name)"))
 	return fix
 }
 
 // CopyToZone returns the fix that gives each volume a copy of its zonal disk in another zone of the cluster's project.
-func (s Shell) CopyToZone(volumes []*record.Volume, zone string) result.Fix {
+func (s Writer) CopyToZone(volumes []*record.Volume, zone string) result.Fix {
 	var fix result.Fix
 	var names []string
 	for _, volume := range volumes {
 		names = append(names, volume.Name)
 		extras := cmp.Or(volume.Extras, &record.Extras{})
-		name := Suffixed(volume.Ref.Name, zone)
+		name := shell.Suffixed(volume.Ref.Name, zone)
 		duplicate := inventory.Ref{Project: cmp.Or(s.Key.Project, volume.Ref.Project), Location: zone, Name: name}
 		source := corev1.CSIPersistentVolumeSource{
 			Driver: inventory.CSIDriver, VolumeHandle: duplicate.Path("disks"), FSType: volume.FSType, ReadOnly: extras.ReadOnly,
@@ -88,14 +90,14 @@ func (s Shell) CopyToZone(volumes []*record.Volume, zone string) result.Fix {
 		if extras.Partition != "" {
 			source.VolumeAttributes = map[string]string{"partition": extras.Partition}
 		}
-		unattached := "users=$(" + Compute("disks describe", volume.Ref, "--format=value(users)") + `) && test -z "$users"`
+		unattached := "users=$(" + shell.Compute("disks describe", volume.Ref, "--format=value(users)") + `) && test -z "$users"`
 		fix.Notes = nil // Each volume adds the same.
 		s.replaceVolume(&fix, volume.PV, merged(noZoneLabels, zoneAffinity([]string{zone}), nest("spec.gcePersistentDisk", nil), nest("spec.csi", source)),
-			unattached, Snapshot(name, volume.Ref, extras.KMSKey),
-			Compute("disks create", duplicate, "--type="+volume.Disk.Type, "--kms-key="+extras.KMSKey,
+			unattached, shell.Snapshot(name, volume.Ref, extras.KMSKey),
+			shell.Compute("disks create", duplicate, "--type="+volume.Disk.Type, "--kms-key="+extras.KMSKey,
 				"--source-snapshot=projects/"+volume.Ref.Project+"/global/snapshots/"+name), unattached)
 	}
-	fix.Title = fmt.Sprintf("Copy the disk of %s to %s", List(names), zone)
+	fix.Title = fmt.Sprintf("Copy the disk of %s to %s", words.List(names), zone)
 	fix.Notes = append(fix.Notes, "It stops if a VM has the disk attached. The old disk and its snapshot stay, and cost money until you delete them.")
 	return fix
 }
@@ -103,7 +105,7 @@ func (s Shell) CopyToZone(volumes []*record.Volume, zone string) result.Fix {
 // Restore returns the fix that makes a deleted disk again from its newest snapshot. Zones holds a regional disk's two.
 func Restore(disk inventory.Ref, diskType string, gib int64, zones []string, kmsKey string) result.Fix {
 	source := "/" + regexp.QuoteMeta(strings.TrimPrefix(disk.Path("disks"), "projects/"+disk.Project+"/")) + "$"
-	newest := Gcloud("compute", "snapshots", "list", "--project="+disk.Project, "--filter=status=READY AND sourceDisk~"+source,
+	newest := shell.Gcloud("compute", "snapshots", "list", "--project="+disk.Project, "--filter=status=READY AND sourceDisk~"+source,
 		"--sort-by=~creationTimestamp", "--limit=1", "--format=value(name)")
 	flags := []string{"--type=" + diskType, fmt.Sprintf("--size=%dGB", gib), "--kms-key=" + kmsKey}
 	if disk.Regional {
@@ -113,27 +115,27 @@ func Restore(disk inventory.Ref, diskType string, gib int64, zones []string, kms
 		Title: "Restore the disk from its newest snapshot, under its old name and in its old zone",
 		Notes: []string{"It does nothing if the project has no snapshot of the disk. What was written after the snapshot is not in it."},
 		Commands: []string{All("snapshot=$("+newest+")", `test -n "$snapshot"`,
-			Compute("disks create", disk, flags...)+` --source-snapshot="$snapshot"`)},
+			shell.Compute("disks create", disk, flags...)+` --source-snapshot="$snapshot"`)},
 	}
 }
 
 // ReplaceLocal returns the fix that gives a claim a new, empty volume once the node that held its data is gone.
-func (s Shell) ReplaceLocal(claim *record.Volume, node string, madeAgain bool, stuck []record.Wait) result.Fix {
+func (s Writer) ReplaceLocal(claim *record.Volume, node string, madeAgain bool, stuck []record.Wait) result.Fix {
 	steps := []string{
-		"node=$(" + s.Kubectl("", "get", "node", Name(node), "--ignore-not-found", "-o", "name") + `) && test -z "$node"`,
+		"node=$(" + s.Kubectl("", "get", "node", shell.Name(node), "--ignore-not-found", "-o", "name") + `) && test -z "$node"`,
 		// The claim may have been replaced since, and then holds new data.
-		fmt.Sprintf(`test "$(%s)" = %s`, s.Kubectl(claim.Namespace, "get", "pvc", Name(claim.Name), "-o", "jsonpath={.spec.volumeName}"), shellescape.Quote(claim.PV)),
+		fmt.Sprintf(`test "$(%s)" = %s`, s.Kubectl(claim.Namespace, "get", "pvc", shell.Name(claim.Name), "-o", "jsonpath={.spec.volumeName}"), shellescape.Quote(claim.PV)),
 		s.Retain(claim.PV),
 	}
-	remove := s.Kubectl(claim.Namespace, "delete", "pvc", Name(claim.Name))
+	remove := s.Kubectl(claim.Namespace, "delete", "pvc", shell.Name(claim.Name))
 	if madeAgain {
 		steps = append(steps, remove)
 		for _, wait := range stuck {
-			steps = append(steps, s.Kubectl(claim.Namespace, "delete", "pod", Name(wait.Pod), "--ignore-not-found"))
+			steps = append(steps, s.Kubectl(claim.Namespace, "delete", "pod", shell.Name(wait.Pod), "--ignore-not-found"))
 		}
 	} else {
 		file := s.savedAs(claim)
-		steps = append(steps, s.Kubectl(claim.Namespace, "get", "pvc", Name(claim.Name), "-o", "json")+" > "+shellescape.Quote(file), remove,
+		steps = append(steps, s.Kubectl(claim.Namespace, "get", "pvc", shell.Name(claim.Name), "-o", "json")+" > "+shellescape.Quote(file), remove,
 			patched(file, []byte(`{`+fresh+`,"spec":{"volumeName":null}}`))+" | "+s.Kubectl("", "create", "-f", "-"))
 	}
 	return result.Fix{
@@ -147,20 +149,20 @@ func (s Shell) ReplaceLocal(claim *record.Volume, node string, madeAgain bool, s
 }
 
 // BindLate returns the fix that makes a class wait for a pod's node before it makes a disk.
-func (s Shell) BindLate(class string) result.Fix {
+func (s Writer) BindLate(class string) result.Fix {
 	return result.Fix{
 		Title: fmt.Sprintf("Make StorageClass %s wait for the pod (WaitForFirstConsumer), so that new disks are made in its zone", class),
 		Notes: []string{
 			"The class is replaced, since its binding mode cannot be changed. Volumes that exist stay as and where they are.",
 			"If GKE or a deployment tool puts the class back, use one such as standard-rwo in the claims instead.",
 		},
-		Commands: []string{s.Kubectl("", "get", "storageclass", Name(class), "-o", "json") + " | " +
+		Commands: []string{s.Kubectl("", "get", "storageclass", shell.Name(class), "-o", "json") + " | " +
 			patched("-", nest("volumeBindingMode", storagev1.VolumeBindingWaitForFirstConsumer)) + " | " + s.Kubectl("", "replace", "--force", "-f", "-")},
 	}
 }
 
 // NewClass returns the command that creates a class of the disk driver, which waits for the pod.
-func (s Shell) NewClass(name string, parameters map[string]string) string {
+func (s Writer) NewClass(name string, parameters map[string]string) string {
 	return s.Create(storagev1.StorageClass{
 		TypeMeta: metav1.TypeMeta{APIVersion: "storage.k8s.io/v1", Kind: "StorageClass"}, ObjectMeta: metav1.ObjectMeta{Name: name},
 		Provisioner: inventory.CSIDriver, Parameters: parameters,
@@ -169,12 +171,12 @@ func (s Shell) NewClass(name string, parameters map[string]string) string {
 }
 
 // EnableAddOn returns the command that switches on one of GKE's add-ons.
-func (s Shell) EnableAddOn(name string) string {
-	return Gcloud("container", "clusters", "update", Name(s.Key.Name), "--location="+s.Key.Location, "--project="+s.Key.Project, "--update-addons="+name+"=ENABLED")
+func (s Writer) EnableAddOn(name string) string {
+	return shell.Gcloud("container", "clusters", "update", shell.Name(s.Key.Name), "--location="+s.Key.Location, "--project="+s.Key.Project, "--update-addons="+name+"=ENABLED")
 }
 
 // AskAgain returns the fix that changes what a pending claim, or a template of claims, asks for, after some first commands.
-func (s Shell) AskAgain(title string, volume *record.Volume, change ClaimChange, first ...string) result.Fix {
+func (s Writer) AskAgain(title string, volume *record.Volume, change ClaimChange, first ...string) result.Fix {
 	fix := result.Fix{Title: title, Commands: first, YAML: asYAML(nest("spec", change))}
 	if volume.Template != "" {
 		fix.Notes = []string{fmt.Sprintf("Make this change in claim template %s.", volume.Template)}
@@ -194,7 +196,7 @@ func Sized(gib int64) ClaimChange {
 }
 
 // MountReadOnly returns the fix that makes a workload's pods attach a claim read-only.
-func (s Shell) MountReadOnly(w *record.Workload, volume, claim string) result.Fix {
+func (s Writer) MountReadOnly(w *record.Workload, volume, claim string) result.Fix {
 	fix := result.Fix{
 		Title: fmt.Sprintf("Set readOnly: true on volume %s of %s, so that several nodes can attach the disk", volume, w),
 		Notes: []string{"This restarts its pods. All must stop first, since one writer keeps every other node out."},
@@ -206,7 +208,7 @@ func (s Shell) MountReadOnly(w *record.Workload, volume, claim string) result.Fi
 		return fix
 	}
 	// Only a strategic patch reaches one volume of the list.
-	fix.Commands = []string{s.Kubectl(w.Namespace, "patch", strings.ToLower(w.Kind), Name(w.Name), "--type", "strategic", "-p", string(patch))}
+	fix.Commands = []string{s.Kubectl(w.Namespace, "patch", strings.ToLower(w.Kind), shell.Name(w.Name), "--type", "strategic", "-p", string(patch))}
 	if w.Kind == "Deployment" {
 		fix.Commands = append(fix.Commands, s.scale(w, 0), s.scale(w, max(w.Replicas, 1)))
 	} else {
@@ -217,7 +219,7 @@ func (s Shell) MountReadOnly(w *record.Workload, volume, claim string) result.Fi
 }
 
 // MakeReadOnly returns the fix that sets readOnly on a CSI volume.
-func (s Shell) MakeReadOnly(pv string) result.Fix {
+func (s Writer) MakeReadOnly(pv string) result.Fix {
 	fix := result.Fix{Title: "Create the volume again with readOnly: true, so that several nodes can attach the disk"}
 	s.replaceVolume(&fix, pv, nest("spec.csi.readOnly", true))
 	fix.Notes = append(fix.Notes, "Then stop all its pods at once, and start them again: the node that has the disk keeps it for writing until then. "+
@@ -227,5 +229,5 @@ func (s Shell) MakeReadOnly(pv string) result.Fix {
 
 // NotAttachedTo returns the command that fails unless Compute Engine says that a VM does not have the disk.
 func NotAttachedTo(disk inventory.Ref, vm string) string {
-	return "users=$(" + Compute("disks describe", disk, "--format=value(users)") + `) && case "$users;" in *` + shellescape.Quote("/"+vm+";") + "*) false;; esac"
+	return "users=$(" + shell.Compute("disks describe", disk, "--format=value(users)") + `) && case "$users;" in *` + shellescape.Quote("/"+vm+";") + "*) false;; esac"
 }

@@ -1,4 +1,5 @@
-package fix
+// Package shell writes kubectl, gcloud and fleetaudit commands for people to run. It runs none.
+package shell
 
 import (
 	"encoding/json"
@@ -12,27 +13,35 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
 
-// Shell writes commands for one cluster, with every argument quoted.
-type Shell struct {
-	Key inventory.ClusterKey
+// Commands writes those for one cluster, with every argument quoted.
+type Commands struct {
+	key inventory.ClusterKey
 	// context names the cluster to kubectl, and scope to fleetaudit, so that a command cannot hit another one.
 	context, scope string
 }
 
-// NewShell takes the kubeconfig context that the cluster was read through, if any.
-func NewShell(key inventory.ClusterKey, context string) Shell {
+// For takes the kubeconfig context that the cluster was read through, if any.
+func For(key inventory.ClusterKey, context string) Commands {
 	switch {
 	case context != "":
 		flag := "--context " + shellescape.Quote(context)
-		return Shell{key, flag, flag}
+		return Commands{key, flag, flag}
 	case key.Project == "" || key.Location == "":
 		flag := "--context " + unset("context")
-		return Shell{key, flag, flag}
+		return Commands{key, flag, flag}
 	}
-	return Shell{
-		Key: key, context: "--context " + shellescape.Quote("gke_"+key.Project+"_"+key.Location+"_"+key.Name),
+	return Commands{
+		key: key, context: "--context " + shellescape.Quote(ContextOf(key, "")),
 		scope: shellescape.QuoteCommand([]string{"--project", key.Project, "--cluster", key.Project + "/" + key.Location + "/" + key.Name}),
 	}
+}
+
+// ContextOf returns the context that a cluster was read through, else the one that gcloud gives it, else "".
+func ContextOf(key inventory.ClusterKey, context string) string {
+	if context != "" || key.Project == "" || key.Location == "" {
+		return context
+	}
+	return "gke_" + key.Project + "_" + key.Location + "_" + key.Name
 }
 
 // unset stands for a flag's value that the input does not give. The shell stops there until the reader sets the variable.
@@ -50,12 +59,12 @@ func Name(name string) string {
 }
 
 // Fleetaudit returns one of our own commands, for this cluster alone.
-func (s Shell) Fleetaudit(command string, args ...string) string {
+func (s Commands) Fleetaudit(command string, args ...string) string {
 	return "fleetaudit " + command + " " + s.scope + " " + shellescape.QuoteCommand(args)
 }
 
 // Kubectl returns a kubectl command.
-func (s Shell) Kubectl(namespace string, args ...string) string {
+func (s Commands) Kubectl(namespace string, args ...string) string {
 	if namespace != "" {
 		args = append([]string{"-n", namespace}, args...)
 	}
@@ -63,23 +72,23 @@ func (s Shell) Kubectl(namespace string, args ...string) string {
 }
 
 // Patch returns the command that applies a JSON merge patch.
-func (s Shell) Patch(namespace, kind, name string, patch []byte) string {
+func (s Commands) Patch(namespace, kind, name string, patch []byte) string {
 	return s.Kubectl(namespace, "patch", Name(strings.ToLower(kind)), Name(name), "--type", "merge", "-p", string(patch))
 }
 
 // Create returns the command that creates an object.
-func (s Shell) Create(object any) string {
+func (s Commands) Create(object any) string {
 	return "printf %s " + shellescape.Quote(string(JSON(object))) + " | " + s.Kubectl("", "create", "-f", "-")
 }
 
 // NodePools returns a gcloud command about one of the cluster's pools.
-func (s Shell) NodePools(verb, pool string, args ...string) string {
-	place := []string{"--cluster=" + s.Key.Name, "--location=" + s.Key.Location, "--project=" + s.Key.Project}
+func (s Commands) NodePools(verb, pool string, args ...string) string {
+	place := []string{"--cluster=" + s.key.Name, "--location=" + s.key.Location, "--project=" + s.key.Project}
 	return Gcloud(slices.Concat([]string{"container", "node-pools", verb, Name(pool)}, place, args)...)
 }
 
 // Taint returns the command that gives a pool a taint. gcloud replaces all of a pool's taints, so it repeats the others.
-func (s Shell) Taint(pool string, present []corev1.Taint, taint corev1.Taint) string {
+func (s Commands) Taint(pool string, present []corev1.Taint, taint corev1.Taint) string {
 	var all []string
 	for _, t := range append(slices.DeleteFunc(slices.Clone(present), func(t corev1.Taint) bool { return t.MatchTaint(&taint) }), taint) {
 		all = append(all, fmt.Sprintf("%s=%s:%s", t.Key, t.Value, t.Effect))
@@ -146,30 +155,4 @@ func Step(comment, command string) string { return "# " + comment + "\n" + comma
 func JSON(value any) []byte {
 	data, _ := json.Marshal(value) // Plain structs and strings cannot fail to encode.
 	return data
-}
-
-// nest returns the JSON object that holds a value under a dotted path.
-func nest(path string, value any) []byte {
-	data := JSON(value)
-	keys := strings.Split(path, ".")
-	for i := len(keys) - 1; i >= 0; i-- {
-		data = fmt.Appendf(nil, "{%q:%s}", keys[i], data)
-	}
-	return data
-}
-
-// MostListed is the most words that List shows.
-const MostListed = 5
-
-// List joins words as a sentence would, and cuts a long list short.
-func List(words []string) string {
-	const most = MostListed
-	switch n := len(words); {
-	case n <= 1:
-		return strings.Join(words, "")
-	case n > most:
-		return fmt.Sprintf("%s and %d more", strings.Join(words[:most-1], ", "), n-most+1)
-	default:
-		return strings.Join(words[:n-1], ", ") + " and " + words[n-1]
-	}
 }
