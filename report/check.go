@@ -192,7 +192,7 @@ func CheckText(w io.Writer, r *result.Result) error {
 		}{{"Fix", p[0].Fixes()}, {"Or", p[0].OtherFixes()}} {
 			shown, _ := digest.First(fixes.all, textDetails)
 			for _, fix := range shown {
-				t.field(fixes.label, fix.Title)
+				t.field(fixes.label, strings.TrimPrefix(fix.Title, "Or "))
 			}
 		}
 	})

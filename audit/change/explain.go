@@ -102,8 +102,11 @@ func (c cause) fixes(f *result.Finding) []result.Fix {
 		switch fix := &fixes[i]; {
 		case c.declares != nil && fix.YAML != "":
 			// The manifest would undo a patch of the live object.
-			note := "Add this to " + c.declares.Kind + " " + c.declares.Name + " at " + c.declares.Where() + "."
-			*fix = result.Fix{Title: fix.Title, Notes: []string{note}, Commands: []string{}, Patch: fix.Patch, YAML: fix.YAML}
+			notes := []string{"Add the patch below to " + c.declares.Kind + " " + c.declares.Name + " at " + c.declares.Where() + "."}
+			if _, operated := c.declares.Action.(Operate); operated {
+				notes = append(notes, fix.Notes...) // They say where in the resource.
+			}
+			*fix = result.Fix{Title: fix.Title, Notes: notes, Commands: []string{}, Patch: fix.Patch, YAML: fix.YAML}
 		case c.isNew || c.pool != "" && f.Kind == PoolKind:
 			// There is nothing yet for a command to act on, but a class that is missing can be made.
 			fix.Commands, fix.Rollback = append([]string{}, without(fix.Commands, func(command string) bool { return !createsClass(command) })...), nil

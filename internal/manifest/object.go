@@ -92,7 +92,7 @@ func (r *reader) object(origin result.Origin, text []byte, listed typeMeta) erro
 	// Of an object that is declared twice the last counts, as it does for kubectl.
 	id, sum := identity{h.group(), part.Ref, part.Cluster}, sha256.Sum256(bytes.Join(bytes.Fields(text), nil))
 	earlier, twice := r.declared[id]
-	if !twice || part.Name == "" {
+	if !twice {
 		r.Parts, r.declared[id] = append(r.Parts, part), declaration{part, sum}
 		return nil
 	}
@@ -152,7 +152,7 @@ func (r *reader) act(part *change.Edit, h *header, text []byte) error {
 	case group == connectorGroup:
 		return r.connector(part, text)
 	case h.Kind == kustomizationKind && (group == "" || group == kustomizeGroup):
-		part.Action = kustomization(text)
+		part.Namespace, part.Name, part.Action = "", cmp.Or(part.Name, part.File), kustomization(text)
 	case h.Kind == "NodePool" && strings.HasPrefix(group, "container.gcp."):
 		part.Namespace = h.Metadata.Namespace
 		part.Action = change.Unjudged{Reason: "Crossplane's node pools are not read", Remedy: "Try its machine type with check --to."}
@@ -178,6 +178,9 @@ func (r *reader) put(part *change.Edit, kind *kinds.Kind, text []byte) error {
 	}
 	if err := cmp.Or(name(object, part), validate(object)); err != nil {
 		return err
+	}
+	if kind.Source == inventory.ComputeClasses {
+		ignored = nil // Only a part of its schema is known here.
 	}
 	for _, field := range ignored {
 		r.Notices = append(r.Notices, fmt.Sprintf("%s: a %s has no field %s, so it was ignored.", part.Where(), part.Kind, field))

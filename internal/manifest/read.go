@@ -11,6 +11,9 @@ import (
 	"path/filepath"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/fleetaudit/fleetaudit/audit/change"
 	"github.com/fleetaudit/fleetaudit/internal/document"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -100,16 +103,23 @@ func (r *reader) stream(name string, from io.Reader, inFolder bool) error {
 	case len(data) > maxBytes:
 		return fmt.Errorf("%s: a file of manifests may hold at most %d MiB: split it", called(name), maxBytes>>20)
 	}
+	// The comments are read from the text that the parser sees.
+	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
+		return fmt.Errorf("%s: %w", called(name), err)
+	}
 	templates, strays := templates{rest: data}, 0
 	err = document.Parse(called(name), data, func(o *document.Object) error {
 		text := append([]byte{'{'}, o.Members...)
-		if inFolder && !looksLikeObject(text) {
+		listed := typeMeta{APIVersion: o.In.Text("apiVersion"), Kind: strings.TrimSuffix(o.In.Text("kind"), "List")}
+		if stem, _, _ := strings.Cut(filepath.Base(name), "."); strings.EqualFold(stem, kustomizationKind) {
+			listed.Kind = kustomizationKind // It need not say so.
+		}
+		if inFolder && listed.Kind == "" && !looksLikeObject(text) {
 			strays++
 			return nil
 		}
 		r.objects++
 		origin := result.Origin{File: name, Line: o.Line, Template: templates.at(o.Line)}
-		listed := typeMeta{APIVersion: o.In.Text("apiVersion"), Kind: strings.TrimSuffix(o.In.Text("kind"), "List")}
 		if err := r.object(origin, text, listed); err != nil {
 			return placed(called(name), o.Line, text, err)
 		}

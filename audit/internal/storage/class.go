@@ -98,8 +98,8 @@ func (x *Index) ClassOf(annotations map[string]string, spec *corev1.PersistentVo
 	return x.classes[x.classFor(annotations, spec)]
 }
 
-// defaultClass returns the class that Kubernetes would pick: the newest of those marked as default.
-func defaultClass(classes []*storagev1.StorageClass) *storagev1.StorageClass {
+// DefaultClass returns the class that Kubernetes would pick: the newest of those marked as default.
+func DefaultClass(classes []*storagev1.StorageClass) *storagev1.StorageClass {
 	var chosen *storagev1.StorageClass
 	for _, c := range classes {
 		marked := c.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" ||

@@ -90,7 +90,7 @@ func (x *Index) learnType(pv *PV) {
 		pv.Type.Type, pv.Source = diskType, record.FromAffinity
 		return
 	}
-	c, ok := x.classes[cmp.Or(pv.Spec.StorageClassName, pv.Annotations[corev1.BetaStorageClassAnnotation])]
+	c, ok := x.madeBy[cmp.Or(pv.Spec.StorageClassName, pv.Annotations[corev1.BetaStorageClassAnnotation])]
 	younger := ok && !pv.CreationTimestamp.IsZero() && c.CreationTimestamp.After(pv.CreationTimestamp.Time)
 	if ok && !younger && !c.dynamic && makesDisks(c.Provisioner) && makesDisks(pv.Annotations["pv.kubernetes.io/provisioned-by"]) {
 		pv.Type.Type, pv.Source = c.disk.Type, record.FromClass

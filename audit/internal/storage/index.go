@@ -32,6 +32,8 @@ type Index struct {
 	pvs       map[string]*PV
 	claims    map[name]*corev1.PersistentVolumeClaim
 	classes   map[string]Class
+	// madeBy holds the classes that provisioned today's volumes, which a change may have replaced.
+	madeBy map[string]Class
 	// bound holds the claims that volumes say they are bound to.
 	bound        map[name]bool
 	namings      map[inventory.Ref]int
@@ -107,7 +109,13 @@ func NewIndex(cluster *inventory.Cluster, t *table.Table) *Index {
 	for _, object := range cluster.StorageClasses {
 		x.classes[object.Name] = parseClass(object, t, x.Version())
 	}
-	if chosen := defaultClass(cluster.StorageClasses); chosen != nil {
+	if x.madeBy = x.classes; cluster.FormerClasses != nil {
+		x.madeBy = map[string]Class{}
+		for _, object := range cluster.FormerClasses {
+			x.madeBy[object.Name] = parseClass(object, t, x.Version())
+		}
+	}
+	if chosen := DefaultClass(cluster.StorageClasses); chosen != nil {
 		x.defaultClass = chosen.Name
 	}
 	for _, volume := range cluster.Volumes {
