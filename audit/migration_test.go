@@ -62,6 +62,11 @@ func TestForgottenRollbacks(t *testing.T) {
 		{"not for long", kept(29, asIs), nil},
 		{"the runbook's mark gives the date", kept(1, marked), want(forgotten)},
 		{"released, and nothing took its place", kept(99, func(_ *world, old *corev1.PersistentVolume) { old.Spec.ClaimRef.Name = "other" }), nil},
+		{"its disk is the one in use", func(w *world) {
+			w.options.Disabled = []string{"claim-template-incompatible"}
+			pg, old := movedPG(w, 99)
+			old.Spec.CSI.VolumeHandle = pg.Volumes[0].PV.Spec.CSI.VolumeHandle
+		}, nil},
 		{"the claims are unread", kept(99, func(w *world, _ *corev1.PersistentVolume) { w.failed = failing(inventory.Claims) }), nil},
 	})
 	w := newWorld()

@@ -37,7 +37,8 @@ func findDefaultClass(p *DiskPass) {
 	if len(refusing) == 0 {
 		return
 	}
-	f.Summary = fmt.Sprintf("The default class %s makes %s disks, which %s cannot attach, and no taint keeps pods away.", class.Name, class.Disk, names(refusing))
+	f.Summary = fmt.Sprintf("The default class %s makes %s disks, which %s cannot attach, and no taint keeps pods away.",
+		class.Name, class.Disk, names(refusing))
 	f.Fixes = p.Fixer.DefaultClass(class, refusing)
 	p.report(at(f, refusing...))
 }

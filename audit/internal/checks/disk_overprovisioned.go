@@ -51,7 +51,8 @@ func findOverprovisioned(p *DiskPass) {
 		}
 		f := aboutVolume(volume, p.Workloads[volume.Uses[0].Workload])
 		f.Severity = result.Low
-		f.Summary = fmt.Sprintf("The %s in %s costs %.2f USD a month for speed that no machine in its reach delivers.", described(volume), volume.Namespace, waste)
+		f.Summary = fmt.Sprintf("The %s in %s costs %.2f USD a month for speed that no machine in its reach delivers.",
+			described(volume), volume.Namespace, waste)
 		f.Evidence = []string{
 			fmt.Sprintf("It is provisioned with %s, and gets at most %d IOPS and %d MiB/s.", fix.Speed(has.Provisioned), has.IOPS, has.ThroughputMiB),
 			fmt.Sprintf("It costs %.2f USD a month at the prices of %s.", has.USDMonth, p.Judge.Table.Prices.Region),

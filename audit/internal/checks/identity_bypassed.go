@@ -18,7 +18,8 @@ import (
 var identityBypassed = &Check{
 	ID: "identity-bypassed", Group: identity, Title: "A workload can run with its node's identity",
 	Doc: "Its service account names a Google one, but it uses the host network, or can land on a pool without GKE's metadata server. " +
-		"There it silently acts as the node's service account. A pod on the host network that mounts Cloud Storage FUSE raises nothing from GKE 1.33.3-gke.1226000.",
+		"There it silently acts as the node's service account. " +
+		"A pod on the host network that mounts Cloud Storage FUSE raises nothing from GKE 1.33.3-gke.1226000.",
 	Severity: "high",
 	Requires: append(sources{inventory.ServiceAccounts}, placementNeeds...), Uses: placementUses,
 	Objects: findBypassed,
@@ -47,7 +48,9 @@ func findBypassed(p *ObjectPass) {
 			continue
 		}
 		user := storage.Describe(w)
-		f := result.Finding{Kind: w.Kind, Namespace: user.Namespace, Name: user.Name, Workload: user.String(), Owner: user.Owner.String(), Severity: result.High}
+		f := result.Finding{
+			Kind: w.Kind, Namespace: user.Namespace, Name: user.Name, Workload: user.String(), Owner: user.Owner.String(), Severity: result.High,
+		}
 		var exposed []*placement.Target
 		served := false
 		for _, target := range p.Model().Targets(w) {
@@ -55,7 +58,8 @@ func findBypassed(p *ObjectPass) {
 			case !lacks(target):
 				served = served || target.Pool != "" && !target.Unknown
 			case target.Unknown:
-				p.unknown(f, "the workload may or may not fit a pool without GKE's metadata server", "Have it select iam.gke.io/gke-metadata-server-enabled=true.")
+				p.unknown(f, "the workload may or may not fit a pool without GKE's metadata server",
+					"Have it select iam.gke.io/gke-metadata-server-enabled=true.")
 			default:
 				exposed = append(exposed, target)
 			}
@@ -69,7 +73,8 @@ func findBypassed(p *ObjectPass) {
 				Commands: []string{p.Kubectl(user.Namespace, "get", w.Kind, shell.Name(user.Name), "-o", "yaml")},
 			}}
 		case len(exposed) > 0:
-			f.Summary = fmt.Sprintf("%s expects to act as %s, but can land on %s, where it gets the node's identity.", called(user), email, names(exposed))
+			f.Summary = fmt.Sprintf("%s expects to act as %s, but can land on %s, where it gets the node's identity.",
+				called(user), email, names(exposed))
 			f.Evidence = []string{"The workload metadata mode there is not GKE_METADATA."}
 			// GKE refuses the pin's label beside a custom ComputeClass.
 			f.Fixes = bypassFixes(p, user, exposed, served && p.Model().ComputeClassOf(w) == "")

@@ -78,9 +78,11 @@ func grantUnknown(p *ObjectPass, f result.Finding, account *inventory.Account) {
 	case !account.Found || account.Policy == nil || account.ProjectPolicy == nil || inheritedFailed(p.Reads):
 		p.unknownUnlessGap(inventory.Accounts, f, "the Google service account, or a policy on or above it, was not read", try)
 	case p.GKE == nil || p.GKE.WorkloadPool == "":
-		p.unknown(f, "no workload pool is known for the cluster, so there is no grant to look for", "Turn on Workload Identity, or remove the annotation.")
+		p.unknown(f, "no workload pool is known for the cluster, so there is no grant to look for",
+			"Turn on Workload Identity, or remove the annotation.")
 	default:
-		p.unknown(f, "the only grants that may let it act as its Google service account are conditional, to a group, or through a role that could not be resolved", try)
+		p.unknown(f, "the only grants that may let it act as its Google service account are "+
+			"conditional, to a group, or through a role that could not be resolved", try)
 	}
 }
 

@@ -34,7 +34,8 @@ func storage(gib int64) corev1.ResourceList {
 }
 
 // fresh is the part of a merge patch that strips a saved claim of what the cluster added to it.
-const fresh = `"metadata":{"resourceVersion":null,"annotations":{"pv.kubernetes.io/bind-completed":null,"volume.kubernetes.io/selected-node":null}}`
+const fresh = `"metadata":{"resourceVersion":null,` +
+	`"annotations":{"pv.kubernetes.io/bind-completed":null,"volume.kubernetes.io/selected-node":null}}`
 
 // savedAs names the file that holds a claim while it is made again.
 func (s Writer) savedAs(volume *record.Volume) string {
@@ -50,8 +51,7 @@ func (s Writer) saveClaim(volume *record.Volume) string {
 // restoreClaim creates the claim from its saved copy, which keeps its labels and annotations.
 func (s Writer) restoreClaim(volume *record.Volume, change ClaimChange) string {
 	patch := fmt.Sprintf(`{%s,"spec":%s}`, fresh, shell.JSON(change))
-	return shellescape.QuoteCommand([]string{"kubectl", "patch", "--local", "-f", s.savedAs(volume), "--type", "merge", "-p", patch, "-o", "json"}) +
-		" | " + s.Kubectl("", "create", "-f", "-")
+	return patched(s.savedAs(volume), []byte(patch)) + " | " + s.Kubectl("", "create", "-f", "-")
 }
 
 // Remake returns the commands that make a pending claim again with a change. They stop if it has been bound meanwhile.
@@ -59,9 +59,10 @@ func (s Writer) Remake(volume *record.Volume, edit func(*ClaimChange)) []string 
 	var change ClaimChange
 	edit(&change)
 	phase := s.Kubectl(volume.Namespace, "get", "pvc", shell.Name(volume.Name), "-o", "jsonpath={.status.phase}")
+	remove := s.Kubectl(volume.Namespace, "delete", "pvc", shell.Name(volume.Name))
 	return []string{
 		s.saveClaim(volume),
-		shell.Step("Only while it is still pending, and so holds no data", fmt.Sprintf(`test "$(%s)" = Pending && %s`, phase, s.Kubectl(volume.Namespace, "delete", "pvc", shell.Name(volume.Name)))),
+		shell.Step("Only while it is still pending, and so holds no data", fmt.Sprintf(`test "$(%s)" = Pending && %s`, phase, remove)),
 		s.restoreClaim(volume, change),
 	}
 }

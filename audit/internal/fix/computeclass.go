@@ -37,7 +37,8 @@ func (f *Fixer) narrowerClass(user int, pin migration.Pin, title string) result.
 	name := shell.Suffixed(w.ComputeClass, strings.Join(slices.Concat(pin.Families, pin.Types), "-"))
 	where := nodeChoice{selector: map[string]*string{placement.ClassLabel: &name}}
 	if _, selected := w.NodeSelector[placement.ClassLabel]; !selected && w.Required != nil {
-		where = nodeChoice{required: narrowed(w.Required, []corev1.NodeSelectorRequirement{placement.In(placement.ClassLabel, name)}, placement.ClassLabel)}
+		narrower := []corev1.NodeSelectorRequirement{placement.In(placement.ClassLabel, name)}
+		where = nodeChoice{required: narrowed(w.Required, narrower, placement.ClassLabel)}
 	}
 	fix := f.place(w, title, where)
 	fix.Patch = nil // Applied without the class, it would leave the workload nowhere to run.
@@ -47,25 +48,34 @@ func (f *Fixer) narrowerClass(user int, pin migration.Pin, title string) result.
 	patch := append([]operation{
 		{"add", "/metadata", metav1.ObjectMeta{Name: name}}, {"add", "/spec/whenUnsatisfiable", "DoNotScaleUp"},
 	}, keepPriorities(old.Priorities, pin)...)
-	edit := shellescape.QuoteCommand([]string{"kubectl", "patch", "--local", "-f", "-", "--type", "json", "-p", string(shell.JSON(patch)), "-o", "json"})
-	first := []string{f.Kubectl("", "get", "computeclass", shell.Name(w.ComputeClass), "-o", "json") + " | " + edit + " | " + f.Kubectl("", "create", "-f", "-")}
+	first := []string{strings.Join([]string{
+		f.Kubectl("", "get", "computeclass", shell.Name(w.ComputeClass), "-o", "json"),
+		"kubectl patch --local -f - --type json -o json -p " + shellescape.Quote(string(shell.JSON(patch))),
+		f.Kubectl("", "create", "-f", "-"),
+	}, " | ")}
 	if read && !old.Creates {
-		machine := table.Machine{Type: slices.Concat(pin.Types, pin.Families)[0]}
-		for _, pool := range f.cluster.Pools {
-			if pin.Allows(pool.Machine) {
-				machine = pool.Machine
-			}
-		}
-		if machine.Shape() == "" {
-			machine.Type += "-standard-4"
-		}
-		_, zones := f.disksOf(user)
-		label := placement.ClassLabel + "=" + name
-		first = append(first, shell.Step("The class creates no pools, and a pool serves one class", f.createPool(
-			strings.Trim(name[max(0, len(name)-40):], "-"), machine, zones, "--node-labels="+label, "--node-taints="+label+":NoSchedule", "--enable-autoscaling", "--max-nodes=10")))
+		first = append(first, shell.Step("The class creates no pools, and a pool serves one class", f.poolForClass(user, name, pin)))
 	}
 	fix.Commands = append(first, fix.Commands...)
 	return fix
+}
+
+// poolForClass returns the command that creates a pool for a ComputeClass, of a machine type that the cluster uses already.
+func (f *Fixer) poolForClass(user int, class string, pin migration.Pin) string {
+	const longestPoolName = 40
+	machine := table.Machine{Type: slices.Concat(pin.Types, pin.Families)[0]}
+	for _, pool := range f.cluster.Pools {
+		if pin.Allows(pool.Machine) {
+			machine = pool.Machine
+		}
+	}
+	if machine.Shape() == "" {
+		machine.Type += "-standard-4"
+	}
+	_, zones := f.disksOf(user)
+	name, label := strings.Trim(class[max(0, len(class)-longestPoolName):], "-"), placement.ClassLabel+"="+class
+	return f.createPool(name, machine, zones, "--node-labels="+label, "--node-taints="+label+":NoSchedule",
+		"--enable-autoscaling", "--max-nodes=10")
 }
 
 // keepPriorities removes the rules for other machines. If no rule would be left, it writes new ones.

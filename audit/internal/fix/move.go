@@ -1,7 +1,6 @@
 package fix
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
 	"github.com/fleetaudit/fleetaudit/audit/internal/operator"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
-	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/audit/internal/words"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -72,7 +70,8 @@ func (f *Fixer) moveData(m *migration.Migration, outage bool) result.Fix {
 		return fix
 	case op != nil && op.Move != "":
 		fix.Title += ", the operator's way"
-		fix.Notes = append(fix.Notes, fmt.Sprintf("Take a backup first. The command gives the patch for %s in %s.", op.ClassPath, operator.Name(m.Workloads[0].Owner)), op.Move)
+		fix.Notes = append(fix.Notes, fmt.Sprintf("Take a backup first. The command gives the patch for %s in %s.",
+			op.ClassPath, operator.Name(m.Workloads[0].Owner)), op.Move)
 	default:
 		fix.Notes = append(fix.Notes, "This prints a script. One at a time, it stops each pod, copies its disks "+
 			"through a snapshot and binds the claims to the copies. The old disks stay for a rollback.")
@@ -138,93 +137,6 @@ func (f *Fixer) diskNotes(moves []migration.Move) []string {
 		notes = append(notes, "The table does not say whether the new machines take "+m.To.Type+". Check that first.")
 	}
 	return notes
-}
-
-// reclass is for a volume that holds no data yet.
-func (f *Fixer) reclass(m *migration.Migration, volume *record.Volume) []result.Fix {
-	if volume.Successor != nil {
-		volume = f.cluster.Volumes[*volume.Successor]
-	}
-	i := slices.IndexFunc(m.Claims, func(move migration.Move) bool { return move.Volume == volume && move.To.Type != "" })
-	if i < 0 {
-		return nil
-	}
-	to, class, user := m.Claims[i].To, f.planner.Class(m.Claims[i]), volume.Users()[0]
-	w := f.cluster.Workloads[user]
-	fix := result.Fix{Title: "Provision it as " + to.String(), Notes: f.diskNotes(m.Claims[i : i+1]), Commands: f.createClass(class)}
-	switch op := operator.Of(w.Owner); {
-	case op != nil:
-		fix.Notes = append(fix.Notes, fmt.Sprintf("In %s, set %s to %s.", operator.Name(w.Owner), op.ClassPath, class.Name))
-	case volume.Template == "":
-		fix.Notes = append(fix.Notes, "The claim holds no data yet. Its class cannot be changed, so it is made again with class "+class.Name+".")
-		fix.Commands = append(fix.Commands, f.Remake(volume, func(spec *ClaimChange) {
-			spec.Class = class.Name
-			spec.AtLeast(volume.SizeGiB, to.SizeGiB)
-		})...)
-	default:
-		fix.Notes = append(fix.Notes, fmt.Sprintf("Set storageClassName to %s in its claim template %s.", class.Name, volume.Template))
-	}
-	if w.Kind == "StatefulSet" && !w.Owner.Controlled() {
-		fix.Notes = append(fix.Notes, "volumeClaimTemplates are immutable: delete the StatefulSet with --cascade=orphan and create it again. Its pods keep running.")
-	}
-	// While it has data on an old or unknown type, the pin for the new one would take its pods to where their disks do not attach.
-	if !m.Pin.IsZero() && len(m.Moves)+len(m.Blockers) == 0 && !f.keptTo(volume, m.Pin) {
-		pin := f.pinTo(user, m.Pin, "", false)
-		fix.Title, fix.YAML = fix.Title+", and pin it to "+machines(m.Pin), pin.YAML
-		if commands := append(pin.Commands, f.resume(&fix, w)...); len(commands) > 0 {
-			commands[0] = shell.Step("Only once its claims get the new class, keep it off the pools that cannot attach that", commands[0])
-			fix.Commands = append(fix.Commands, commands...)
-		}
-	}
-	fix.Notes = append(fix.Notes, ownerNotes(w)...)
-	return []result.Fix{fix}
-}
-
-// keptTo reports whether the volume's workloads can land only where the pin allows.
-func (f *Fixer) keptTo(volume *record.Volume, pin migration.Pin) bool {
-	for _, use := range volume.Uses {
-		for _, target := range f.cluster.Reaches[use.Reach].Targets {
-			if !pin.Allows(target.Machine) {
-				return false
-			}
-		}
-	}
-	return true
-}
-
-// Template returns the fixes for a claim template whose disks some pools refuse, although the claims that exist are safe.
-func (f *Fixer) Template(template *record.Volume) []result.Fix {
-	m, user := f.planner.Away(template), template.Uses[0].Workload
-	// Its data is on the template's type, and safe only because the pools that refuse that are in other zones.
-	if len(m.Moves) > 0 && !f.planner.Pin(user).IsZero() {
-		return append([]result.Fix{f.pin(pinKey{user: user}).Fix}, f.move(m, template, false)...)
-	}
-	if fixes := f.move(m, template, false); fixes != nil {
-		return fixes
-	}
-	return []result.Fix{{Title: "Give the template a class whose disks its pools attach, or keep the StatefulSet off those pools"}}
-}
-
-// Finish returns the fix that deletes a disk that was kept for a rollback.
-func (f *Fixer) Finish(old *record.Volume) result.Fix {
-	fix := result.Fix{Title: "Delete the old disk, once you have checked the data on the new one", Notes: []string{"After that there is no rollback."}}
-	parts := strings.Split(old.Move, "/")
-	if series := f.planner.MovedTo(old); len(parts) == 3 && parts[0] == old.Namespace && series != "" {
-		subject := []string{"--workload", old.Move}
-		if parts[1] == "PersistentVolumeClaim" {
-			subject = []string{"--claim", parts[0] + "/" + parts[2]}
-		}
-		fix.Notes = append(fix.Notes, "Run the script that the command prints with finish. That also deletes the move's snapshots.")
-		fix.Commands = []string{f.Fleetaudit("runbook", append(subject, "--to", series)...)}
-		return fix
-	}
-	fix.Commands = []string{f.Kubectl("", "delete", "pv", shell.Name(old.PV))}
-	if old.Source == record.FromDisk {
-		// Another volume may name the same disk, so a snapshot is kept.
-		snapshot := shell.Snapshot(shell.Suffixed(old.Ref.Name, "last"), old.Ref, cmp.Or(old.Extras, &record.Extras{}).KMSKey)
-		fix.Commands = slices.Insert(fix.Commands, 0, snapshot+" && "+shell.Compute("disks delete", old.Ref))
-	}
-	return fix
 }
 
 // Speed words a disk's settings.

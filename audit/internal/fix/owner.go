@@ -14,7 +14,8 @@ func (s Writer) placeThroughOperator(fix *result.Fix, w *record.Workload, where 
 	op, owner := operator.Of(w.Owner), operator.Name(w.Owner)
 	fix.YAML = asYAML(where.patch(""))
 	if op == nil {
-		fix.Notes = append(fix.Notes, fmt.Sprintf("Its controller would revert a patch. Change %s, wherever it takes a node affinity for its pods.", owner))
+		fix.Notes = append(fix.Notes, fmt.Sprintf(
+			"Its controller would revert a patch. Change %s, wherever it takes a node affinity for its pods.", owner))
 		return
 	}
 	fix.Notes = append(fix.Notes, fmt.Sprintf("The operator would revert a patch. Set %s.affinity.nodeAffinity in %s.", op.PodPath, owner))

@@ -136,7 +136,8 @@ func (s Writer) place(w *record.Workload, title string, where nodeChoice) result
 			spec = "spec.template.spec."
 		}
 		fix.YAML = asYAML(where.patch(spec))
-		fix.Notes = []string{"A " + w.Kind + "'s affinity cannot be changed. Add this to its manifest, then delete it and create it again, which restarts it."}
+		fix.Notes = []string{"A " + w.Kind + "'s affinity cannot be changed. " +
+			"Add this to its manifest, then delete it and create it again, which restarts it."}
 	default:
 		fix.Patch = where.patch(path + ".")
 		if w.Rollout.NoPartition {
@@ -158,11 +159,13 @@ func rolloutNotes(w *record.Workload) []string {
 	case rollout.OnDelete || w.Kind == "ReplicaSet":
 		notes = []string{"It holds for each pod once you delete that pod, which restarts it."}
 	case rollout.Partition > 0:
-		notes = append(notes, fmt.Sprintf("Pods below its partition (%d) keep the old template, even when deleted, until you lower it.", rollout.Partition))
+		notes = append(notes, fmt.Sprintf(
+			"Pods below its partition (%d) keep the old template, even when deleted, until you lower it.", rollout.Partition))
 	case rollout.Paused:
 		notes = append(notes, "Its rollout is paused, so nothing changes until you resume it.")
 	case rollout.Surges && len(w.Volumes) > 0:
-		notes = append(notes, "A rolling update hangs if the new pod needs a disk that the old one holds on another node. If so, scale it to zero and back.")
+		notes = append(notes,
+			"A rolling update hangs if the new pod needs a disk that the old one holds on another node. If so, scale it to zero and back.")
 	}
 	return notes
 }

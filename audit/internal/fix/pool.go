@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
@@ -79,7 +77,8 @@ func (f *Fixer) addPool(key pinKey) result.Fix {
 		machine = f.cluster.Pools[i].Machine
 		note += fmt.Sprintf(" Pool %s does, so this replaces its pin. Its other selectors and its requests must fit there.", f.cluster.Pools[i].Name)
 	case machine.Type == "":
-		return result.Fix{Title: title, Notes: []string{note, "No common machine type does. Look for one with: fleetaudit explain DISK_TYPE MACHINE_TYPE"}}
+		note += " No common machine type does. Look for one with: fleetaudit explain DISK_TYPE MACHINE_TYPE"
+		return result.Fix{Title: title, Notes: []string{note}}
 	case !f.cluster.Autopilot && w.ComputeClass == "":
 		create = []string{shell.Step("Choose a size that fits the workload, and add any label that its affinity needs", f.createPool(
 			machine.Series()+"-pool", machine, zones, "--node-labels="+strings.Join(labels, ",")))}
@@ -95,7 +94,8 @@ func (f *Fixer) addPool(key pinKey) result.Fix {
 }
 
 func (f *Fixer) createPool(name string, machine table.Machine, zones []string, args ...string) string {
-	return f.NodePools("create", name, append([]string{"--machine-type=" + machine.Type, "--node-locations=" + strings.Join(zones, ","), "--num-nodes=1"}, args...)...)
+	nodes := []string{"--machine-type=" + machine.Type, "--node-locations=" + strings.Join(zones, ","), "--num-nodes=1"}
+	return f.NodePools("create", name, append(nodes, args...)...)
 }
 
 // uncordon leads the fix with the commands that open the pools of a pin, where a pod would otherwise find no node.
@@ -129,41 +129,9 @@ func (f *Fixer) uncordon(fix *result.Fix, user int, pin migration.Pin) {
 	if len(pools) == 0 {
 		return
 	}
-	fix.Notes = append(fix.Notes, fmt.Sprintf("Pool %s is cordoned and cannot grow, so this uncordons it first. Other pods may return there too.", words.List(pools)))
+	fix.Notes = append(fix.Notes, fmt.Sprintf(
+		"Pool %s is cordoned and cannot grow, so this uncordons it first. Other pods may return there too.", words.List(pools)))
 	for _, pool := range slices.Backward(pools) {
 		fix.Commands = slices.Insert(fix.Commands, 0, f.Kubectl("", "uncordon", "--selector="+placement.PoolLabel+"="+pool))
 	}
-}
-
-// DefaultClass returns the fixes for a default class whose disks some pools refuse.
-func (f *Fixer) DefaultClass(old *record.DefaultClass, refusing []*placement.Target) []result.Fix {
-	class, disk := f.planner.DefaultClass(old)
-	fix := result.Fix{
-		Title: fmt.Sprintf("Make a %s class the default", disk), Commands: f.createClass(class),
-		Notes: []string{"A new default class converts nothing: volumes that exist keep their type. It has the old one's key and reclaim policy."},
-	}
-	if disk.Type == migration.Dynamic {
-		fix.Title = "Make the default a class that picks the disk type by node, and keeps each volume to nodes that attach it"
-		fix.Notes = append(fix.Notes, "No one disk type attaches to all these pools. "+
-			"This class needs GKE 1.35.3-gke.1290000 or later on the cluster and its pools, and makes zonal disks.")
-	}
-	const annotation = "storageclass.kubernetes.io/is-default-class="
-	fix.Commands = append(fix.Commands,
-		f.Kubectl("", "annotate", "--overwrite", "storageclass", shell.Name(class.Name), annotation+"true"),
-		f.Kubectl("", "annotate", "--overwrite", "storageclass", shell.Name(old.Name), annotation+"false", "storageclass.beta.kubernetes.io/is-default-class-"))
-	taint := result.Fix{Title: "Or keep ordinary pods off those pools with a taint", Notes: []string{"Pods that should run there then need a toleration."}}
-	for _, pool := range f.cluster.Pools {
-		if slices.ContainsFunc(refusing, func(target *placement.Target) bool { return target.Pool == pool.Name }) {
-			added := corev1.Taint{Key: "series", Value: pool.Machine.Series(), Effect: corev1.TaintEffectNoSchedule}
-			taint.Commands = append(taint.Commands, f.Taint(pool.Name, pool.Taints, added))
-		}
-	}
-	return []result.Fix{fix, taint}
-}
-
-func (s Writer) createClass(class migration.Class) []string {
-	if class.Create == nil {
-		return nil
-	}
-	return []string{s.Create(class.Create)}
 }

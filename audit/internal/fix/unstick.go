@@ -73,7 +73,8 @@ func (s Writer) lowerPartition(fix *result.Fix, w *record.Workload, stuck []reco
 	}
 	switch {
 	case lowest < int(w.Rollout.Partition):
-		fix.Notes = append(fix.Notes, fmt.Sprintf("The partition is lowered to %d. Pods from there up also get any other change that it was holding back.", lowest))
+		fix.Notes = append(fix.Notes, fmt.Sprintf(
+			"The partition is lowered to %d. Pods from there up also get any other change that it was holding back.", lowest))
 	case !w.Rollout.NoPartition || fix.Patch != nil: // A pin's patch sets the missing partition itself.
 		return
 	}

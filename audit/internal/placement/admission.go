@@ -60,15 +60,15 @@ func (a admission) admit(namespace string, spec *corev1.PodSpec, daemon bool) as
 	}
 	asked.requests = requestsOf(spec, overhead)
 
-	if !slices.ContainsFunc(asked.wishes(), func(w wish) bool { return w.values(classLabel) != nil }) {
+	if !slices.ContainsFunc(asked.wishes(), func(w wish) bool { return w.values(ClassLabel) != nil }) {
 		asked.uncertain = asked.uncertain || a.defaultsUnread
 		if class := a.defaultClass(namespace, daemon); class != "" {
-			asked.selector[classLabel] = class
+			asked.selector[ClassLabel] = class
 		}
 	}
 	for _, w := range asked.wishes() {
-		for _, class := range w.values(classLabel) {
-			asked.tolerate(classLabel, class)
+		for _, class := range w.values(ClassLabel) {
+			asked.tolerate(ClassLabel, class)
 		}
 		if slices.Contains(w.values(corev1.LabelArchStable), "arm64") {
 			asked.tolerate(corev1.LabelArchStable, "arm64")

@@ -27,17 +27,16 @@ func (e *Engine) computeClass(name string) *inventory.ComputeClass {
 	return e.cluster.ComputeClasses[i]
 }
 
-// ClassLabel selects a ComputeClass.
-const ClassLabel = classLabel
-
 // builtInClasses are GKE's own, which take other selectors beside them.
-var builtInClasses = []string{"Balanced", "Scale-Out", "Performance", "Accelerator", "autopilot", "autopilot-spot", "autopilot-arm", "autopilot-arm-spot"}
+var builtInClasses = []string{
+	"Balanced", "Scale-Out", "Performance", "Accelerator", "autopilot", "autopilot-spot", "autopilot-arm", "autopilot-arm-spot",
+}
 
 // CustomClass returns the custom ComputeClass that a pod selects, by itself or through its namespace, or "".
 func (e *Engine) CustomClass(namespace string, spec *corev1.PodSpec, daemon bool) string {
 	name := e.admission.defaultClass(namespace, daemon)
 	for _, w := range (ask{selector: spec.NodeSelector, required: Required(spec)}).wishes() {
-		if own := w.values(classLabel); len(own) > 0 {
+		if own := w.values(ClassLabel); len(own) > 0 {
 			name = own[0]
 		}
 	}
@@ -54,7 +53,7 @@ func (e *Engine) ClassCreates(class *inventory.ComputeClass) bool {
 }
 
 func (e *Engine) classOffers(name string, w wish, asked ask) []offer {
-	base := offer{creator: ClassCreator + name, labels: map[string]string{classLabel: name}}
+	base := offer{creator: ClassCreator + name, labels: map[string]string{ClassLabel: name}}
 	class := e.computeClass(name)
 	if class == nil {
 		return e.builtInOffers(base, name, w)

@@ -17,10 +17,10 @@ import (
 const (
 	PoolLabel           = "cloud.google.com/gke-nodepool"
 	FamilyLabel         = "cloud.google.com/machine-family"
+	ClassLabel          = "cloud.google.com/compute-class"
 	ZoneLabel           = "topology.gke.io/zone"
 	DiskTypeLabelPrefix = "disk-type.gke.io/"
 
-	classLabel          = "cloud.google.com/compute-class"
 	bootDiskLabel       = "cloud.google.com/gke-boot-disk"
 	distributionLabel   = "cloud.google.com/gke-os-distribution"
 	provisioningLabel   = "cloud.google.com/gke-provisioning"
@@ -44,7 +44,7 @@ const (
 
 // modelled holds GKE's labels whose value on a pool's next node follows from the pool's config.
 var modelled = []string{
-	PoolLabel, FamilyLabel, ZoneLabel, classLabel, bootDiskLabel, distributionLabel, provisioningLabel,
+	PoolLabel, FamilyLabel, ZoneLabel, ClassLabel, bootDiskLabel, distributionLabel, provisioningLabel,
 	spotLabel, preemptibleLabel, gpuLabel, tpuLabel, tpuTopologyLabel, sandboxLabel, metadataServerLabel,
 	betaArchLabel, betaOSLabel, corev1.LabelArchStable, corev1.LabelOSStable, corev1.LabelHostname,
 	corev1.LabelInstanceType, corev1.LabelInstanceTypeStable, corev1.LabelTopologyZone, corev1.LabelTopologyRegion,

@@ -67,7 +67,7 @@ func poolFromNodes(name string, nodes []*corev1.Node) *Pool {
 	pool.Labels, pool.Taints = maps.Clone(first.Labels), slices.Clone(first.Spec.Taints)
 	for _, node := range nodes {
 		pool.Zones = append(pool.Zones, ZoneOf(node))
-		maps.DeleteFunc(pool.Labels, func(key, value string) bool { return OwnedByGKE(key) && key != classLabel || node.Labels[key] != value })
+		maps.DeleteFunc(pool.Labels, func(key, value string) bool { return OwnedByGKE(key) && key != ClassLabel || node.Labels[key] != value })
 		pool.Taints = slices.DeleteFunc(pool.Taints, func(taint corev1.Taint) bool { return !declares(node, taint) })
 	}
 	slices.Sort(pool.Zones)

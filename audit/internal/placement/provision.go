@@ -72,7 +72,7 @@ func (e *Engine) provision(pod *Pod, asked ask, daemon bool) {
 
 func (e *Engine) offers(w wish, asked ask) []offer {
 	var offers []offer
-	classes := w.values(classLabel)
+	classes := w.values(ClassLabel)
 	for _, name := range classes {
 		offers = append(offers, e.classOffers(name, w, asked)...)
 	}

@@ -52,7 +52,8 @@ func (x *Index) kept(pv *PV) *record.Kept {
 	since, marked := pv.Annotations[record.KeptSinceAnnotation]
 	replaced := claim != nil && claim.Spec.VolumeName != "" && claim.Spec.VolumeName != pv.Name &&
 		pv.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimDelete
-	if pv.Claim != nil || pv.Status.Phase == corev1.VolumeBound || !marked && !replaced {
+	// A volume that was only made again, as for another affinity, has the same disk as the one in use.
+	if pv.Claim != nil || pv.Status.Phase == corev1.VolumeBound || !marked && !replaced || x.VolumesOf(pv.Ref) > 1 {
 		return nil
 	}
 	kept := &record.Kept{Claim: was.Name}
