@@ -74,13 +74,13 @@ func (s *comparing) matchAcrossIDs(unraised []*result.Finding, earlier [][]*resu
 		return nil
 	}
 	bySubject, byWorkload := map[object][]int{}, map[object][]int{}
+	hadID := make([]bool, len(s.r.Findings))
 	for i := range s.r.Findings {
-		if f := &s.r.Findings[i]; len(earlier[i]) == 0 {
-			subject := s.volumes.subject(f)
-			bySubject[subject] = append(bySubject[subject], i)
-			if workload := workloadOf(f); f.Workload != "" && workload != subject {
-				byWorkload[workload] = append(byWorkload[workload], i)
-			}
+		f := &s.r.Findings[i]
+		subject := s.volumes.subject(f)
+		bySubject[subject], hadID[i] = append(bySubject[subject], i), len(earlier[i]) > 0
+		if workload := workloadOf(f); f.Workload != "" && workload != subject {
+			byWorkload[workload] = append(byWorkload[workload], i)
 		}
 	}
 	return slices.DeleteFunc(unraised, func(old *result.Finding) (matched bool) {
@@ -91,7 +91,8 @@ func (s *comparing) matchAcrossIDs(unraised []*result.Finding, earlier [][]*resu
 			candidates = append(candidates, bySubject[workloadOf(old)]...)
 		}
 		for _, i := range candidates {
-			if f := &s.r.Findings[i]; f.Zone == old.Zone && (f.Check == old.Check || s.SameProblem(f.Check, old.Check)) {
+			// A finding can also give way to one that was open beside it, when an earlier run could not see both.
+			if f := &s.r.Findings[i]; f.Zone == old.Zone && (f.Check == old.Check && !hadID[i] || s.SameProblem(f.Check, old.Check)) {
 				earlier[i], matched = append(earlier[i], old), true
 			}
 		}
