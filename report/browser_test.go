@@ -59,7 +59,7 @@ func open(chromium context.Context, t *testing.T, r *result.Result) tab {
 		t.Fatal(err)
 	}
 	ctx, closeTab := chromedp.NewContext(chromium)
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	var mu sync.Mutex
 	var troubles []string
 	t.Cleanup(func() {

@@ -169,8 +169,11 @@ function renderFindings() {
 
   const labels = /** @type {HTMLElement[]} */ ([...(causes?.querySelectorAll("[data-tag]") ?? []), ...document.querySelectorAll(".heat [data-tag]")]);
   const only = labels.find((link) => link.dataset.tag === chosen("only"))?.dataset.says ?? chosen("only");
-  const found = matches.length ? `${filtered ? "Matching" : "Open"}: ${countEntries(matches)}` : `Nothing ${filtered ? "matches" : "is open"}`;
-  byId("status").textContent = joined(found, only, chosen("open") && !open.size ? "The linked finding is not in this report" : "");
+  // The verdict leaves out what is only for information, so the whole list counts that apart.
+  const counted = filtered ? matches : matches.filter((entry) => entry.row.section !== "For information");
+  const apart = matches.length > counted.length ? `${matches.length - counted.length} for information` : "";
+  const found = counted.length ? `${filtered ? "Matching" : "Open"}: ${countEntries(counted)}` : `Nothing ${filtered ? "matches" : "is open"}`;
+  byId("status").textContent = joined(found, apart, only, chosen("open") && !open.size ? "The linked finding is not in this report" : "");
   byId("clear").hidden = !filtered;
 }
 

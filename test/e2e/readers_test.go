@@ -103,8 +103,8 @@ func TestEachReaderOverAMonth(t *testing.T) {
 		chat  []string
 	}{
 		{1, map[string][]string{
-			"platform": {"14 workloads will break", link, "lookerstudio", "Pool general-n4 exposes 14 workloads in 6 clusters",
-				"Will break (14)", "Migration to n4", "Matched by no route", "legacy/solr"},
+			"platform": {"14 workloads will break", link, "lookerstudio", "Pool general-n4 exposes 14 workloads in 6 clusters", "Stopgap",
+				"gcloud container node-pools update general-n4", "Will break (14)", "Migration to n4", "Matched by no route", "legacy/solr"},
 			"pay":  {"6 workloads will break", "StatefulSet pay-app/ledger", "Migration to n4"},
 			"shop": {"6 workloads will break", "StatefulSet shop-app/cache"},
 			"ml":   {"1 workload will break", "JupyterHub"},
@@ -143,10 +143,41 @@ func TestEachReaderOverAMonth(t *testing.T) {
 				holdsItsOwnFixesAlone(t, what, m, r, reader+"-app")
 			}
 		}
+		leadsWithTheCause(t, mails["platform"].Attachments["report.md"], r, reportSays[night.day])
 		if len(posts) != 1 {
 			t.Fatalf("%d chat messages on %s", len(posts), id)
 		}
 		inOrder(t, "the chat message of "+id, <-posts, night.chat...)
+	}
+}
+
+// reportSays holds what each night's report.md says, in order.
+var reportSays = map[int][]string{
+	1:  {"14 workloads will break", "## Causes", "Pool general-n4 exposes 14 workloads in 6 clusters", "## Will break: 14 workloads", "JupyterHub"},
+	2:  {"1 workload broken now, 13 workloads will break (1 worse)", "## Broken now", "pay-app/ledger · prod-0/us-central1/c00", "## Causes"},
+	29: {"1 workload broken now, 13 workloads will break;", "## Broken now", "broken for 27 days, since 2026-11-02", "## Causes"},
+	30: {"9 workloads will break (1 new, 1 better); 6 resolved", "36 only pinned", "## Causes", "## Will break: 9 workloads",
+		"pay-app/ledger · prod-1/us-central1/c06", "outage ended", "## Resolved: 6 workloads", "## Migration to n4"},
+}
+
+// leadsWithTheCause checks that the report is short, has a taint for each exposed cluster, and gives each workload's fix once.
+func leadsWithTheCause(t *testing.T, report string, r *result.Result, phrases []string) {
+	t.Helper()
+	what := "report.md of " + r.Run.ID
+	inOrder(t, what, report, phrases...)
+	if len(report) > 24<<10 || strings.Contains(report, "### Pod ") {
+		t.Errorf("%s has %d bytes, or lists notebooks:\n%s", what, len(report), report)
+	}
+	for _, f := range r.Findings {
+		once := []string{"node-pools update general-n4 --cluster=" + f.Cluster}
+		if commands := f.Fixes[0].Commands; len(commands) > 0 {
+			once = append(once, commands[0])
+		}
+		for _, command := range once {
+			if n := strings.Count(report, command); n != 1 {
+				t.Errorf("%s has %d times: %s", what, n, command)
+			}
+		}
 	}
 }
 

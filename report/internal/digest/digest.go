@@ -21,7 +21,7 @@ const (
 	ForInformation = result.ForInformation
 )
 
-// Section holds the open entries of one urgency: the news first, then the worst.
+// Section holds the open entries of one urgency: the news first, then the worst, then workloads before other resources.
 type Section struct {
 	Title   string
 	Entries []*Entry
@@ -57,7 +57,7 @@ func Of(r *result.Result) *Digest {
 	d.findCauses(entries)
 	slices.SortStableFunc(entries, func(a, b *Entry) int {
 		return cmp.Or(trueFirst(a.News(), b.News()), trueFirst(a.NewCause != nil, b.NewCause != nil),
-			trueFirst(a.Change == Better, b.Change == Better), compareSeverity(a.Severity, b.Severity))
+			trueFirst(a.Change == Better, b.Change == Better), compareSeverity(a.Severity, b.Severity), trueFirst(a.IsWorkload(), b.IsWorkload()))
 	})
 	for _, e := range entries {
 		d.Sections[e.Urgency].Entries = append(d.Sections[e.Urgency].Entries, e)
