@@ -7,9 +7,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -83,7 +85,10 @@ func (r *reader) object(origin result.Origin, text []byte, listed typeMeta) erro
 		part.Name = fmt.Sprint(h.Metadata.GenerateName, r.objects)
 	}
 	if err := r.act(part, h, text); err != nil {
-		return fmt.Errorf("%s: %w", strings.TrimSpace(h.Kind+" "+h.Metadata.Name), err)
+		if len(validation.IsDNS1123Subdomain(h.Metadata.Name)) > 0 {
+			return fmt.Errorf("%s: %w", h.Kind, err)
+		}
+		return fmt.Errorf("%s %s: %w", h.Kind, h.Metadata.Name, err)
 	}
 	if part.Action == nil {
 		r.Skipped++
@@ -104,6 +109,8 @@ func (r *reader) object(origin result.Origin, text []byte, listed typeMeta) erro
 	return nil
 }
 
+var kindName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]{0,99}$`)
+
 func (h *header) checkType(text []byte) error {
 	var other struct {
 		Version       json.RawMessage `json:"version"`
@@ -119,15 +126,22 @@ func (h *header) checkType(text []byte) error {
 		return missing("kind", "this is a Helm chart, so check what helm template prints")
 	case h.Kind == "":
 		return missing("kind", "is this a Kubernetes object?")
+	case !kindName.MatchString(h.Kind):
+		return &fieldError{"kind", "may hold only the letters A to Z and digits"}
 	case h.APIVersion == "" && h.Kind != kustomizationKind:
 		return missing("apiVersion", "")
 	}
-	// Passed over as an unknown kind, a workload under the wrong group would pass.
+	// Passed over as an unknown kind, a workload that is misspelled or under the wrong group would pass.
 	group := h.group()
 	builtIn := !strings.Contains(group, ".") || strings.HasSuffix(group, ".k8s.io")
-	i := slices.IndexFunc(kinds.All, func(k *kinds.Kind) bool { return strings.EqualFold(k.Kind, h.Kind) && change.Puts(k.Kind) })
-	if builtIn && i >= 0 && kinds.All[i].Group != group {
-		return &fieldError{"apiVersion", fmt.Sprintf("must be %s for a %s", kinds.All[i].GroupVersion(), kinds.All[i].Kind)}
+	for _, known := range kinds.All {
+		switch distance := levenshtein.ComputeDistance(strings.ToLower(known.Kind), strings.ToLower(h.Kind)); {
+		case !change.Puts(known.Kind):
+		case distance == 0 && known.Group != group && builtIn:
+			return &fieldError{"apiVersion", fmt.Sprintf("must be %s for a %s", known.GroupVersion(), known.Kind)}
+		case distance > 0 && distance <= 1+len(known.Kind)/10 && known.Group == group:
+			return &fieldError{"kind", "is not one of this apiVersion; the nearest is " + known.Kind}
+		}
 	}
 	return nil
 }
