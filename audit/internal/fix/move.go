@@ -73,8 +73,7 @@ func (f *Fixer) moveData(m *migration.Migration, outage bool) result.Fix {
 		fix.Notes = append(fix.Notes, fmt.Sprintf("Take a backup first. The command gives the patch for %s in %s.",
 			op.ClassPath, operator.Name(m.Workloads[0].Owner)), op.Move)
 	default:
-		fix.Notes = append(fix.Notes, "This prints a script. One at a time, it stops each pod, copies its disks "+
-			"through a snapshot and binds the claims to the copies. The old disks stay for a rollback.")
+		fix.Notes = append(fix.Notes, "The script stops each pod in turn, copies its disks by snapshot, and keeps the old ones.")
 	}
 	fix.Commands = []string{f.Runbook(m)}
 	return fix
@@ -113,7 +112,7 @@ func (f *Fixer) diskNotes(moves []migration.Move) []string {
 	}
 	var notes []string
 	if total.Unpriced == 0 {
-		notes = append(notes, fmt.Sprintf("Its %d GiB go from %.2f to %.2f USD a month, at the prices of %s.",
+		notes = append(notes, fmt.Sprintf("Its %d GiB go from %.2f to %.2f USD a month (%s).",
 			total.GiB, total.FromUSDMonth, total.ToUSDMonth, f.cluster.Judge.Table.Prices.Region))
 	}
 	first := func(test func(migration.Move) bool) (migration.Move, bool) {
