@@ -119,7 +119,8 @@ func TestClaimsThatGetNoDisk(t *testing.T) {
 			template(w).Object.(*appsv1.StatefulSet).Spec.Replicas = new(int32(2))
 		}, want("claim-unprovisionable pg high")},
 		{"a selector", pending("pd-ssd", func(w *world, c asking) { selects(w, c); free(w, "fast", map[string]string{"use": "logs"}) }), refused},
-		{"a selector that matches", pending("pd-ssd", func(w *world, c asking) { selects(w, c); free(w, "fast", map[string]string{"use": "db"}) }), nil},
+		{"a selector that matches", pending("pd-ssd",
+			func(w *world, c asking) { selects(w, c); free(w, "fast", map[string]string{"use": "db"}) }), nil},
 		{"too many IOPS", pending("hyperdisk-balanced", iops("5001")), refused},
 		{"the most IOPS", pending("hyperdisk-balanced", iops("5000")), nil},
 		{"IOPS that the claim overrides", pending("hyperdisk-balanced", func(w *world, c asking) {
@@ -143,8 +144,13 @@ func TestClaimsThatGetNoDisk(t *testing.T) {
 		{"the add-on is off, and the nodes run the driver", pending("pd-ssd", off), nil},
 	})
 	listen(t, []saying{
-		{"a class for the pod's machines", "claim-unprovisionable", pending("pd-ssd", noClass), []string{`"name":"fast"`, `"type":"pd-balanced"`}, nil},
-		{"the size that takes the IOPS", "claim-unprovisionable", pending("hyperdisk-balanced", iops("7000")), []string{"at most 5000", `"14Gi"`}, nil},
+		{"a class for the pod's machines", "claim-unprovisionable", pending("pd-ssd", noClass),
+			[]string{`"name":"fast"`, `"type":"pd-balanced"`}, nil},
+		{"the size that takes the IOPS", "claim-unprovisionable", pending("hyperdisk-balanced", iops("7000")),
+			[]string{"at most 5000", `"14Gi"`}, nil},
+		{"the volume that the selector means", "claim-unprovisionable",
+			pending("pd-ssd", func(w *world, c asking) { selects(w, c); free(w, "", map[string]string{"use": "db"}) }),
+			[]string{"patch pv", `"storageClassName":"fast"`}, []string{"delete"}},
 		{"the selector goes", "claim-unprovisionable", pending("pd-ssd", selects), []string{`"selector":null`}, nil},
 	})
 }
@@ -173,9 +179,11 @@ func TestStuckClaims(t *testing.T) {
 		{"hours ago", failing(quota, func(_ *world, _ asking, e *corev1.Event) {
 			e.FirstTimestamp, e.LastTimestamp = ago(9*time.Hour), ago(8*time.Hour)
 		}), nil},
-		{"an earlier claim of that name", failing(quota, func(_ *world, c asking, _ *corev1.Event) { c.CreationTimestamp = ago(time.Minute) }), nil},
+		{"an earlier claim of that name", failing(quota,
+			func(_ *world, c asking, _ *corev1.Event) { c.CreationTimestamp = ago(time.Minute) }), nil},
 		{"an event in another namespace", failing(quota, func(_ *world, _ asking, e *corev1.Event) { e.Namespace = "sandbox" }), nil},
-		{"another check has the cause", failing("not found", func(w *world, c asking, _ *corev1.Event) { w.Remove(c.class) }), want("claim-unprovisionable data high")},
+		{"another check has the cause", failing("not found", func(w *world, c asking, _ *corev1.Event) { w.Remove(c.class) }),
+			want("claim-unprovisionable data high")},
 		{"bound since", func(w *world) {
 			w.FailClaim(w.Volume("shop", "data", "pd-ssd").Claim, inventory.ProvisioningFailed, quota)
 		}, nil},
@@ -187,7 +195,8 @@ func TestStuckClaims(t *testing.T) {
 		{"quota", "claim-stuck", failing(quota, asIs), []string{"--quota-id=SSD-TOTAL-GB-per-project-region", "--preferred-value=1020"}, nil},
 		{"a key, as the class names it", "claim-stuck", failing("Permission denied on Cloud KMS key projects/other/cryptoKeys/forged", asIs),
 			[]string{"add-iam-policy-binding " + key}, []string{"binding projects/other"}},
-		{"a disabled key", "claim-stuck", failing("Cloud KMS error: the key is not enabled, current state is: DISABLED", asIs), []string{"versions enable --key=disks"}, nil},
+		{"a disabled key", "claim-stuck", failing("Cloud KMS error: the key is not enabled, current state is: DISABLED", asIs),
+			[]string{"versions enable --key=disks"}, nil},
 		{"a resize", "claim-stuck", growing("10Gi"), []string{"--size=10GB --provisioned-iops=3000"}, nil},
 	})
 }

@@ -78,7 +78,11 @@ func TestARolloutThatNeedsTheDiskTwice(t *testing.T) {
 			s.recreate()
 			s.Pods[0].DeletionTimestamp = new(metav1.NewTime(fleet.Now))
 		}), nil},
-		{"pods from before a fix still hang", sharing(func(w *world, s site) { hangs(w, s); follow(s.Workload, "web", corev1.LabelHostname) }), contends},
+		{"pods from before a fix still hang", sharing(func(w *world,
+			s site) {
+			hangs(w, s)
+			follow(s.Workload, "web", corev1.LabelHostname)
+		}), contends},
 		{"Recreate", sharing(func(_ *world, s site) { s.recreate() }), nil},
 		{"a surge of 0", limits(intstr.FromInt(0), intstr.FromString("25%")), nil},
 		{"one may be unavailable", limits(intstr.FromInt(1), intstr.FromInt(1)), nil},
@@ -122,7 +126,10 @@ func TestWorkloadsThatShareADisk(t *testing.T) {
 		}), nil},
 		{"a DaemonSet", instead(func(w *world, _ site) { w.DaemonSet("shop", "agent", "site") }), willContend},
 		{"two Deployments", beside(func(w *world, _ site) { w.Deployment("shop", "worker", "site") }), willContend},
-		{"one follows the other", beside(func(w *world, _ site) { follow(w.Deployment("shop", "worker", "site"), "web", corev1.LabelHostname) }), nil},
+		{"one follows the other", beside(func(w *world,
+			_ site) {
+			follow(w.Deployment("shop", "worker", "site"), "web", corev1.LabelHostname)
+		}), nil},
 		{"a chain of three", beside(func(w *world, _ site) {
 			follow(w.Deployment("shop", "worker", "site"), "web", corev1.LabelHostname)
 			follow(w.Deployment("shop", "api", "site"), "worker", corev1.LabelHostname)
@@ -131,7 +138,11 @@ func TestWorkloadsThatShareADisk(t *testing.T) {
 			s.Spec.NodeName, w.Deployment("shop", "worker", "site").Spec.NodeName = s.nodes[0].Object.Name, s.nodes[1].Object.Name
 		}), willContend},
 		{"a backup job", beside(func(w *world, _ site) { w.CronJob("shop", "backup", "site") }), willContend},
-		{"a backup job that waits", beside(func(w *world, s site) { s.RunOn(s.nodes[0]); w.CronJob("shop", "backup", "site").StuckOn(s.nodes[1]) }), contends},
+		{"a backup job that waits", beside(func(w *world,
+			s site) {
+			s.RunOn(s.nodes[0])
+			w.CronJob("shop", "backup", "site").StuckOn(s.nodes[1])
+		}), contends},
 		{"a suspended backup job", beside(func(w *world, _ site) {
 			w.CronJob("shop", "backup", "site").Object.(*batchv1.CronJob).Spec.Suspend = new(true)
 		}), nil},
@@ -147,7 +158,8 @@ func TestWorkloadsThatShareADisk(t *testing.T) {
 			w.BarePod("shop", "first", "site").RunOn(s.nodes[0])
 			w.BarePod("shop", "second", "site").StuckOn(s.nodes[1])
 		}), contends},
-		{"a StatefulSet's replicas have their own", instead(func(w *world, s site) { pg := w.pg(); pg.RunOn(s.nodes[0]); pg.RunOn(s.nodes[1]) }), nil},
+		{"a StatefulSet's replicas have their own",
+			instead(func(w *world, s site) { pg := w.pg(); pg.RunOn(s.nodes[0]); pg.RunOn(s.nodes[1]) }), nil},
 		{"a job on a StatefulSet's claim", instead(func(w *world, s site) { w.pg().RunOn(s.nodes[0]); w.CronJob("db", "dump", "data-pg-0") }),
 			want("volume-contended data-pg-0 medium")},
 		{"a second pod that is never scheduled", beside(func(_ *world, s site) {

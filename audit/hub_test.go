@@ -53,7 +53,8 @@ func TestAHubsIdleClaims(t *testing.T) {
 		w := newWorld()
 		hub(func(_ *world, in login) { in(user) })(w)
 		for _, f := range w.audit(t).Result.Findings {
-			if values := f.Fixes[0].YAML; f.Workload != "JupyterHub/lab" || !strings.HasPrefix(values, "singleuser:") || !strings.Contains(values, "- n2") {
+			if values := f.Fixes[0].YAML; f.Workload != "JupyterHub/lab" || !strings.HasPrefix(values, "singleuser:") ||
+				!strings.Contains(values, "- n2") {
 				t.Errorf("with %s logged in, %s is of %s, and its first fix is %+v", user, f.Name, f.Workload, f.Fixes[0])
 			}
 		}
@@ -67,7 +68,8 @@ func TestAHubsIdleClaims(t *testing.T) {
 }
 
 func TestAClaimWhoseWorkloadsWereNotListedIsUnknown(t *testing.T) {
-	for state, verdict := range map[inventory.State]result.Verdict{inventory.Complete: result.VolumeUnused, inventory.Unlisted: result.VolumeUnknown} {
+	for state, verdict := range map[inventory.State]result.Verdict{inventory.Complete: result.VolumeUnused,
+		inventory.Unlisted: result.VolumeUnknown} {
 		w := newWorld()
 		w.Volume("db", "idle", "pd-ssd")
 		w.edit = func(c *inventory.Cluster) {

@@ -48,7 +48,10 @@ func TestADiskThatDoesNotSayWhereItIs(t *testing.T) {
 		{"on Autopilot", both(asIs, onAutopilot), want("disk-pool-incompatible data-pg-0 high")},
 		{"an inline disk", inline, want("disk-pool-incompatible old high p")},
 		{"its pod is in the other zone", stuck, want("disk-attach-rejected data-pg-0 critical p")},
-		{"the pod names the zone", handMade(func(_ *world, pg *fleet.Workload) { selecting(corev1.LabelTopologyZone, "us-central1-a")(pg.Spec) }), nil},
+		{"the pod names the zone", handMade(func(_ *world,
+			pg *fleet.Workload) {
+			selecting(corev1.LabelTopologyZone, "us-central1-a")(pg.Spec)
+		}), nil},
 		{"a zone label", handMade(func(_ *world, pg *fleet.Workload) {
 			pg.Volumes[0].PV.Labels = map[string]string{corev1.LabelTopologyZone: "us-central1-a"}
 		}), nil},
@@ -58,7 +61,8 @@ func TestADiskThatDoesNotSayWhereItIs(t *testing.T) {
 	listen(t, []saying{
 		{"the volume gets an affinity", "disk-pool-incompatible", asIs, []string{"patch pv", `"values":["us-central1-a"]`}, []string{"delete"}},
 		{"the workload does", "disk-pool-incompatible", inline, []string{"patch deployment old", corev1.LabelTopologyZone}, nil},
-		{"and the stuck pod goes", "disk-attach-rejected", stuck, []string{"stuck in us-central1-b", "patch pv", "delete pod pg-0"}, []string{"machine-family"}},
+		{"and the stuck pod goes", "disk-attach-rejected", stuck, []string{"stuck in us-central1-b", "patch pv", "delete pod pg-0"},
+			[]string{"machine-family"}},
 	})
 }
 
@@ -111,14 +115,20 @@ func TestWhyAPodHasNowhereToRun(t *testing.T) {
 		return in(zoneB, func(_ *world, pg *fleet.Workload) { pg.Unschedulable(since) })
 	}
 	listen(t, []saying{
-		{"unschedulable for an hour", check, waiting(time.Hour), []string{`"broken_now":true`, "--node-locations=us-central1-a,us-central1-b"}, nil},
+		{"unschedulable for an hour", check, waiting(time.Hour),
+			[]string{`"broken_now":true`, "--node-locations=us-central1-a,us-central1-b"}, nil},
 		{"for five minutes", check, waiting(5 * time.Minute), nil, []string{"broken_now"}},
 		{"another region", check, in("us-east1-b", asIs), []string{"another region", "to us-central1-a", "Retain"}, []string{"node-pools"}},
-		{"the pod insists on its zone", check, in(zoneB, func(_ *world, pg *fleet.Workload) { selecting(corev1.LabelTopologyZone, "us-central1-a")(pg.Spec) }),
+		{"the pod insists on its zone", check,
+			in(zoneB, func(_ *world, pg *fleet.Workload) { selecting(corev1.LabelTopologyZone, "us-central1-a")(pg.Spec) }),
 			[]string{"Copy the disk"}, []string{"node-pools"}},
 		{"a parked pool", check, parked(time.Hour), []string{"resize main --node-pool=parked"}, nil},
 		{"a label that no pool has", check, in("us-central1-a", func(_ *world, pg *fleet.Workload) { selecting("tier", "db")(pg.Spec) }),
 			[]string{"--node-labels=tier=db", `"tier":null`}, nil},
+		{"a pod that has only just begun to wait", check, in("us-central1-a", func(_ *world, pg *fleet.Workload) {
+			selecting("tier", "db")(pg.Spec)
+			pg.Unschedulable(time.Minute)
+		}), []string{"delete pod pg-0"}, []string{"broken_now"}},
 		{"a family that refuses the disk", check, in("us-central1-a", func(_ *world, pg *fleet.Workload) { selecting(family, "n4")(pg.Spec) }),
 			[]string{"to pool p"}, []string{"node-pools"}},
 		{"an affinity to the old region", check, in("us-central1-a", func(_ *world, pg *fleet.Workload) {
@@ -147,7 +157,8 @@ func TestClassesThatBindEarly(t *testing.T) {
 		{"it has happened", early(asIs, fleet.InZone(zoneB)), want("volume-stranded data-pg-0 high")},
 		{"the class keeps to its zone", early(func(w *world, _ *fleet.Workload) {
 			w.Class("pd-ssd", "").AllowedTopologies = []corev1.TopologySelectorTerm{{
-				MatchLabelExpressions: []corev1.TopologySelectorLabelRequirement{{Key: "topology.gke.io/zone", Values: []string{"us-central1-a"}}},
+				MatchLabelExpressions: []corev1.TopologySelectorLabelRequirement{{Key: "topology.gke.io/zone",
+					Values: []string{"us-central1-a"}}},
 			}}
 		}), nil},
 		{"a regional disk has its zone too", early(asIs, fleet.Regional("us-central1-a", zoneB)), nil},
@@ -157,5 +168,6 @@ func TestClassesThatBindEarly(t *testing.T) {
 		}), nil},
 		{"classes unread", without(early(asIs), inventory.StorageClasses), nil},
 	})
-	listen(t, []saying{{"the cause of a stranded disk", "volume-stranded", early(asIs, fleet.InZone(zoneB)), []string{"Immediate", "WaitForFirstConsumer"}, nil}})
+	listen(t, []saying{{"the cause of a stranded disk", "volume-stranded", early(asIs, fleet.InZone(zoneB)),
+		[]string{"Immediate", "WaitForFirstConsumer"}, nil}})
 }

@@ -35,12 +35,12 @@ func whyStuck(p *ObjectPass, pv *storage.PV, attachment *storagev1.VolumeAttachm
 			h.message = failure.Message
 		}
 	}
-	for _, find := range []func() (string, result.Fix){h.nodeGone, h.badHandle, h.badModes, h.notReadOnly, h.byError} {
+	for _, find := range []func() (string, result.Fix){h.nodeGone, h.noDriver, h.badHandle, h.badModes, h.notReadOnly, h.byError} {
 		if cause, remedy := find(); cause != "" {
 			return cause, remedy
 		}
 	}
-	return "", h.retry("Start the attach afresh, which also brings back its first error")
+	return "", h.retry("Start the attach afresh. If it fails again, its first error gives the cause")
 }
 
 // retry deletes an attachment that never came about. Its finalizer stays, so the driver detaches whatever it must.
@@ -58,6 +58,13 @@ func (h hang) nodeGone() (string, result.Fix) {
 	return "that node is gone", h.retry("Delete the attachment")
 }
 
+func (h hang) noDriver() (string, result.Fix) {
+	if cause, fixes := driverOff(h.ObjectPass, request{}); cause != "" {
+		return cause, fixes[0]
+	}
+	return "", result.Fix{}
+}
+
 func (h hang) badHandle() (string, result.Fix) {
 	csi := h.pv.Spec.CSI
 	if csi == nil {
@@ -72,8 +79,9 @@ func (h hang) badHandle() (string, result.Fix) {
 		return cause, h.CorrectHandle(h.pv.Name, disk)
 	}
 	return cause, result.Fix{
-		Title:    "Find the disk, then set the volume to Retain and create it again with the disk's whole handle",
-		Commands: []string{shell.Gcloud("compute", "disks", "list", "--project="+h.Key.Project, "--filter=name="+path.Base(csi.VolumeHandle), "--uri")},
+		Title: "Find the disk, then set the volume to Retain and create it again with the disk's whole handle",
+		Commands: []string{shell.Gcloud("compute", "disks", "list", "--project="+h.Key.Project,
+			"--filter=name="+path.Base(csi.VolumeHandle), "--uri")},
 	}
 }
 
@@ -124,7 +132,8 @@ func (h hang) writer() *writing {
 func (h hang) notReadOnly() (string, result.Fix) {
 	spec := &h.pv.Spec
 	readOnly := spec.CSI != nil && spec.CSI.ReadOnly || spec.GCEPersistentDisk != nil && spec.GCEPersistentDisk.ReadOnly
-	held := diskerror.InUse(h.message) || slices.ContainsFunc(h.pv.Attachments, func(a *storagev1.VolumeAttachment) bool { return a.Status.Attached })
+	held := diskerror.InUse(h.message) || slices.ContainsFunc(h.pv.Attachments,
+		func(a *storagev1.VolumeAttachment) bool { return a.Status.Attached })
 	forReaders := h.pv.Ref.Location == inventory.MultiZone || h.pv.Disk != nil && h.pv.Disk.AccessMode == "READ_ONLY_MANY"
 	if readOnly || !slices.Contains(spec.AccessModes, corev1.ReadOnlyMany) || !held && !forReaders {
 		return "", result.Fix{}
@@ -145,21 +154,20 @@ func (h hang) byError() (string, result.Fix) {
 	if about, disabled := diskerror.AboutKey(h.message); about {
 		return "its Cloud KMS key cannot be used", keyFix(h.ObjectPass, cmp.Or(h.pv.Disk, &inventory.Disk{}).KMSKey, disabled)
 	}
-	switch {
+	switch node := h.attachment.Spec.NodeName; {
 	case diskerror.AboutLimit(h.message):
-		move := result.Fix{Title: "Send the pod to a node that has a slot", Commands: []string{h.Kubectl("", "cordon", shell.Name(h.attachment.Spec.NodeName))}}
-		for _, pod := range h.pv.Pods {
-			if pod.Spec.NodeName == h.attachment.Spec.NodeName && len(pod.OwnerReferences) > 0 {
-				move.Commands = append(move.Commands, h.Kubectl(pod.Namespace, "delete", "pod", shell.Name(pod.Name)))
-			}
+		return "that node has no attach slot left", result.Fix{
+			Title:    "Send the pod to a node that has a slot",
+			Commands: append([]string{h.Kubectl("", "cordon", shell.Name(node))}, waitingOn(h.ObjectPass, node)...),
 		}
-		return "that node has no attach slot left", move
+	case diskerror.NeedsConversion(h.message) && len(h.pv.Pods) > 0 && h.Model().WorkloadOf(h.pv.Pods[0]) != nil && h.Node(node) != nil:
+		w, series := h.Model().Record(h.Model().WorkloadOf(h.pv.Pods[0])), h.Node(node).Machine.Series()
+		return "the disk has been attached to another generation of machines, and keeps to that", h.AvoidSeries(w, series, h.pv.Pods[0].Name)
 	case diskerror.Denied(h.message) && storage.Located(h.pv.Ref) && h.Key.Project != "":
 		return "GKE has no permission to use the disk", result.Fix{
 			Title: "Let the cluster's service agent use the disk",
-			Commands: []string{fix.All("number=$("+shell.Gcloud("projects", "describe", shell.Name(h.Key.Project), "--format=value(projectNumber)")+")",
-				shell.Compute("disks add-iam-policy-binding", h.pv.Ref, "--role=roles/compute.storageAdmin")+
-					` --member="serviceAccount:service-$number@container-engine-robot.iam.gserviceaccount.com"`)},
+			Commands: []string{grantToAgent(h.ObjectPass, "container-engine-robot",
+				shell.Compute("disks add-iam-policy-binding", h.pv.Ref, "--role=roles/compute.storageAdmin"))},
 		}
 	}
 	return "", result.Fix{}
@@ -170,7 +178,8 @@ func stuckDetach(p *ObjectPass, pv *storage.PV, attachment *storagev1.VolumeAtta
 	node := attachment.Spec.NodeName
 	if !storage.Located(pv.Ref) {
 		return result.Fix{
-			Title: "Detach the disk from that node's VM, once nothing there has it mounted", Notes: []string{"The volume does not name one disk, so no command is given."},
+			Title: "Detach the disk from that node's VM, once nothing there has it mounted",
+			Notes: []string{"The volume does not name one disk, so no command is given."},
 		}
 	}
 	for _, vm := range cmp.Or(pv.Disk, &inventory.Disk{}).Users {

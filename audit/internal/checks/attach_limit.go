@@ -2,6 +2,7 @@ package checks
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
@@ -53,7 +54,8 @@ func findFullNodes(p *ObjectPass) {
 		blocked := slots.LimitError != "" || fullest.used > fullest.room && slots.Pending > 0
 		overpromised := fullest.nearlyFull() && promise > fullest.room
 		f := at(result.Finding{Kind: "Node", Name: node.Name, Severity: result.Low, BrokenNow: blocked}, node.Target())
-		f.Summary = fmt.Sprintf("Node %s (%s) uses %d of its %d slots for %s", node.Name, node.Machine.Type, fullest.used, fullest.room, strings.TrimSpace(fullest.of+" disks"))
+		f.Summary = fmt.Sprintf("Node %s (%s) uses %d of its %d slots for %s", node.Name, node.Machine.Type, fullest.used, fullest.room,
+			strings.TrimSpace(fullest.of+" disks"))
 		f.Evidence = []string{fmt.Sprintf("Beside its boot disk it has %d disks, %d of them still attaching.", len(slots.Disks), slots.Pending)}
 		if slots.LimitError != "" {
 			f.Evidence = append(f.Evidence, "The error: "+slots.LimitError)
@@ -89,13 +91,14 @@ func fullestLimit(limits []table.Limit, slots *storage.Slots, promise int) usage
 func slotFixes(p *ObjectPass, node *storage.Node, fullest usage, blocked, overpromised bool) []result.Fix {
 	var fixes []result.Fix
 	if blocked || overpromised {
-		fixes = append(fixes, result.Fix{
-			Title: "Keep new pods off the node, and delete any that wait there for a disk",
-			Commands: []string{
-				p.Kubectl("", "cordon", shell.Name(node.Name)),
-				p.Kubectl("", "get", "pods", "--all-namespaces", "--field-selector", "status.phase=Pending,spec.nodeName="+node.Name),
-			},
-		})
+		keepOff := result.Fix{
+			Title:    "Keep new pods off the node, and replace any that wait there for a disk",
+			Commands: []string{p.Kubectl("", "cordon", shell.Name(node.Name))},
+		}
+		if blocked {
+			keepOff.Commands = append(keepOff.Commands, waitingOn(p, node.Name)...)
+		}
+		fixes = append(fixes, keepOff)
 	}
 	if overpromised {
 		fixes = append(fixes, result.Fix{
@@ -106,8 +109,23 @@ func slotFixes(p *ObjectPass, node *storage.Node, fullest usage, blocked, overpr
 		})
 	}
 	spread := result.Fix{Title: "Spread the volumes over more nodes, or use a machine type with more slots"}
-	if node.Pool != nil {
-		spread.Commands = []string{p.NodePools("describe", node.Pool.Name)}
+	if pool := node.Pool; pool != nil && pool.Autoscaled {
+		spread.Notes = []string{"The autoscaler adds a node once the scheduler finds no slot, up to the pool's maximum."}
+	} else if pool != nil && !pool.FromNodes && len(pool.Zones) > 0 {
+		nodes := (len(pool.Nodes)+len(pool.Zones)-1)/len(pool.Zones) + 1
+		spread.Notes = []string{"The command adds a node in each of the pool's zones, by today's count. Pods move there as they are replaced."}
+		spread.Commands = []string{p.ResizePool(pool.Name, nodes)}
 	}
 	return append(fixes, spread)
+}
+
+// waitingOn returns the commands that delete the pods that wait on a node for a disk, and that a controller makes again.
+func waitingOn(p *ObjectPass, node string) []string {
+	var commands []string
+	for _, pod := range p.WaitingOn(node) {
+		if len(pod.OwnerReferences) > 0 {
+			commands = append(commands, p.Kubectl(pod.Namespace, "delete", "pod", shell.Name(pod.Name), "--ignore-not-found"))
+		}
+	}
+	return slices.Compact(commands)
 }

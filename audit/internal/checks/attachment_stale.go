@@ -106,12 +106,14 @@ func attachmentFault(p *ObjectPass, pv *storage.PV, attachment *storagev1.Volume
 			return nil
 		}
 		remedy := stuckDetach(p, pv, attachment)
-		return []fault{{cause: "is stuck detaching from node " + node, detail: detail(stamp(attachment.DeletionTimestamp.Time), status.DetachError), fix: remedy}}
+		return []fault{{cause: "is stuck detaching from node " + node,
+			detail: detail(stamp(attachment.DeletionTimestamp.Time), status.DetachError), fix: remedy}}
 	case p.fresh(attachment.CreationTimestamp.Time, disk.LastAttach, disk.LastDetach):
 		return nil
 	case !status.Attached:
 		why, remedy := whyStuck(p, pv, attachment)
-		stuck := fault{cause: "is stuck attaching to node " + node, detail: detail(stamp(attachment.CreationTimestamp.Time), status.AttachError), fix: remedy, waiting: true}
+		stuck := fault{cause: "is stuck attaching to node " + node,
+			detail: detail(stamp(attachment.CreationTimestamp.Time), status.AttachError), fix: remedy, waiting: true}
 		if why != "" {
 			stuck.cause += ": " + why
 		} else if held := holderFaults(p, pv); len(held) > 0 {
@@ -125,7 +127,8 @@ func attachmentFault(p *ObjectPass, pv *storage.PV, attachment *storagev1.Volume
 		cause:  fmt.Sprintf("is attached to node %s for Kubernetes, but not for Compute Engine", node),
 		detail: detail(stamp(attachment.CreationTimestamp.Time), nil),
 		fix: result.Fix{
-			Title: "Delete the stale attachment", Notes: []string{"Kubernetes attaches the disk again where a pod needs it. Restart any pod that had it mounted."},
+			Title:    "Delete the stale attachment",
+			Notes:    []string{"Kubernetes attaches the disk again where a pod needs it. Restart any pod that had it mounted."},
 			Commands: []string{p.Kubectl("", "delete", "volumeattachment", shell.Name(attachment.Name))},
 		},
 	}}
@@ -133,7 +136,8 @@ func attachmentFault(p *ObjectPass, pv *storage.PV, attachment *storagev1.Volume
 
 // holderFaults finds the VMs that have the disk without Kubernetes knowing.
 func holderFaults(p *ObjectPass, pv *storage.PV) []fault {
-	if pv.Disk == nil || !p.Reads.Whole(inventory.VolumeAttachments) || p.fresh(pv.Disk.LastAttach, pv.Disk.LastDetach, pv.CreationTimestamp.Time) {
+	if pv.Disk == nil || !p.Reads.Whole(inventory.VolumeAttachments) ||
+		p.fresh(pv.Disk.LastAttach, pv.Disk.LastDetach, pv.CreationTimestamp.Time) {
 		return nil
 	}
 	// Other clusters may rightly hold a disk that is shared, or that this one has let go of.
@@ -144,7 +148,8 @@ func holderFaults(p *ObjectPass, pv *storage.PV) []fault {
 		node := p.NodeOn(vm)
 		known := slices.ContainsFunc(pv.Attachments, func(a *storagev1.VolumeAttachment) bool { return runs(p, vm, a.Spec.NodeName) })
 		// Before CSI migration, an in-tree volume has no VolumeAttachment.
-		inTree := node != nil && pv.Spec.CSI == nil && slices.ContainsFunc(pv.Pods, func(pod *corev1.Pod) bool { return pod.Spec.NodeName == node.Name })
+		inTree := node != nil && pv.Spec.CSI == nil &&
+			slices.ContainsFunc(pv.Pods, func(pod *corev1.Pod) bool { return pod.Spec.NodeName == node.Name })
 		// Another volume of the same disk may be the one that attached it.
 		twin := node != nil && p.VolumesOf(pv.Ref) > 1
 		if known || inTree || twin || node == nil && !ours {
@@ -154,7 +159,8 @@ func holderFaults(p *ObjectPass, pv *storage.PV) []fault {
 		if node != nil {
 			cause = fmt.Sprintf("is attached to node %s for Compute Engine, but not for Kubernetes", node.Name)
 		}
-		faults = append(faults, fault{cause: cause, detail: fmt.Sprintf("Disk %s lists VM %s among its users.", pv.Ref.Name, vm.Name), fix: detach(pv, vm)})
+		faults = append(faults, fault{cause: cause, detail: fmt.Sprintf("Disk %s lists VM %s among its users.", pv.Ref.Name, vm.Name),
+			fix: detach(pv, vm)})
 	}
 	return faults
 }

@@ -3,7 +3,6 @@ package checks
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -30,8 +29,8 @@ var claimStuck = &Check{
 	Objects:   findStuckClaims,
 }
 
-// eventLife is how long the API server keeps an event. A controller that still tries has a newer one.
-const eventLife = time.Hour
+// longestPause is well above the driver's five minutes between tries. An older event is of a failure that has stopped.
+const longestPause = 30 * time.Minute
 
 // failure is what keeps going wrong with a claim.
 type failure struct {
@@ -56,9 +55,11 @@ func findStuckClaims(p *ObjectPass) {
 		f.Summary = fmt.Sprintf("Claim %s/%s gets no volume: %s.", claim.Namespace, claim.Name, cause)
 		if !pending {
 			f.Severity, f.BrokenNow = result.Medium, false
-			f.Summary = fmt.Sprintf("Claim %s/%s cannot grow to %s: %s.", claim.Namespace, claim.Name, claim.Spec.Resources.Requests.Storage(), cause)
+			f.Summary = fmt.Sprintf("Claim %s/%s cannot grow to %s: %s.", claim.Namespace, claim.Name,
+				claim.Spec.Resources.Requests.Storage(), cause)
 		}
-		f.Evidence, f.Fixes = []string{fmt.Sprintf("It has failed since %s. The error: %s", stamp(failed.since), diskerror.Clip(failed.message))}, fixes
+		f.Evidence, f.Fixes = []string{fmt.Sprintf("It has failed since %s. The error: %s", stamp(failed.since),
+			diskerror.Clip(failed.message))}, fixes
 		p.reportAbout(volume, f)
 	}
 }
@@ -84,7 +85,7 @@ func failureOf(p *ObjectPass, claim *corev1.PersistentVolumeClaim) failure {
 	var failed failure
 	for _, event := range p.EventsOf(claim) {
 		first, last := storage.Span(event)
-		if event.Reason != reason || p.Now.Sub(last) > eventLife {
+		if event.Reason != reason || p.Now.Sub(last) > longestPause {
 			continue
 		}
 		if failed.message == "" || first.Before(failed.since) {
@@ -146,7 +147,8 @@ func quotaFix(p *ObjectPass, metric string, limit, wantedGiB int64) result.Fix {
 		Notes: []string{"The driver tries again by itself once it is granted. Boot disks count too, and deleting unused disks frees some."},
 	}
 	if id := diskQuotas[metric]; id != "" && limit > 0 && p.Key.Project != "" {
-		raise.Commands = []string{shell.Gcloud("beta", "quotas", "preferences", "create", "--service=compute.googleapis.com", "--project="+p.Key.Project,
+		raise.Commands = []string{shell.Gcloud("beta", "quotas", "preferences", "create", "--service=compute.googleapis.com",
+			"--project="+p.Key.Project,
 			"--quota-id="+id, "--dimensions=region="+p.Region(), fmt.Sprint("--preferred-value=", 2*(limit+wantedGiB))) +
 			` --email="$(gcloud config get account)"`}
 	} else {
@@ -160,11 +162,13 @@ func keyFix(p *ObjectPass, key string, disabled bool) result.Fix {
 	parts := strings.Split(key, "/")
 	known := len(parts) == 8 && parts[0] == "projects"
 	if disabled {
-		enable := result.Fix{Title: "Enable the key's primary version again", Notes: []string{"A disk that was made under an older version needs that one."}}
+		enable := result.Fix{Title: "Enable the key's primary version again",
+			Notes: []string{"A disk that was made under an older version needs that one."}}
 		if known {
-			enable.Commands = []string{fix.All("version=$("+shell.Gcloud("kms", "keys", "describe", key, "--format=value(primary.name.basename())")+")",
-				shell.Gcloud("kms", "keys", "versions", "enable", "--key="+path.Base(key), "--keyring="+parts[5], "--location="+parts[3], "--project="+parts[1])+
-					` "$version"`)}
+			primary := shell.Gcloud("kms", "keys", "describe", key, "--format=value(primary.name.basename())")
+			version := shell.Gcloud("kms", "keys", "versions", "enable",
+				"--key="+parts[7], "--keyring="+parts[5], "--location="+parts[3], "--project="+parts[1])
+			enable.Commands = []string{fix.All("version=$("+primary+")", version+` "$version"`)}
 		}
 		return enable
 	}
@@ -174,20 +178,25 @@ func keyFix(p *ObjectPass, key string, disabled bool) result.Fix {
 		Notes: []string{"The key must also exist, in the disk's region or the global one."},
 	}
 	if known && p.Key.Project != "" {
-		grant.Commands = []string{fix.All("number=$("+shell.Gcloud("projects", "describe", shell.Name(p.Key.Project), "--format=value(projectNumber)")+")",
-			shell.Gcloud("kms", "keys", "add-iam-policy-binding", key, "--role="+role)+
-				` --member="serviceAccount:service-$number@compute-system.iam.gserviceaccount.com"`)}
+		grant.Commands = []string{grantToAgent(p, "compute-system", shell.Gcloud("kms", "keys", "add-iam-policy-binding", key, "--role="+role))}
 	}
 	return grant
+}
+
+// grantToAgent completes a command that adds a binding with one of the service agents of the cluster's project.
+func grantToAgent(p *ObjectPass, agent, command string) string {
+	number := shell.Gcloud("projects", "describe", shell.Name(p.Key.Project), "--format=value(projectNumber)")
+	return fix.All("number=$("+number+")", command+` --member="serviceAccount:service-$number@`+agent+`.iam.gserviceaccount.com"`)
 }
 
 // iopsFixes are for a small Hyperdisk, whose IOPS are fixed below what a larger one must have.
 func iopsFixes(p *ObjectPass, claim *corev1.PersistentVolumeClaim, volume *record.Volume, wantedGiB, least int64) []result.Fix {
 	if storage.Located(volume.Ref) {
 		return []result.Fix{{
-			Title:    "Give the disk its new size and IOPS in one step",
-			Notes:    []string{"The resizer's next try then finds it grown, and Kubernetes grows the file system."},
-			Commands: []string{shell.Compute("disks update", volume.Ref, fmt.Sprintf("--size=%dGB", wantedGiB), fmt.Sprint("--provisioned-iops=", least))},
+			Title: "Give the disk its new size and IOPS in one step",
+			Notes: []string{"The resizer's next try then finds it grown, and Kubernetes grows the file system."},
+			Commands: []string{shell.Compute("disks update", volume.Ref, fmt.Sprintf("--size=%dGB", wantedGiB),
+				fmt.Sprint("--provisioned-iops=", least))},
 		}}
 	}
 	if source := cloneSource(p, claim.Namespace, &claim.Spec); source != nil && volume.Future {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
@@ -69,7 +70,8 @@ func findUnprovisionable(p *ObjectPass) {
 
 func obstacleOf(p *ObjectPass, r request, subject result.Finding) (string, []result.Fix) {
 	// Both of these reason from a volume that is not there.
-	if (r.class.StorageClass == nil || r.Spec.Selector != nil) && (!p.Reads.Whole(inventory.StorageClasses) || !p.Reads.Whole(inventory.Volumes)) {
+	if (r.class.StorageClass == nil || r.Spec.Selector != nil) &&
+		(!p.Reads.Whole(inventory.StorageClasses) || !p.Reads.Whole(inventory.Volumes)) {
 		p.keepOpen(subject)
 		return "", nil
 	}
@@ -149,8 +151,15 @@ func hasSelector(p *ObjectPass, r request) (string, []result.Fix) {
 	if r.Spec.Selector == nil {
 		return "", nil
 	}
+	if volume := p.FreeInOtherClass(r.Request); volume != "" {
+		return fmt.Sprintf("its selector matches the free volume %s, but that is not of its class %s", volume, r.Class), []result.Fix{{
+			Title:    fmt.Sprintf("Give volume %s the claim's class, so that they bind", volume),
+			Commands: []string{p.Patch("", "pv", volume, fmt.Appendf(nil, `{"spec":{"storageClassName":%s}}`, shell.JSON(r.Class)))},
+		}}
+	}
 	return "no free volume matches its selector, and the driver makes none for a claim that has one",
-		[]result.Fix{p.AskAgain("Drop the selector, if a new, empty disk is what it should get", r.Volume, fix.ClaimChange{Selector: json.RawMessage("null")})}
+		[]result.Fix{p.AskAgain("Drop the selector, if a new, empty disk is what it should get", r.Volume,
+			fix.ClaimChange{Selector: json.RawMessage("null")})}
 }
 
 func badSize(p *ObjectPass, r request) (string, []result.Fix) {
@@ -162,7 +171,8 @@ func badSize(p *ObjectPass, r request) (string, []result.Fix) {
 			[]result.Fix{p.AskAgain(fmt.Sprintf("Ask for %d GiB", least), r.Volume, fix.Sized(least))}
 	case r.SizeGiB > facts.MaxGiB:
 		return fmt.Sprintf("it asks for %d GiB, and %s ends at %d GiB", r.SizeGiB, r.Disk, facts.MaxGiB),
-			[]result.Fix{p.AskAgain(fmt.Sprintf("Ask for %d GiB, and put the rest on further claims", facts.MaxGiB), r.Volume, fix.Sized(facts.MaxGiB))}
+			[]result.Fix{p.AskAgain(fmt.Sprintf("Ask for %d GiB, and put the rest on further claims", facts.MaxGiB), r.Volume,
+				fix.Sized(facts.MaxGiB))}
 	}
 	return "", nil
 }
@@ -179,7 +189,8 @@ func badMode(p *ObjectPass, r request) (string, []result.Fix) {
 			[]result.Fix{once(), filestore(p, r, "Or use a Filestore class, which many nodes can write to")}
 	case writeMany && facts.SingleWriter:
 		return fmt.Sprintf("it asks for ReadWriteMany, and %s has one writer", r.Disk),
-			[]result.Fix{once(), otherType(p, r, "Or use hyperdisk-balanced, which several nodes can write to as a block device", "hyperdisk-balanced")}
+			[]result.Fix{once(), otherType(p, r, "Or use hyperdisk-balanced, which several nodes can write to as a block device",
+				"hyperdisk-balanced")}
 	case known && slices.Contains(r.Modes, corev1.ReadOnlyMany) && !facts.ReadOnlyMany:
 		return fmt.Sprintf("it asks for ReadOnlyMany, which %s lacks", r.Disk),
 			[]result.Fix{once(), otherType(p, r, "Or use hyperdisk-ml, which many nodes can read", "hyperdisk-ml")}

@@ -40,13 +40,15 @@ func findEarlyBinding(p *ObjectPass) {
 			}
 			user := model.Record(w)
 			f := result.Finding{
-				Kind: user.Kind, Namespace: user.Namespace, Name: user.Name, Workload: user.String(), Owner: user.Owner.String(), Severity: result.Medium,
+				Kind: user.Kind, Namespace: user.Namespace, Name: user.Name, Workload: user.String(), Owner: user.Owner.String(),
+				Severity: result.Medium,
 			}
 			if p.GKE == nil {
 				p.keepOpen(f) // A pool without nodes may be waiting in those zones.
 				continue
 			}
-			f.Summary = fmt.Sprintf("StorageClass %s may make the next disk of %s in %s, where it cannot run.", class.Name, called(user), words.List(closed))
+			f.Summary = fmt.Sprintf("StorageClass %s may make the next disk of %s in %s, where it cannot run.", class.Name, called(user),
+				words.List(closed))
 			f.Evidence = []string{"The class's binding mode is Immediate. The workload can run in " + words.List(open) + "."}
 			f.Fixes = []result.Fix{p.BindLate(class.Name)}
 			p.report(f)

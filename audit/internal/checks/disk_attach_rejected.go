@@ -27,7 +27,8 @@ func findRejected(p *DiskPass) {
 			if slices.ContainsFunc(volume.Waits, func(wait record.Wait) bool {
 				return p.Judge.Volume(p.Key.Project, volume, wait.On.Machine).Answer == table.Unknown
 			}) {
-				p.unknown(aboutVolume(volume, nil), "a pod waits for the disk, and it is not known whether its node can attach it", "Look at the pod's events.")
+				p.unknown(aboutVolume(volume, nil), "a pod waits for the disk, and it is not known whether its node can attach it",
+					"Look at the pod's events.")
 			}
 			continue
 		}
@@ -51,7 +52,8 @@ func findRejected(p *DiskPass) {
 		}
 		f.Evidence = append(f.Evidence, waitEvidence(first))
 		if first.OtherZone != "" {
-			f.Summary = fmt.Sprintf("%s is stuck in %s, and its %s attaches only in %s.", who, first.OtherZone, described(volume), words.List(volume.Zones))
+			f.Summary = fmt.Sprintf("%s is stuck in %s, and its %s attaches only in %s.", who, first.OtherZone, described(volume),
+				words.List(volume.Zones))
 			f.Fixes = []result.Fix{p.Fixer.KeepToZones(volume, w, waits)}
 		}
 		if first.OtherZone == "" || p.Judge.Volume(p.Key.Project, volume, first.On.Machine).Answer == table.No {

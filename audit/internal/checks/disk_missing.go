@@ -18,8 +18,9 @@ var diskMissing = &Check{
 	ID: "disk-missing", Group: attachments, Title: "A volume's disk does not exist",
 	Doc:      "A complete listing of its project and zone lacks the disk that a PersistentVolume names. A volume that is new, or being deleted, raises nothing.",
 	Severity: "critical when a pod uses it; else low",
-	Requires: sources{inventory.Volumes, inventory.Claims, inventory.Pods}, Uses: sources{inventory.Disks, inventory.VolumeAttachments, inventory.Recheck},
-	Objects: findMissing,
+	Requires: sources{inventory.Volumes, inventory.Claims, inventory.Pods},
+	Uses:     sources{inventory.Disks, inventory.VolumeAttachments, inventory.Recheck},
+	Objects:  findMissing,
 }
 
 func findMissing(p *ObjectPass) {
@@ -27,7 +28,8 @@ func findMissing(p *ObjectPass) {
 		f := aboutPV(pv)
 		if !p.Missing(pv) {
 			if pv.Disk == nil {
-				p.unknownUnlessGap(inventory.Disks, f, "the volume's handle does not lead to one disk", "Check its volumeHandle or pdName.")
+				p.unknownUnlessGap(inventory.Disks, f, "the volume's handle does not lead to one listed disk",
+					"Check its volumeHandle or pdName.")
 			}
 			continue
 		}

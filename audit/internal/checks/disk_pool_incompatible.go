@@ -50,7 +50,8 @@ func findIncompatible(p *DiskPass) {
 		if worst == nil || mayBeStuck {
 			switch {
 			case unknown && !volume.Exists() && volume.Disk.Type != "": // A template is not in the list of volumes.
-				p.unknown(aboutVolume(volume, nil), "it is not known whether every machine that the workload can land on attaches the disks that it will get",
+				p.unknown(aboutVolume(volume, nil),
+					"it is not known whether every machine that the workload can land on attaches the disks that it will get",
 					"Pin the workload to a machine family that attaches them.")
 			case unknown || mayBeStuck:
 				p.keepOpen(aboutVolume(volume, nil))
@@ -80,7 +81,8 @@ func otherZones(p *DiskPass, volume *record.Volume) result.Finding {
 	w := p.Workloads[other.Workload]
 	f := at(aboutVolume(volume, w), other.Targets...)
 	f.Severity, f.Fixes = result.High, []result.Fix{p.Fixer.KeepToZones(volume, w, nil)}
-	f.Summary = fmt.Sprintf("%s can land in %s, and its %s attaches only in %s.", called(w), words.List(other.Zones), described(volume), words.List(volume.Zones))
+	f.Summary = fmt.Sprintf("%s can land in %s, and its %s attaches only in %s.", called(w), words.List(other.Zones), described(volume),
+		words.List(volume.Zones))
 	f.Evidence = []string{"Neither the volume nor the workload has a constraint that keeps the pod to the disk's zone."}
 	return f
 }

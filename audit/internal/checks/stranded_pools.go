@@ -13,7 +13,6 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
-	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -87,9 +86,8 @@ func (s stranding) parkedPool() []result.Fix {
 	for _, pool := range s.Pools {
 		if pool.Parked && s.wouldTake(*pool) {
 			return []result.Fix{{
-				Title: fmt.Sprintf("Give pool %s a node: it matches, but has none and does not scale", pool.Name),
-				Commands: []string{shell.Gcloud("container", "clusters", "resize", shell.Name(s.Key.Name), "--node-pool="+pool.Name, "--num-nodes=1",
-					"--location="+s.Key.Location, "--project="+s.Key.Project)},
+				Title:    fmt.Sprintf("Give pool %s a node: it matches, but has none and does not scale", pool.Name),
+				Commands: []string{s.ResizePool(pool.Name, 1)},
 			}}
 		}
 	}
@@ -107,9 +105,10 @@ func (s stranding) widerPool() []result.Fix {
 			there := *pool
 			if there.Zones = []string{zone}; !slices.Contains(pool.Zones, zone) && s.wouldTake(there) {
 				return []result.Fix{{
-					Title:    fmt.Sprintf("Extend pool %s to %s", pool.Name, zone),
-					Notes:    []string{"Its nodes in the other zones stay. The new zone gets as many as each of them has."},
-					Commands: []string{s.NodePools("update", pool.Name, "--node-locations="+strings.Join(append(slices.Clone(pool.Zones), zone), ","))},
+					Title: fmt.Sprintf("Extend pool %s to %s", pool.Name, zone),
+					Notes: []string{"Its nodes in the other zones stay. The new zone gets as many as each of them has."},
+					Commands: []string{s.NodePools("update", pool.Name,
+						"--node-locations="+strings.Join(append(slices.Clone(pool.Zones), zone), ","))},
 				}}
 			}
 		}
@@ -149,14 +148,16 @@ func (s stranding) newPool() []result.Fix {
 		}
 		for _, zone := range s.zones() {
 			config := inventory.Pool{
-				Name: cmp.Or(name, machine.Series()+"-"+zone), Version: s.Version(), MachineType: machineType, Zones: []string{zone}, Labels: wanted,
+				Name: cmp.Or(name, machine.Series()+"-"+zone), Version: s.Version(), MachineType: machineType, Zones: []string{zone},
+				Labels: wanted,
 			}
 			taken := slices.ContainsFunc(s.Pools, func(pool *placement.Pool) bool { return pool.Name == config.Name })
 			if !taken && s.wouldTake(placement.Pool{Pool: config, Machine: machine}) {
 				return []result.Fix{{
 					Title: fmt.Sprintf("Add a pool that it matches, in %s", zone),
 					Notes: []string{"The pool has no taint, so other pods can land on it too."},
-					Commands: []string{s.NodePools("create", config.Name, "--machine-type="+machineType, "--node-locations="+zone, "--num-nodes=1",
+					Commands: []string{s.NodePools("create", config.Name, "--machine-type="+machineType, "--node-locations="+zone,
+						"--num-nodes=1",
 						"--node-labels="+labels.Set(wanted).String())},
 				}}
 			}

@@ -19,9 +19,9 @@ import (
 
 var volumeContended = &Check{
 	ID: "volume-contended", Group: disks, Title: "Pods on two nodes need a disk that one node can write",
-	Doc: "Two pods that must run at once share a single-writer disk, and can be on different nodes: a rolling update that waits for the new pod, " +
-		"several replicas, or two workloads. It stays quiet for required pod affinity by host name, a single fixed node, Recreate, a surge of 0, " +
-		"and Jobs that can take turns. With ReadWriteOncePod, one node does not help.",
+	Doc: "Two pods that must run at once share a single-writer disk, and can be on different nodes: a rolling update that " +
+		"waits for the new pod, several replicas, or two workloads. It stays quiet for required pod affinity by host name, a single " +
+		"fixed node, Recreate, a surge of 0, and Jobs that can take turns. With ReadWriteOncePod, one node does not help.",
 	Severity: "critical while a pod waits; else medium",
 	Requires: placementNeeds, Uses: append(sources{inventory.VolumeAttachments, inventory.Disks}, placementUses...),
 	Revisions: revisions{inventory.Pods: 2, inventory.Deployments: 2},
@@ -109,7 +109,8 @@ func holders(p *ObjectPass, volume *record.Volume) []*corev1.Pod {
 	seen := map[string]bool{}
 	for _, pod := range p.PodsOf(volume.Namespace, volume.Name) {
 		node := pod.Spec.NodeName
-		attached := slices.ContainsFunc(attachments, func(a *storagev1.VolumeAttachment) bool { return a.Status.Attached && a.Spec.NodeName == node })
+		attached := slices.ContainsFunc(attachments,
+			func(a *storagev1.VolumeAttachment) bool { return a.Status.Attached && a.Spec.NodeName == node })
 		if pod.DeletionTimestamp == nil && !seen[node] && (attached || pod.Status.Phase == corev1.PodRunning) {
 			found, seen[node] = append(found, pod), true
 		}
@@ -185,7 +186,7 @@ func reportContention(p *ObjectPass, volume *record.Volume, users []sharer, affi
 			return slices.IndexFunc(users, func(user sharer) bool { return user.owns(p)(pod) })
 		}
 		switch held, waits := of(holder), of(waiting); {
-		case held < 0 || waits < 0 || users[held].Ends():
+		case held < 0 || waits < 0 || found == nil && users[held].Ends():
 			waiting = nil
 		case found == nil && !p.fresh(waiting.CreationTimestamp.Time):
 			// Pods from before a change of their templates can still be stuck.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
@@ -42,6 +43,7 @@ type stranding struct {
 }
 
 func findStranded(p *ObjectPass) {
+	// told holds the volumes that have a finding, and whether that is an outage.
 	model, told := p.Model(), map[*record.Volume]bool{}
 	pools, serves := map[poolsKey][]result.Fix{}, map[servesKey]bool{}
 	for i := range model.Pods {
@@ -50,8 +52,13 @@ func findStranded(p *ObjectPass) {
 			continue
 		}
 		s := stranding{ObjectPass: p, pod: pod, user: model.Record(pod.Workload), pools: pools, serves: serves}
-		for _, waiting := range pod.Unschedulable {
-			s.stuck = append(s.stuck, record.Wait{Pod: waiting.Name})
+		broken := len(pod.Unschedulable) > 0
+		for _, waiting := range pod.Pending {
+			wait := record.Wait{Pod: waiting.Name}
+			if owner := metav1.GetControllerOfNoCopy(waiting); owner != nil && s.user.Kind == "CronJob" {
+				wait.Job = owner.Name
+			}
+			s.stuck = append(s.stuck, wait)
 		}
 		var cause string
 		var fixes []result.Fix
@@ -62,18 +69,19 @@ func findStranded(p *ObjectPass) {
 				p.keepOpen(f)
 				continue
 			}
-			if told[volume] && len(s.stuck) == 0 {
+			if outage, ok := told[volume]; ok && (outage || !broken) {
 				continue
 			}
 			if cause == "" {
 				cause, fixes = s.explain()
 			}
-			told[volume] = true
-			f.Severity, f.BrokenNow, f.Fixes = result.High, len(s.stuck) > 0, fixes
+			told[volume] = broken
+			f.Severity, f.BrokenNow, f.Fixes = result.High, broken, fixes
 			f.Summary = fmt.Sprintf("%s has nowhere to run with its %s: %s.", called(s.user), described(volume), cause)
 			f.Evidence = s.evidence(volume)
 			if class := p.Class(volume.Class); class.BindsEarly() && volume.PV != "" && s.zoneIsToBlame() {
-				f.Evidence = append(f.Evidence, fmt.Sprintf("StorageClass %s has binding mode Immediate, so it picks a zone without looking at the pod.", class.Name))
+				f.Evidence = append(f.Evidence,
+					fmt.Sprintf("StorageClass %s has binding mode Immediate, so it picks a zone without looking at the pod.", class.Name))
 				f.Fixes = append(slices.Clip(f.Fixes), p.BindLate(class.Name))
 			}
 			p.reportAbout(volume, f)
@@ -103,8 +111,8 @@ func (s stranding) evidence(volume *record.Volume) []string {
 	if len(volume.Zones) > 0 {
 		lines = append(lines, "The disk is in "+words.List(volume.Zones)+".")
 	}
-	if len(s.stuck) > 0 {
-		lines = append(lines, fmt.Sprintf("Pod %s has been unschedulable for over 10 minutes.", s.stuck[0].Pod))
+	if len(s.pod.Unschedulable) > 0 {
+		lines = append(lines, fmt.Sprintf("Pod %s has been unschedulable for over 10 minutes.", s.pod.Unschedulable[0].Name))
 	}
 	return lines
 }
@@ -122,7 +130,8 @@ func (s stranding) explain() (string, []result.Fix) {
 		volume := conflict.WrongAffinity
 		return fmt.Sprintf("the node affinity of %s rules out the zone that its disk is in", volume.Name), []result.Fix{s.CorrectAffinity(volume)}
 	case conflict.OtherRegion != nil:
-		cause = fmt.Sprintf("%s is in another region, and the cluster has nodes only in %s", cmp.Or(conflict.OtherRegion.Template, conflict.OtherRegion.Name), s.Region())
+		cause = fmt.Sprintf("%s is in another region, and the cluster has nodes only in %s",
+			cmp.Or(conflict.OtherRegion.Template, conflict.OtherRegion.Name), s.Region())
 	case conflict.SplitZones:
 		cause = "its volumes are in different zones, and a node is in only one"
 	default:
@@ -199,7 +208,8 @@ func (s stranding) otherDisks() []result.Fix {
 		var moving []*record.Volume
 		var gib int64
 		for _, volume := range s.pod.Disks {
-			if own := s.Class(volume.Class).Zones(); len(volume.Zones) > 0 && !slices.Contains(volume.Zones, zone) || volume.Future && own != nil && !own.Has(zone) {
+			if own := s.Class(volume.Class).Zones(); len(volume.Zones) > 0 && !slices.Contains(volume.Zones, zone) ||
+				volume.Future && own != nil && !own.Has(zone) {
 				moving, gib = append(moving, volume), gib+volume.SizeGiB
 			}
 		}
@@ -217,7 +227,8 @@ func (s stranding) otherDisks() []result.Fix {
 			continue
 		}
 		r := request{storage.Request{Volume: volume}, s.Class(volume.Class)}
-		fixes = append(fixes, otherType(s.ObjectPass, r, "Ask for a class that makes the disk where the pod runs", cmp.Or(volume.Disk.Type, diskTypeInReach(s.ObjectPass, volume))))
+		fixes = append(fixes, otherType(s.ObjectPass, r, "Ask for a class that makes the disk where the pod runs",
+			cmp.Or(volume.Disk.Type, diskTypeInReach(s.ObjectPass, volume))))
 	}
 	if len(copies) > 0 {
 		fixes = append(fixes, s.CopyToZone(copies, bestZone))
@@ -230,5 +241,6 @@ func mustStay(volume *record.Volume) bool {
 		return false
 	}
 	shared := slices.ContainsFunc(volume.Uses, func(use record.Use) bool { return !use.Stranded })
-	return shared || volume.PV == "" || len(volume.AttachedTo) > 0 || volume.Ref.Regional || !storage.Located(volume.Ref) || volume.Disk.Type == ""
+	return shared || volume.PV == "" || len(volume.AttachedTo) > 0 || volume.Ref.Regional || !storage.Located(volume.Ref) ||
+		volume.Disk.Type == ""
 }

@@ -13,6 +13,7 @@ var (
 	leastIOPS  = regexp.MustCompile(`(?i)provisioned IOPS cannot be smaller than ([0-9]+)`)
 	stockout   = regexp.MustCompile(`RESOURCE_POOL_EXHAUSTED|does not have enough resources`)
 	inUse      = regexp.MustCompile(`RESOURCE_IN_USE_BY_ANOTHER_RESOURCE|is already being used by`)
+	conversion = regexp.MustCompile(`run the conversion tool|requires restriping`)
 	denied     = regexp.MustCompile(`(?i)required 'compute\.disks\.[a-z]+' permission`)
 )
 
@@ -47,6 +48,9 @@ func InUse(message string) bool { return inUse.MatchString(message) }
 
 // Denied reports whether the driver has no permission to use the disk.
 func Denied(message string) bool { return denied.MatchString(message) }
+
+// NeedsConversion reports whether the disk is tied to another generation of machines.
+func NeedsConversion(message string) bool { return conversion.MatchString(message) }
 
 // number gives 0 for one that no disk or quota has.
 func number(digits string) int64 {

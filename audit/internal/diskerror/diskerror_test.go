@@ -33,11 +33,15 @@ func FuzzParseRefusal(f *testing.F) {
 	for message := range wordings {
 		f.Add(message)
 	}
+	f.Add("Quota 'SSD_TOTAL_GB' exceeded. Limit: 100.0. Provisioned IOPS cannot be smaller than 99999999999999999999")
 	f.Fuzz(func(t *testing.T, message string) {
 		got, ok := ParseRefusal(message)
 		lower := strings.ToLower(message)
 		if ok != (got != Refusal{}) || !strings.Contains(lower, got.DiskType) || !strings.Contains(lower, got.MachineType) {
 			t.Errorf("ParseRefusal(%q) = %+v, %t", message, got, ok)
+		}
+		if metric, limit, _ := Quota(message); !strings.Contains(message, metric) || limit < 0 || LeastIOPS(message) < 0 {
+			t.Errorf("Quota(%q) = %q, %d, and LeastIOPS %d", message, metric, limit, LeastIOPS(message))
 		}
 		if length := utf8.RuneCountInString(Clip(message)); length > 401 {
 			t.Errorf("Clip left %d characters", length)

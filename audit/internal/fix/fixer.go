@@ -152,7 +152,7 @@ func (f *Fixer) evict(volume *record.Volume, stuck []record.Wait) result.Fix {
 		if wait.Pod != "" {
 			fix.Commands = append(fix.Commands, f.Kubectl(volume.Namespace, "delete", "pod", shell.Name(wait.Pod)))
 		} else {
-			fix.Commands = append(fix.Commands, f.Kubectl(volume.Namespace, "get", "pods", "--field-selector", "spec.nodeName="+wait.Node))
+			fix.Commands = append(fix.Commands, f.Kubectl(volume.Namespace, "delete", "pods", "--field-selector", "status.phase=Pending,spec.nodeName="+wait.Node))
 		}
 	}
 	return fix

@@ -32,5 +32,6 @@ func placeNotebooks(fix *result.Fix, w *record.Workload, where nodeChoice) {
 }
 
 func asksForUserNodes(term corev1.NodeSelectorTerm) bool {
-	return slices.ContainsFunc(term.MatchExpressions, func(c corev1.NodeSelectorRequirement) bool { return c.Key == "hub.jupyter.org/node-purpose" })
+	return slices.ContainsFunc(term.MatchExpressions,
+		func(c corev1.NodeSelectorRequirement) bool { return c.Key == "hub.jupyter.org/node-purpose" })
 }

@@ -83,7 +83,8 @@ func (s Writer) KeepTogether(sharers []Sharer) result.Fix {
 	var restarts []string
 	for _, w := range sharers {
 		patch := merged(inTemplate(w.Workload, "metadata.labels", label),
-			inTemplate(w.Workload, "spec.affinity.podAffinity.requiredDuringSchedulingIgnoredDuringExecution", append(slices.Clip(w.Affinity), term)))
+			inTemplate(w.Workload, "spec.affinity.podAffinity.requiredDuringSchedulingIgnoredDuringExecution",
+				append(slices.Clip(w.Affinity), term)))
 		// An old pod lacks the label, so it must not wait for a new one that may have gone elsewhere.
 		switch {
 		case w.Kind == "Deployment":
@@ -116,6 +117,15 @@ func (s Writer) MoveToPool(w *record.Workload, pool string, stuck []record.Wait)
 	if len(stuck) > 0 && len(fix.Commands) > 0 {
 		s.unstick(&fix, w, stuck)
 	}
+	return fix
+}
+
+// AvoidSeries returns the fix that keeps a workload off a series, and replaces its pod that is stuck there.
+func (s Writer) AvoidSeries(w *record.Workload, series, stuck string) result.Fix {
+	condition := corev1.NodeSelectorRequirement{Key: placement.FamilyLabel, Operator: corev1.NodeSelectorOpNotIn, Values: []string{series}}
+	fix := s.Hold(w, fmt.Sprintf("Keep %s off %s", w, strings.ToUpper(series)), condition)
+	fix.Notes = append(fix.Notes, "It needs another pool in the disk's zone.")
+	s.unstick(&fix, w, []record.Wait{{Pod: stuck}})
 	return fix
 }
 

@@ -30,7 +30,8 @@ func (s Writer) Retain(pv string) string {
 // patched returns the command that prints an object from a file, or from "-", with a change and ready to be created.
 func patched(file string, patch []byte) string {
 	unsaved := []byte(`{"metadata":{"resourceVersion":null,"uid":null}}`)
-	return shellescape.QuoteCommand([]string{"kubectl", "patch", "--local", "-f", file, "--type", "merge", "-p", string(merged(unsaved, patch)), "-o", "json"})
+	return shellescape.QuoteCommand([]string{"kubectl", "patch", "--local", "-f", file, "--type", "merge", "-p",
+		string(merged(unsaved, patch)), "-o", "json"})
 }
 
 // replaceVolume adds the commands that create a PersistentVolume again, after some first steps, with a change
@@ -53,7 +54,8 @@ func zoneAffinity(zones []string) []byte {
 
 // noZoneLabels removes the labels by which the scheduler also places a volume.
 var noZoneLabels = nest("metadata.labels", map[string]*string{
-	corev1.LabelTopologyZone: nil, corev1.LabelTopologyRegion: nil, corev1.LabelFailureDomainBetaZone: nil, corev1.LabelFailureDomainBetaRegion: nil,
+	corev1.LabelTopologyZone: nil, corev1.LabelTopologyRegion: nil, corev1.LabelFailureDomainBetaZone: nil,
+	corev1.LabelFailureDomainBetaRegion: nil,
 })
 
 // CorrectAffinity returns the fix that makes a volume name the zones that its disk is in.
@@ -92,7 +94,8 @@ func (s Writer) CopyToZone(volumes []*record.Volume, zone string) result.Fix {
 		}
 		unattached := "users=$(" + shell.Compute("disks describe", volume.Ref, "--format=value(users)") + `) && test -z "$users"`
 		fix.Notes = nil // Each volume adds the same.
-		s.replaceVolume(&fix, volume.PV, merged(noZoneLabels, zoneAffinity([]string{zone}), nest("spec.gcePersistentDisk", nil), nest("spec.csi", source)),
+		s.replaceVolume(&fix, volume.PV, merged(noZoneLabels, zoneAffinity([]string{zone}), nest("spec.gcePersistentDisk", nil),
+			nest("spec.csi", source)),
 			unattached, shell.Snapshot(name, volume.Ref, extras.KMSKey),
 			shell.Compute("disks create", duplicate, "--type="+volume.Disk.Type, "--kms-key="+extras.KMSKey,
 				"--source-snapshot=projects/"+volume.Ref.Project+"/global/snapshots/"+name), unattached)
@@ -124,7 +127,8 @@ func (s Writer) ReplaceLocal(claim *record.Volume, node string, madeAgain bool, 
 	steps := []string{
 		"node=$(" + s.Kubectl("", "get", "node", shell.Name(node), "--ignore-not-found", "-o", "name") + `) && test -z "$node"`,
 		// The claim may have been replaced since, and then holds new data.
-		fmt.Sprintf(`test "$(%s)" = %s`, s.Kubectl(claim.Namespace, "get", "pvc", shell.Name(claim.Name), "-o", "jsonpath={.spec.volumeName}"), shellescape.Quote(claim.PV)),
+		fmt.Sprintf(`test "$(%s)" = %s`, s.Kubectl(claim.Namespace, "get", "pvc", shell.Name(claim.Name), "-o",
+			"jsonpath={.spec.volumeName}"), shellescape.Quote(claim.PV)),
 		s.Retain(claim.PV),
 	}
 	remove := s.Kubectl(claim.Namespace, "delete", "pvc", shell.Name(claim.Name))
@@ -135,7 +139,8 @@ func (s Writer) ReplaceLocal(claim *record.Volume, node string, madeAgain bool, 
 		}
 	} else {
 		file := s.savedAs(claim)
-		steps = append(steps, s.Kubectl(claim.Namespace, "get", "pvc", shell.Name(claim.Name), "-o", "json")+" > "+shellescape.Quote(file), remove,
+		steps = append(steps, s.Kubectl(claim.Namespace, "get", "pvc", shell.Name(claim.Name), "-o",
+			"json")+" > "+shellescape.Quote(file), remove,
 			patched(file, []byte(`{`+fresh+`,"spec":{"volumeName":null}}`))+" | "+s.Kubectl("", "create", "-f", "-"))
 	}
 	return result.Fix{
@@ -157,7 +162,8 @@ func (s Writer) BindLate(class string) result.Fix {
 			"If GKE or a deployment tool puts the class back, use one such as standard-rwo in the claims instead.",
 		},
 		Commands: []string{s.Kubectl("", "get", "storageclass", shell.Name(class), "-o", "json") + " | " +
-			patched("-", nest("volumeBindingMode", storagev1.VolumeBindingWaitForFirstConsumer)) + " | " + s.Kubectl("", "replace", "--force", "-f", "-")},
+			patched("-", nest("volumeBindingMode", storagev1.VolumeBindingWaitForFirstConsumer)) + " | " +
+			s.Kubectl("", "replace", "--force", "-f", "-")},
 	}
 }
 
@@ -172,7 +178,8 @@ func (s Writer) NewClass(name string, parameters map[string]string) string {
 
 // EnableAddOn returns the command that switches on one of GKE's add-ons.
 func (s Writer) EnableAddOn(name string) string {
-	return shell.Gcloud("container", "clusters", "update", shell.Name(s.Key.Name), "--location="+s.Key.Location, "--project="+s.Key.Project, "--update-addons="+name+"=ENABLED")
+	return shell.Gcloud("container", "clusters", "update", shell.Name(s.Key.Name), "--location="+s.Key.Location, "--project="+s.Key.Project,
+		"--update-addons="+name+"=ENABLED")
 }
 
 // AskAgain returns the fix that changes what a pending claim, or a template of claims, asks for, after some first commands.
@@ -208,7 +215,8 @@ func (s Writer) MountReadOnly(w *record.Workload, volume, claim string) result.F
 		return fix
 	}
 	// Only a strategic patch reaches one volume of the list.
-	fix.Commands = []string{s.Kubectl(w.Namespace, "patch", strings.ToLower(w.Kind), shell.Name(w.Name), "--type", "strategic", "-p", string(patch))}
+	fix.Commands = []string{s.Kubectl(w.Namespace, "patch", strings.ToLower(w.Kind), shell.Name(w.Name), "--type", "strategic", "-p",
+		string(patch))}
 	if w.Kind == "Deployment" {
 		fix.Commands = append(fix.Commands, s.scale(w, 0), s.scale(w, max(w.Replicas, 1)))
 	} else {
@@ -229,5 +237,12 @@ func (s Writer) MakeReadOnly(pv string) result.Fix {
 
 // NotAttachedTo returns the command that fails unless Compute Engine says that a VM does not have the disk.
 func NotAttachedTo(disk inventory.Ref, vm string) string {
-	return "users=$(" + shell.Compute("disks describe", disk, "--format=value(users)") + `) && case "$users;" in *` + shellescape.Quote("/"+vm+";") + "*) false;; esac"
+	return "users=$(" + shell.Compute("disks describe", disk, "--format=value(users)") + `) && case "$users;" in *` +
+		shellescape.Quote("/"+vm+";") + "*) false;; esac"
+}
+
+// ResizePool returns the command that gives a pool a number of nodes in each of its zones.
+func (s Writer) ResizePool(pool string, nodes int) string {
+	return shell.Gcloud("container", "clusters", "resize", shell.Name(s.Key.Name), "--node-pool="+pool, fmt.Sprint("--num-nodes=", nodes),
+		"--location="+s.Key.Location, "--project="+s.Key.Project)
 }

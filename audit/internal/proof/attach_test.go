@@ -50,7 +50,8 @@ func performWithAttaches(t *testing.T, scenes []scene) {
 		last.Store(pod.Namespace, chosen)
 		return []string{chosen}
 	})
-	s.StartControllerManager(t, "statefulset", "deployment", "replicaset", "attachdetach", "persistentvolume-binder", "pvc-protection", "pv-protection")
+	s.StartControllerManager(t, "statefulset", "deployment", "replicaset", "attachdetach", "persistentvolume-binder", "pvc-protection",
+		"pv-protection")
 
 	var running, playing sync.WaitGroup
 	running.Go(func() {

@@ -28,7 +28,8 @@ func rolling(edit func(*fleet.Cluster, *appsv1.Deployment)) builder {
 
 func limits(surge, unavailable int) builder {
 	return rolling(func(_ *fleet.Cluster, d *appsv1.Deployment) {
-		d.Spec.Strategy.RollingUpdate = &appsv1.RollingUpdateDeployment{MaxSurge: new(intstr.FromInt(surge)), MaxUnavailable: new(intstr.FromInt(unavailable))}
+		d.Spec.Strategy.RollingUpdate = &appsv1.RollingUpdateDeployment{MaxSurge: new(intstr.FromInt(surge)),
+			MaxUnavailable: new(intstr.FromInt(unavailable))}
 	})
 }
 

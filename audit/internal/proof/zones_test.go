@@ -45,7 +45,8 @@ func TestTheFixesForZones(t *testing.T) {
 		}
 	}
 	performWithAttaches(t, []scene{
-		{"no-affinity", volume(func(pv *corev1.PersistentVolume) { pv.Spec.NodeAffinity = nil }), cured("disk-pool-incompatible", "Tell the scheduler")},
+		{"no-affinity", volume(func(pv *corev1.PersistentVolume) { pv.Spec.NodeAffinity = nil }),
+			cured("disk-pool-incompatible", "Tell the scheduler")},
 		{"old-affinity", volume(only(zoneLabel, "us-east1-b")), cured(stranded, "Tell the scheduler")},
 		{"two-zones", func(c *fleet.Cluster, namespace string) {
 			c.Volume(namespace, "large", "pd-ssd")

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -24,6 +25,9 @@ type Request struct {
 func (x *Index) PodsOf(namespace, claim string) []*corev1.Pod {
 	return x.podsByClaim[name{namespace, claim}]
 }
+
+// WaitingOn returns the pending pods on a node, once for each of their disks.
+func (x *Index) WaitingOn(node string) []*corev1.Pod { return x.waiting[node] }
 
 // EventsOf returns the events about a claim, less those about an earlier claim of its name.
 func (x *Index) EventsOf(claim *corev1.PersistentVolumeClaim) []*corev1.Event {
@@ -62,14 +66,6 @@ func (x *Index) PV(name string) *PV { return x.pvs[name] }
 // HasFreeVolume reports whether a volume of the request's class waits for a claim, or for this one.
 // With fitting, it must also have the size, modes and labels that the request asks for.
 func (x *Index) HasFreeVolume(r Request, fitting bool) bool {
-	selector, err := metav1.LabelSelectorAsSelector(r.Spec.Selector)
-	if r.Spec.Selector == nil || err != nil {
-		selector = labels.Everything()
-	}
-	fits := func(pv *corev1.PersistentVolume) bool {
-		return pv.Spec.Capacity.Storage().Cmp(*r.Spec.Resources.Requests.Storage()) >= 0 && selector.Matches(labels.Set(pv.Labels)) &&
-			sets.New(pv.Spec.AccessModes...).HasAll(r.Modes...) && r.Block == (ptr.Deref(pv.Spec.VolumeMode, "") == corev1.PersistentVolumeBlock)
-	}
 	if r.Template == "" && x.bound[name{r.Namespace, r.Name}] {
 		return true
 	}
@@ -77,8 +73,30 @@ func (x *Index) HasFreeVolume(r Request, fitting bool) bool {
 		if reserved := pv.Spec.ClaimRef; reserved != nil {
 			return r.Template != "" && reserved.Namespace == r.Namespace
 		}
-		return !fitting || fits(pv)
+		return !fitting || r.fits(pv)
 	})
+}
+
+// FreeInOtherClass returns a free volume that would serve the request but for its class, or "".
+func (x *Index) FreeInOtherClass(r Request) string {
+	for _, class := range slices.Sorted(maps.Keys(x.free)) {
+		for _, pv := range x.free[class] {
+			if pv.Spec.ClaimRef == nil && r.fits(pv) {
+				return pv.Name
+			}
+		}
+	}
+	return ""
+}
+
+func (r Request) fits(pv *corev1.PersistentVolume) bool {
+	if r.Spec.Selector != nil {
+		if selector, err := metav1.LabelSelectorAsSelector(r.Spec.Selector); err != nil || !selector.Matches(labels.Set(pv.Labels)) {
+			return false
+		}
+	}
+	return pv.Spec.Capacity.Storage().Cmp(*r.Spec.Resources.Requests.Storage()) >= 0 && sets.New(pv.Spec.AccessModes...).HasAll(r.Modes...) &&
+		r.Block == (ptr.Deref(pv.Spec.VolumeMode, "") == corev1.PersistentVolumeBlock)
 }
 
 // VolumeOf returns the record of a claim's disk, or nil when it is no Compute Engine disk.

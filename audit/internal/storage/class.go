@@ -82,7 +82,8 @@ func (c Class) Zones() sets.Set[string] { return placement.ZonesOf(c.allowed...)
 func (c Class) labelled() *corev1.NodeSelector {
 	either := new(corev1.NodeSelector)
 	for _, diskType := range c.Types {
-		either.NodeSelectorTerms = append(either.NodeSelectorTerms, placement.Needs(placement.DiskTypeLabelPrefix+diskType, "true").NodeSelectorTerms...)
+		either.NodeSelectorTerms = append(either.NodeSelectorTerms,
+			placement.Needs(placement.DiskTypeLabelPrefix+diskType, "true").NodeSelectorTerms...)
 	}
 	return either
 }

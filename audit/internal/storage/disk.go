@@ -112,7 +112,8 @@ func affinityType(volume *corev1.PersistentVolume) string {
 	for _, constraint := range placement.ConstraintsOf(volume) {
 		for _, term := range constraint.NodeSelectorTerms {
 			for _, condition := range term.MatchExpressions {
-				if diskType, ok := strings.CutPrefix(condition.Key, placement.DiskTypeLabelPrefix); ok && condition.Operator == corev1.NodeSelectorOpIn {
+				if diskType, ok := strings.CutPrefix(condition.Key, placement.DiskTypeLabelPrefix); ok &&
+					condition.Operator == corev1.NodeSelectorOpIn {
 					types = append(types, diskType)
 				}
 			}

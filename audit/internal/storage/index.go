@@ -42,6 +42,8 @@ type Index struct {
 	// Whoever can edit a namespace can write an Event, so none counts for another namespace's volume.
 	events      map[name][]*corev1.Event
 	claimEvents map[name][]*corev1.Event
+	// waiting holds, by node, the pending pods that mount a disk.
+	waiting     map[string][]*corev1.Pod
 	podsByClaim map[name][]*corev1.Pod
 	// free holds, by class, the volumes that no claim is bound to yet.
 	free  map[string][]*corev1.PersistentVolume
@@ -103,7 +105,7 @@ func NewIndex(cluster *inventory.Cluster, t *table.Table) *Index {
 		pvs: map[string]*PV{}, claims: map[name]*corev1.PersistentVolumeClaim{}, classes: map[string]Class{},
 		events: map[name][]*corev1.Event{}, namings: map[inventory.Ref]int{}, bound: map[name]bool{},
 		claimEvents: map[name][]*corev1.Event{}, podsByClaim: map[name][]*corev1.Pod{},
-		free: map[string][]*corev1.PersistentVolume{}, onVMs: map[inventory.Ref]bool{},
+		free: map[string][]*corev1.PersistentVolume{}, onVMs: map[inventory.Ref]bool{}, waiting: map[string][]*corev1.Pod{},
 	}
 	x.indexNodes()
 	for _, object := range cluster.StorageClasses {
@@ -210,7 +212,8 @@ func MachineOf(vm *inventory.Instance) table.Machine {
 func (x *Index) linkUsers() {
 	for _, claim := range x.Claims {
 		x.claims[name{claim.Namespace, claim.Name}] = claim
-		if pv := x.pvs[claim.Spec.VolumeName]; pv != nil && (pv.Spec.ClaimRef == nil || pv.Spec.ClaimRef.Namespace == claim.Namespace && pv.Spec.ClaimRef.Name == claim.Name) {
+		if pv := x.pvs[claim.Spec.VolumeName]; pv != nil &&
+			(pv.Spec.ClaimRef == nil || pv.Spec.ClaimRef.Namespace == claim.Namespace && pv.Spec.ClaimRef.Name == claim.Name) {
 			pv.Claim = claim
 		}
 	}
@@ -240,6 +243,9 @@ func (x *Index) linkUsers() {
 				x.podsByClaim[key] = append(x.podsByClaim[key], pod)
 				if pv := x.PVOf(claim); pv != nil {
 					pv.Pods = append(pv.Pods, pod)
+					if node := pod.Spec.NodeName; node != "" && pod.Status.Phase == corev1.PodPending {
+						x.waiting[node] = append(x.waiting[node], pod)
+					}
 				}
 			}
 		}

@@ -48,10 +48,11 @@ type Pod struct {
 	Workload *workload.Workload
 	Disks    []*record.Volume
 	Reach    *placement.Reach
-	// The rest is set only when its reach is empty. Unschedulable holds today's pods like it that have waited too long for a node.
+	// The rest is set only when its reach is empty. Pending holds today's pods like it that have no node,
+	// and Unschedulable those of them that have waited too long.
 	Stranded, FitsWithoutVolumes bool
 	Conflict                     Conflict
-	Unschedulable                []*corev1.Pod
+	Pending, Unschedulable       []*corev1.Pod
 
 	spec   *corev1.PodSpec
 	placed *placement.Pod

@@ -47,7 +47,9 @@ func (p *Pod) Placed() *placement.Pod { return p.placed }
 func (m *Model) noteStranded(pod *Pod) {
 	pod.Conflict = m.conflictOf(pod)
 	pod.FitsWithoutVolumes = len(m.Engine.Reach(pod.placed, nil).Targets) > 0
-	pod.Unschedulable = slices.DeleteFunc(slices.Clone(m.podsLike(pod)), func(p *corev1.Pod) bool { return !m.unschedulable(p) })
+	pod.Pending = slices.DeleteFunc(slices.Clone(m.podsLike(pod)),
+		func(p *corev1.Pod) bool { return p.Spec.NodeName != "" || p.DeletionTimestamp != nil })
+	pod.Unschedulable = slices.DeleteFunc(slices.Clone(pod.Pending), func(p *corev1.Pod) bool { return !m.unschedulable(p) })
 	switch {
 	case pod.Conflict != Conflict{}:
 		pod.Stranded = true
@@ -56,7 +58,8 @@ func (m *Model) noteStranded(pod *Pod) {
 		pod.Stranded = true
 	default:
 		// A pool that is not seen, or parked, might have helped. The pod that still waits shows that none did.
-		pod.Stranded = pod.FitsWithoutVolumes && slices.ContainsFunc(pod.Unschedulable, func(p *corev1.Pod) bool { return notScheduled(p) != nil })
+		pod.Stranded = pod.FitsWithoutVolumes &&
+			slices.ContainsFunc(pod.Unschedulable, func(p *corev1.Pod) bool { return notScheduled(p) != nil })
 	}
 }
 
@@ -89,7 +92,7 @@ func (m *Model) unschedulable(pod *corev1.Pod) bool {
 		}
 		since = cmp.Or(verdict.LastTransitionTime.Time, since)
 	}
-	return pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil && !since.IsZero() && m.now.Sub(since) > scaleUpTime
+	return !since.IsZero() && m.now.Sub(since) > scaleUpTime
 }
 
 func notScheduled(pod *corev1.Pod) *corev1.PodCondition {
@@ -134,7 +137,8 @@ func (m *Model) goneNode(constraints []*corev1.NodeSelector) string {
 	for _, condition := range constraints[0].NodeSelectorTerms[0].MatchExpressions {
 		// Local provisioners use the host name label, or one of their own such as topology.topolvm.io/node.
 		_, last, _ := strings.Cut(condition.Key, "/")
-		if !slices.Contains([]string{"hostname", "node", "nodename"}, last) || condition.Operator != corev1.NodeSelectorOpIn || len(condition.Values) != 1 {
+		if !slices.Contains([]string{"hostname", "node", "nodename"}, last) || condition.Operator != corev1.NodeSelectorOpIn ||
+			len(condition.Values) != 1 {
 			continue
 		}
 		if node := condition.Values[0]; m.index.Node(node) == nil && !m.Engine.HasLabel(condition.Key, node) {
