@@ -99,18 +99,20 @@ func liveVolumes(volumes []result.Volume) map[subject][]string {
 func (c cause) fixes(f *result.Finding) []result.Fix {
 	fixes := slices.Clone(f.Fixes)
 	for i := range fixes {
-		switch fix := &fixes[i]; {
-		case c.declares != nil && fix.YAML != "":
-			// The manifest would undo a patch of the live object.
-			notes := []string{"Add the patch below to " + c.declares.Kind + " " + c.declares.Name + " at " + c.declares.Where() + "."}
-			if _, operated := c.declares.Action.(Operate); operated {
-				notes = append(notes, fix.Notes...) // They say where in the resource.
-			}
-			*fix = result.Fix{Title: fix.Title, Notes: notes, Commands: []string{}, Patch: fix.Patch, YAML: fix.YAML}
-		case c.isNew || c.pool != "" && f.Kind == PoolKind:
-			// There is nothing yet for a command to act on, but a class that is missing can be made.
-			fix.Commands, fix.Rollback = append([]string{}, without(fix.Commands, func(command string) bool { return !createsClass(command) })...), nil
-			fix.Notes = append(slices.Clip(fix.Notes), "Make the change at "+c.Where()+".")
+		fix := &fixes[i]
+		// A manifest would undo a patch of the live object, and what does not exist yet takes no command.
+		if !c.isNew && (c.declares == nil || fix.YAML == "") && (c.pool == "" || f.Kind != PoolKind) {
+			continue
+		}
+		fix.Commands, fix.Rollback = classCommands(fix.Commands), nil
+		if c.declares == nil {
+			continue
+		}
+		where := c.declares.Kind + " " + c.declares.Name + " at " + c.declares.Where() + "."
+		if _, operated := c.declares.Action.(Operate); operated {
+			fix.Notes = append([]string{"Make the change in " + where}, fix.Notes...)
+		} else if fix.Patch != nil {
+			fix.Notes = []string{"Add the patch below to " + where}
 		}
 	}
 	switch {
@@ -124,4 +126,14 @@ func (c cause) fixes(f *result.Finding) []result.Fix {
 	return fixes
 }
 
-func createsClass(command string) bool { return strings.Contains(command, `"kind":"StorageClass"`) }
+// classCommands returns those that a fix starts with to create a StorageClass, which can run before the change.
+func classCommands(commands []string) []string {
+	kept := []string{}
+	for _, command := range commands {
+		if !strings.Contains(command, `"kind":"StorageClass"`) {
+			break
+		}
+		kept = append(kept, command)
+	}
+	return kept
+}

@@ -15,8 +15,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/spf13/pflag"
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
 
 	"github.com/fleetaudit/fleetaudit/config"
 	"github.com/fleetaudit/fleetaudit/internal/fleet"
@@ -196,6 +198,7 @@ func TestCheckOperators(t *testing.T) {
 		{"only its tablespace is wrong", nil, list(class("fast", "hyperdisk-balanced"),
 			cnpg("storage: {size: 10Gi}, tablespaces: [{name: Big_One, storage: {size: 10Gi, storageClass: fast}}], affinity: {"+on("n2")+"}")),
 			list("critical disk-pool-incompatible Cluster ledger old #2")},
+		{"a live instance as it is", livePostgres, list(cnpg("instances: 1, storage: {size: 10Gi}, affinity: " + onN2)), nil},
 		{"a live instance keeps its disk", livePostgres, list(class("fast", "hyperdisk-balanced"),
 			cnpg("instances: 1, storage: {size: 10Gi, storageClass: fast}, affinity: {"+on("n4")+"}")),
 			list("critical disk-pool-incompatible PersistentVolumeClaim ledger-2 new #2 endangers shop/ledger-2")},
@@ -247,6 +250,34 @@ func TestCheckConfigConnector(t *testing.T) {
 		{"a cluster that goes by another name", nil, list(nodePool("next", "prod", "machineType: n2-standard-8"),
 			object("container.cnrm.cloud.google.com/v1beta1", "ContainerCluster", "prod", "spec: {resourceID: main}")), nil},
 	})
+}
+
+func TestTheOfferedPatchMakesAChangePass(t *testing.T) {
+	for name, manifest := range map[string]string{
+		"a live StatefulSet": statefulSet("pg", "pd-ssd", ""), "a new one": statefulSet("kv", "", ""),
+		"Postgres": cnpg("instances: 3, storage: {size: 10Gi}"), "a Kafka's node pool": kafkaPool(""),
+		"Prometheus": object("monitoring.coreos.com/v1", "Prometheus", "main", "spec: {storage: {volumeClaimTemplate: {spec: "+claimSpec("")+"}}}"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, failure := newShop().check(t, list(manifest))
+			if failure == nil {
+				t.Fatal("it passes without a fix")
+			}
+			fix := r.Findings[0].Fixes[0]
+			if len(fix.Commands) > 0 {
+				t.Errorf("it offers %q, which the manifest would undo", fix.Commands)
+			}
+			original, err := yaml.YAMLToJSON([]byte(manifest))
+			patch, err2 := yaml.YAMLToJSON([]byte(fix.YAML))
+			patched, err3 := jsonpatch.MergePatch(original, patch)
+			if err := errors.Join(err, err2, err3); err != nil {
+				t.Fatal(err)
+			}
+			if _, failure := newShop().check(t, list(string(patched))); failure != nil {
+				t.Errorf("with the patch: %v", failure)
+			}
+		})
+	}
 }
 
 func list(items ...string) []string { return items }
