@@ -26,6 +26,7 @@ var kafka = &Operator{
 	Group: strimziGroup, Kind: "Kafka", Plural: "kafkas",
 	New:     func() Declared { return &kafkaResource{} },
 	PodPath: "spec.kafka.template.pod", ClassPath: "spec.storage.class of a new KafkaNodePool",
+	Way: withoutNodePool,
 	Move: "The cluster must use node pools first. Move the partitions with a KafkaRebalance in remove-brokers mode, " +
 		"and remove the old brokers only once they are empty.",
 }
@@ -34,6 +35,7 @@ var kafkaNodePool = &Operator{
 	Group: strimziGroup, Kind: "KafkaNodePool", Plural: "kafkanodepools",
 	New:     func() Declared { return &kafkaNodePoolResource{} },
 	PodPath: "spec.template.pod", ClassPath: "spec.storage.class (spec.storage.volumes[].class for JBOD) of a new KafkaNodePool",
+	Way: replaceNodePool,
 	Move: "Move the partitions there with a KafkaRebalance in remove-brokers mode, and delete the old node pool only once its brokers are empty. " +
 		"This covers broker-only node pools.",
 }

@@ -1,0 +1,52 @@
+package operator
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// withoutNodePool is for the brokers and ZooKeeper nodes that a Kafka has by itself.
+func withoutNodePool(*Move) ([]Step, error) {
+	return nil, errors.New("only a node pool can be replaced, so convert the cluster to node pools and KRaft first")
+}
+
+// replaceNodePool adds a pool like the old one, and has Cruise Control move the partitions there.
+func replaceNodePool(m *Move) ([]Step, error) {
+	var brokers []int
+	for _, pod := range m.Pods {
+		if pod.Labels["strimzi.io/controller-role"] == "true" {
+			return nil, errors.New("its nodes are KRaft controllers, which Strimzi cannot add or remove: " +
+				"give the brokers a pool of their own and move that, or mirror to a new cluster")
+		}
+		if id, err := strconv.Atoi(pod.Name[strings.LastIndexByte(pod.Name, '-')+1:]); err == nil {
+			brokers = append(brokers, id)
+		}
+	}
+	slices.Sort(brokers)
+	pool, rebalance := m.Owner.Part+"-"+m.Series, "empty-"+m.Owner.Part
+	// The largest disk's class is the fastest, so no volume of a JBOD gets slower.
+	class := slices.MaxFunc(m.Claims, func(a, b Claim) int { return int(a.GiB - b.GiB) }).Class
+	newPool := fmt.Sprintf(`if .spec.roles != ["broker"] then error("only a pool of brokers can be replaced") else . end
+  | {apiVersion, kind, metadata: {name: %q, labels: {"strimzi.io/cluster": %q}}, spec}
+  | (.spec.storage | ., .volumes[]? | select(.type == "persistent-claim")) |= (.class = %q | del(.overrides, .selector))
+  | .spec.template.pod.affinity.nodeAffinity = %s
+  | .spec.template.pod.tolerations = %s`, pool, m.Owner.Name, class, asJSON(m.nodeAffinity()), asJSON(append(m.Tolerations[:0:0], m.Tolerations...)))
+	request := fmt.Sprintf(`{apiVersion, kind: "KafkaRebalance", metadata: {name: %q, labels: {"strimzi.io/cluster": %q}}, spec: {mode: "remove-brokers", brokers: %s}}`,
+		rebalance, m.Owner.Name, asJSON(brokers))
+	create, kafka, rebalance := " | "+m.Kubectl("create", "--filename=-"), "kafkas."+strimziGroup+"/"+m.Owner.Name, "kafkarebalances."+strimziGroup+"/"+rebalance
+	wait := func(resource, condition string) string {
+		return m.Kubectl("wait", resource, "--for=condition="+condition, "--timeout=24h")
+	}
+	return []Step{
+		step("Switch Cruise Control on, if it is off. That restarts the brokers one at a time.", m.patch(kafka, `{"spec":{"cruiseControl":{}}}`)),
+		step("Add node pool "+pool+", and wait until its brokers are ready. Its template.pod replaces the Kafka's as a whole, so add any settings from there.",
+			m.through(newPool)+create, wait(kafka, "Ready")),
+		step("Ask for a plan that empties the old brokers.", m.through(request)+create, wait(rebalance, "ProposalReady")),
+		step("Approve it, and wait until the partitions have moved.", m.Kubectl("annotate", rebalance, "strimzi.io/rebalance=approve"), wait(rebalance, "Ready")),
+		step("Scale the old pool to zero. Strimzi refuses that while a broker holds a partition. Delete the pool only once its pods are gone.",
+			m.patch(m.Resource, `{"spec":{"replicas":0}}`)),
+	}, nil
+}
