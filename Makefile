@@ -2,7 +2,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 RELEASE_FLAGS = -ldflags "-s -w -X main.version=$(VERSION)"
 
-.PHONY: build test integration race faults fuzz lint bench docs dist clean
+.PHONY: build test integration race faults sweep fuzz lint bench docs dist clean
 
 build:
 	CGO_ENABLED=0 go build $(RELEASE_FLAGS) -o bin/fleetaudit ./cmd/fleetaudit
@@ -20,6 +20,11 @@ race:
 faults:
 	go test -timeout 0 ./test/faults -seeds 1000 -every-fault
 	go test -timeout 0 ./test/e2e -run Seeded -seeds 300
+
+# Fails each kubectl and gcloud call of the runbook in turn. SLICE=K/N runs a part.
+SLICE ?= 1/1
+sweep:
+	go test -tags integration -timeout 0 ./audit/internal/proof -v -run TestTheRunbook -sweep $(SLICE)
 
 fuzz:
 	@for package in $$(go list ./...); do \

@@ -49,24 +49,30 @@ func (s *site) start(t *testing.T) {
 	t.Cleanup(s.google.Close)
 }
 
-// audit reads the site as a live run does, and returns the findings.
-func (s *site) audit(t *testing.T) []result.Finding {
+// read reads the site, or some of its namespaces, as a live run does.
+func read[C audit.Collector](t *testing.T, s *site, auditor *audit.Auditor, begin func(audit.View) C, namespaces ...string) C {
 	t.Helper()
-	auditor, err := audit.New(audit.Options{})
-	check(t, err)
 	url := s.google.URL
 	reader, err := gcp.Live(t.Context(), oauth2.StaticTokenSource(&oauth2.Token{AccessToken: double.Token}), gcp.Options{
-		Projects: []string{project}, Sources: auditor.Sources(),
+		Projects: []string{project}, Namespaces: namespaces, Sources: auditor.Sources(),
 		Endpoints: gcp.Endpoints{Container: url, Compute: url, ResourceManager: url, IAM: url, ConnectGateway: url},
 	})
 	check(t, err)
-	records := auditor.Begin(audit.View{Now: reader.Now()})
+	records := begin(audit.View{Now: reader.Now(), Namespaces: namespaces})
 	check(t, reader.Walk(t.Context(), gcp.Visitor{
 		Scope:   records.AddScope,
 		Project: func(p *inventory.Project, _ int) { records.AddProject(p) },
 		Cluster: records.AddCluster,
 	}))
-	r := records.Conclude().Result
+	return records
+}
+
+// audit returns the site's findings.
+func (s *site) audit(t *testing.T) []result.Finding {
+	t.Helper()
+	auditor, err := audit.New(audit.Options{})
+	check(t, err)
+	r := read(t, s, auditor, auditor.Begin).Conclude().Result
 	if !r.Run.Complete {
 		t.Fatalf("the audit is incomplete: %+v", r.Coverage)
 	}

@@ -82,16 +82,21 @@ func (s *stage) startMachines(t *testing.T) {
 	s.run(t)
 }
 
-// prepareShell makes the current context a user without rights, so that a command must name its cluster.
-func (s *stage) prepareShell(t *testing.T) {
+// kubeconfigIn writes one whose current context is a user without rights, so that a command must name its cluster.
+func (s *site) kubeconfigIn(t *testing.T, home string) string {
 	config, err := clientcmd.LoadFromFile(s.Kubeconfig)
 	check(t, err)
 	admin := config.Contexts[config.CurrentContext]
 	config.AuthInfos["plain"] = &clientcmdapi.AuthInfo{Token: testenv.UserToken}
 	config.Contexts[gkeContext], config.Contexts[config.CurrentContext] = admin, &clientcmdapi.Context{Cluster: admin.Cluster, AuthInfo: "plain"}
-	home := t.TempDir()
 	kubeconfig := filepath.Join(home, "kubeconfig")
 	check(t, clientcmd.WriteToFile(*config, kubeconfig))
+	return kubeconfig
+}
+
+func (s *stage) prepareShell(t *testing.T) {
+	home := t.TempDir()
+	kubeconfig := s.kubeconfigIn(t, home)
 	standIns, err := filepath.Abs("testdata")
 	check(t, err)
 	s.env = []string{"HOME=" + home, "KUBECONFIG=" + kubeconfig, "CLOUD=" + s.cloud, "PATH=" + standIns + string(os.PathListSeparator) + os.Getenv("PATH")}

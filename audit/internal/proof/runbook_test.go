@@ -1,0 +1,390 @@
+//go:build integration
+
+package proof
+
+import (
+	"os/exec"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	compute "google.golang.org/api/compute/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/fleetaudit/fleetaudit/internal/fleet"
+)
+
+// story is one workload, in a namespace of the story's name, and what is done with it.
+type story struct {
+	name  string
+	build builder
+	pods  int
+	play  func(m *mover)
+	// unneeded, if set, is asked when the story's turn comes.
+	unneeded func() bool
+}
+
+// playStories plays so many at a time on one control plane. The N4 pool has a taint, as a careful team's has.
+func playStories(t *testing.T, atOnce int, stories []story) {
+	r := newRig()
+	both, nodes := fleet.Zones(zones[0], zones[1]), 1+len(stories)/8
+	r.cluster.Pool("old", "n2-standard-32", nodes, both, fleet.Label("team", "red"))
+	r.cluster.Pool("new", "n4-standard-32", nodes, both, fleet.Label("team", "red"), fleet.Taint("moved", "yes"))
+	for _, each := range stories {
+		each.build(r.cluster, each.name)
+	}
+	for _, disk := range r.cloud.project.Disks {
+		if strings.HasPrefix(disk.Name, "pvc-") {
+			disk.Labels = map[string]string{"cost-center": "orders"}
+			disk.ResourcePolicies = []string{"https://www.googleapis.com/compute/v1/projects/shop/regions/us-central1/resourcePolicies/daily"}
+		}
+	}
+	r.start(t)
+	var playing sync.WaitGroup
+	turns := make(chan struct{}, atOnce)
+	for _, each := range stories {
+		turns <- struct{}{}
+		if each.unneeded != nil && each.unneeded() {
+			<-turns
+			continue
+		}
+		playing.Go(func() {
+			defer func() { <-turns }()
+			t.Run(each.name, func(t *testing.T) {
+				m := &mover{rig: r, t: t, namespace: each.name}
+				t.Cleanup(func() {
+					if t.Failed() {
+						t.Logf("the failed calls: %q\n%s", m.failed[max(len(m.failed)-3, 0):], m.said[max(len(m.said)-3000, 0):])
+					}
+				})
+				m.begin(each.pods)
+				each.play(m)
+			})
+		})
+	}
+	playing.Wait()
+}
+
+// database builds a StatefulSet whose budget lets one replica go at a time.
+func database(replicas int32, edits ...func(*appsv1.StatefulSetSpec)) builder {
+	return func(c *fleet.Cluster, namespace string) {
+		// With a class of its own, each story's move has to create the new one.
+		c.Class(namespace, "pd-ssd").Parameters["labels"] = "story=" + namespace
+		w := c.StatefulSet(namespace, "app", "pd-ssd")
+		set, volumes := w.Object.(*appsv1.StatefulSet), w.Volumes
+		set.Spec.Replicas, set.Spec.VolumeClaimTemplates[0].Spec.StorageClassName = &replicas, &namespace
+		for _, edit := range edits {
+			edit(&set.Spec)
+		}
+		for _, template := range set.Spec.VolumeClaimTemplates {
+			for i := range int(replicas) {
+				if claim := template.Name + "-app-" + strconv.Itoa(i); claim != "data-app-0" {
+					volumes = append(volumes, c.Volume(namespace, claim, "pd-ssd"))
+				}
+			}
+		}
+		for _, v := range volumes {
+			v.Claim.Labels, v.Claim.Spec.StorageClassName, v.PV.Spec.StorageClassName = map[string]string{"backup": "nightly"}, &namespace, namespace
+		}
+		if replicas > 1 {
+			c.Add(&policyv1.PodDisruptionBudget{
+				TypeMeta:   metav1.TypeMeta{APIVersion: "policy/v1", Kind: "PodDisruptionBudget"},
+				ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "app"},
+				Spec:       policyv1.PodDisruptionBudgetSpec{Selector: set.Spec.Selector, MaxUnavailable: new(intstr.FromInt32(1))},
+			})
+		}
+	}
+}
+
+func pinned(spec *appsv1.StatefulSetSpec) {
+	spec.Template.Spec.NodeSelector = map[string]string{"cloud.google.com/gke-nodepool": "old", "team": "red"}
+}
+
+// unpinned lets the pods onto the new pool, where their old disks do not attach.
+func unpinned(spec *appsv1.StatefulSetSpec) { spec.Template.Spec.Tolerations = tolerateAll }
+
+var tolerateAll = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+
+func withLog(spec *appsv1.StatefulSetSpec) {
+	log := *spec.VolumeClaimTemplates[0].DeepCopy()
+	log.Name = "log"
+	spec.VolumeClaimTemplates = append(spec.VolumeClaimTemplates, log)
+}
+
+func deletesAllClaims(spec *appsv1.StatefulSetSpec) {
+	const remove = appsv1.DeletePersistentVolumeClaimRetentionPolicyType
+	spec.PersistentVolumeClaimRetentionPolicy = &appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{WhenScaled: remove, WhenDeleted: remove}
+}
+
+func webApp(options ...fleet.VolumeOption) builder {
+	return func(c *fleet.Cluster, namespace string) {
+		key := "projects/shop/locations/us-central1/keyRings/disks/cryptoKeys/main/cryptoKeyVersions/1"
+		c.Volume(namespace, "data", "pd-balanced", options...).Disk.DiskEncryptionKey = &compute.CustomerEncryptionKey{KmsKeyName: key}
+		app := c.Deployment(namespace, "app", "data")
+		app.Spec.Tolerations = tolerateAll
+		c.Remove(app.ReplicaSet) // The real controller makes its own.
+	}
+}
+
+func idleClaim(c *fleet.Cluster, namespace string) {
+	c.Volume(namespace, "data", "pd-ssd", fleet.Size(1))
+}
+
+func TestTheRunbookMovesAndComesBack(t *testing.T) {
+	playStories(t, 10, []story{
+		{name: "budget", build: database(3, pinned), pods: 3, play: threeReplicas},
+		{name: "second-try", build: database(1, unpinned, deletesAllClaims), pods: 1, play: secondTry},
+		{name: "half-moved", build: database(2, unpinned, deletesAllClaims, withLog), pods: 2, play: halfMoved},
+		{name: "regional-keyed", build: webApp(fleet.Regional(zones[0], zones[1])), pods: 1, play: writtenInBetween},
+		{name: "refusals", build: database(2, pinned), pods: 2, play: refusals},
+		{name: "idle", build: idleClaim, pods: 0, play: thereAndBack},
+		{name: "gaps-resumed", build: database(2, pinned), pods: 2, play: betweenTwo("move")},
+		{name: "gaps-undone", build: database(2, pinned), pods: 2, play: betweenTwo("rollback")},
+		{name: "shellcheck", build: database(1, pinned), pods: 1, play: shellcheck},
+	})
+}
+
+func TestTheRunbookInRarerStates(t *testing.T) {
+	if *sweep == "" {
+		t.Skip("it runs with -sweep")
+	}
+	playStories(t, 10, []story{
+		{name: "broken", build: database(3, unpinned, noPartition), pods: 3, play: brokenReplica},
+		{name: "broken-alone", build: database(1, unpinned), pods: 1, play: brokenAlone},
+		{name: "turn-round", build: database(2, pinned, parallel, onDelete), pods: 2, play: turnRound},
+		{name: "printed-again", build: database(2, pinned), pods: 2, play: printedAgain},
+		{name: "own-terms", build: database(2, ownTerms, unpinned), pods: 2, play: thereAndBack},
+		{name: "scaled-down", build: database(3, pinned), pods: 3, play: scaledDown},
+		{name: "in-tree", build: statefulSet(pinned, fleet.InTree(), fleet.Size(1)), pods: 1, play: thereAndBack},
+		{name: "shared", build: sharedWithCronJob, pods: 1, play: sharedClaim},
+		{name: "two-people", build: database(1, pinned), pods: 1, play: twoPeople},
+	})
+}
+
+func thereAndBack(m *mover) {
+	m.do("move")
+	m.wantMoved()
+	m.rollBack()
+	m.wantAvailable(m.pods-1, 2*m.pods)
+	m.finish()
+}
+
+func threeReplicas(m *mover) {
+	if said, err := m.try(m.readOnly); err != nil || !strings.Contains(said, "Nothing has moved") {
+		m.t.Fatalf("status: %v\n%s", err, said)
+	}
+	if said := m.do("move"); !strings.Contains(said, "storageClassName: hyperdisk-balanced") {
+		m.t.Errorf("it does not say what to change in Git:\n%s", said)
+	}
+	m.wantMoved()
+	m.wantAvailable(2, 3)
+	m.locked(func() {
+		for claim, disk := range m.disks() {
+			first := 0
+			for _, snapshot := range m.cloud.snapshots {
+				if snapshot.SourceDisk == m.old[claim].SelfLink && m.cloud.whileAttached[snapshot.Id] {
+					first++
+				}
+			}
+			if disk.ProvisionedIops != 12000 || disk.ProvisionedThroughput != 336 || first != 1 {
+				m.t.Errorf("%s has %d IOPS and %d MiB/s, after %d first snapshots", claim, disk.ProvisionedIops, disk.ProvisionedThroughput, first)
+			}
+		}
+	})
+	if labels := m.claims.get(m.namespace + "/data-app-1").Labels; labels["backup"] != "nightly" {
+		m.t.Errorf("the claim lost its labels: %v", labels)
+	}
+	m.kubectl("scale statefulset app --replicas=4")
+	m.pods = 4
+	m.wantNoHarm()
+	m.refuses("no old disk to go back to", "rollback", "--yes")
+	m.finish()
+	m.refuses("the move is finished", "rollback", "--yes")
+}
+
+func secondTry(m *mover) {
+	m.breakOff("move", failAfter, "disks create")
+	m.refuses("is not done", "finish", "--yes")
+	m.rollBack()
+	m.do("move")
+	m.wantMoved()
+	m.finish()
+}
+
+// halfMoved leaves one replica on each side, with nobody watching.
+func halfMoved(m *mover) {
+	m.breakOff("move", failBefore, "snapshots create", m.old["data-app-0"].Name)
+	m.killPods()
+	m.wantNoHarm()
+	m.rollBack()
+	m.wantAvailable(1, 2)
+}
+
+// writtenInBetween has someone start the workload again after the copy was made.
+func writtenInBetween(m *mover) {
+	m.breakOff("move", failAfter, "disks create")
+	m.locked(func() { m.tenant(m.namespace).lucky = true })
+	m.kubectl("scale deployment app --replicas=1")
+	m.awaitReady()
+	m.locked(func() { m.tenant(m.namespace).lucky = false })
+	m.do("move")
+	m.wantMoved()
+	m.kubectl("scale deployment app --replicas=0")
+	m.refuses("not in use", "finish", "--yes")
+	m.kubectl("scale deployment app --replicas=1")
+	m.awaitReady()
+	m.finish()
+}
+
+func refusals(m *mover) {
+	m.refuses("not confirmed", "move")
+	m.refuses("nothing has moved", "finish", "--yes")
+	if _, err := m.try(m.readOnly, "rollback", "--yes"); err != nil {
+		m.t.Errorf("a rollback of what never moved: %v", err)
+	}
+	m.kubectl("autoscale statefulset app --max=5")
+	m.kubectl("annotate statefulset app argocd.argoproj.io/tracking-id=shop:apps/StatefulSet:shop/app")
+	m.kubectl(`patch pdb app --type=merge -p '{"spec":{"maxUnavailable":0}}'`)
+	m.kubectl("wait pdb/app --for=jsonpath={.status.desiredHealthy}=2")
+	said, err := m.try(m.readOnly, "move", "--yes")
+	for _, reason := range []string{"HorizontalPodAutoscaler app", "Argo CD application shop", "PodDisruptionBudget app"} {
+		if err == nil || !strings.Contains(said, reason) {
+			m.t.Errorf("move did not stop for %s:\n%s", reason, said)
+		}
+	}
+	m.locked(func() { m.disks()["data-app-1"].Id++ })
+	m.refuses("is not the one that this script was made for", "move", "--yes")
+	m.wantAvailable(2, 0)
+}
+
+// breakPod lets a pod land on the new pool, where it is stuck.
+func (m *mover) breakPod(pod string) {
+	m.kubectl("delete pod " + pod)
+	await(m.t, func() (pending string) {
+		m.locked(func() {
+			if len(m.tenant(m.namespace).harms) == 0 {
+				pending = "a stuck pod"
+			}
+		})
+		return pending
+	})
+	m.countAnew()
+	m.print()
+}
+
+// forgiveStuck returns a hook that forgets the harm that was there before, once its pod has gone.
+func (m *mover) forgiveStuck() hook {
+	var once sync.Once
+	return func(c toolCall) fault {
+		if c.has("volumeattachments") {
+			once.Do(func() { m.locked(func() { m.tenant(m.namespace).harms = nil }) })
+		}
+		return noFault
+	}
+}
+
+func (m *mover) moveBroken() {
+	if said, err := m.try(m.forgiveStuck(), "move", "--yes"); err != nil {
+		m.t.Fatalf("%v\n%s", err, said)
+	}
+	m.wantMoved()
+}
+
+func brokenReplica(m *mover) {
+	m.breakPod("app-0")
+	m.moveBroken()
+	m.wantAvailable(2, 2)
+}
+
+func brokenAlone(m *mover) {
+	m.breakPod("app-0")
+	m.moveBroken()
+	m.rollBack()
+}
+
+// turnRound breaks a rollback off and moves again, which must keep what was written on the new disks.
+func turnRound(m *mover) {
+	m.do("move")
+	m.wantMoved()
+	m.breakOff("rollback", failAfter, "delete StatefulSet")
+	m.do("move")
+	m.wantMoved()
+	m.rollBack()
+	m.wantAvailable(1, 6)
+	m.do("move")
+	m.wantMoved()
+	m.breakOff("finish", failAfter, "disks delete")
+	m.finish()
+}
+
+func printedAgain(m *mover) {
+	m.breakOff("move", failAfter, "delete StatefulSet")
+	m.kubectl("wait statefulset/app --for=delete")
+	m.print()
+	m.breakOff("move", failBefore, "snapshots create", m.old["data-app-0"].Name)
+	m.print()
+	m.do("move")
+	m.wantMoved()
+	m.print()
+	m.rollBack()
+	m.wantAvailable(1, 4)
+}
+
+// scaledDown has a claim that no replica uses now, and that a scale-up brings back.
+func scaledDown(m *mover) {
+	m.kubectl("scale statefulset app --replicas=2")
+	m.pods = 2
+	m.awaitReady()
+	m.do("move")
+	m.kubectl("scale statefulset app --replicas=3")
+	m.pods = 3
+	m.wantMoved()
+	m.rollBack()
+}
+
+func sharedWithCronJob(c *fleet.Cluster, namespace string) {
+	webApp()(c, namespace)
+	c.CronJob(namespace, "backup", "data").Spec.NodeSelector = map[string]string{familyLabel: "n2"}
+}
+
+func sharedClaim(m *mover) {
+	const state = "get cronjob backup -o jsonpath={.spec.suspend}{..nodeSelector}{..matchExpressions[*].values}"
+	before := m.kubectl(state)
+	m.do("move")
+	m.wantMoved()
+	if got := m.kubectl(state); got != `false["n4"]` {
+		m.t.Errorf("the CronJob is %s", got)
+	}
+	m.rollBack()
+	if got := m.kubectl(state); got != before {
+		m.t.Errorf("the CronJob is %s, and was %s", got, before)
+	}
+}
+
+// twoPeople has one roll back while the other's copy is being made. The earlier run must then stop.
+func twoPeople(m *mover) {
+	said, err := m.try(func(c toolCall) fault {
+		if c.has("disks create") {
+			if said, err := m.try(nil, "rollback", "--yes"); err != nil {
+				m.t.Errorf("%v\n%s", err, said)
+			}
+		}
+		return noFault
+	}, "move", "--yes")
+	if err == nil {
+		m.t.Errorf("the move went on:\n%s", said)
+	}
+	m.rollBack()
+	m.wantAvailable(0, 1)
+}
+
+func shellcheck(m *mover) {
+	if output, err := exec.Command("shellcheck", m.script).CombinedOutput(); err != nil {
+		m.t.Errorf("%v: %s", err, output)
+	}
+}
