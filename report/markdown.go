@@ -108,7 +108,9 @@ func (m markdown) plan() {
 	}
 	m.heading(2, "Plan")
 	if len(rows) > 0 {
-		m.table("llrrrrr", []string{"Cluster", "Status", "Volumes that would break", "GiB to migrate", "Volumes not judged", "Boot disks", "Attach limits"}, rows)
+		m.table("llrrrrr", []string{
+			"Cluster", "Status", "Volumes that would break", "GiB to migrate", "Volumes not judged", "Boot disks", "Attach limits",
+		}, rows)
 	}
 	if m.Plan.NotChecked != "" {
 		m.block("**Not checked:** " + escape(m.Plan.NotChecked))
@@ -166,7 +168,8 @@ func (m markdown) identities() {
 	}
 	var rows [][]string
 	for _, p := range pools {
-		rows = append(rows, []string{p.Place, p.Pool, digest.Number(p.Nodes), digest.Number(p.Most), digest.Some(p.Accounts, 5), digest.Some(p.Unverified, 5)})
+		rows = append(rows, []string{p.Place, p.Pool, digest.Number(p.Nodes), digest.Number(p.Most),
+			digest.Some(p.Accounts, 5), digest.Some(p.Unverified, 5)})
 	}
 	m.heading(2, "Node identities")
 	m.block("The Google service accounts that a compromised node could act as. result.json lists them for each node.")

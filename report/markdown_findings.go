@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -18,6 +19,8 @@ const (
 	detailedCauses = 10
 	// With up to fewEntries open, there is room for the other ways out too.
 	fewEntries = 25
+	// otherCommands is the longest of those that is written out.
+	otherCommands = 30
 	// entryLines bounds each list within an entry: its problems, evidence and fixes.
 	entryLines = 10
 )
@@ -165,6 +168,11 @@ func (m markdown) folded(fixes []result.Fix) {
 	}
 	m.block("<details><summary>Other ways out</summary>")
 	for _, fix := range shown {
+		// A hub has a command for each user. Half of a list of steps could do harm, so it is all or none.
+		if n := len(fix.Commands); n > otherCommands {
+			fix.Commands = nil
+			fix.Notes = append(slices.Clip(fix.Notes), "Its "+digest.Count(n, "command")+" are on the web page and in the JSON.")
+		}
 		m.fix("Or", fix)
 	}
 	m.more(more)

@@ -86,7 +86,9 @@ func (m markdown) progressOverTime() {
 func (m markdown) move(move *digest.Move) {
 	m.heading(3, "Move "+move.Title+" · "+digest.Place(move.Place))
 	m.list(move.Lines(), entryLines)
-	if runbook := move.Volumes[0].Runbook; runbook != "" {
-		m.block(fence("sh", runbook))
+	runbooks, more := digest.First(move.Runbooks(), textDetails)
+	if len(runbooks) > 0 {
+		m.block(fence("sh", strings.Join(runbooks, "\n")))
 	}
+	m.more(more)
 }

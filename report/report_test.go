@@ -254,6 +254,24 @@ func TestMarkdownGivesAFixOrItsCommandOrSaysSo(t *testing.T) {
 	}
 }
 
+func TestMarkdownDoesNotListAHubsUsers(t *testing.T) {
+	r := sample.Migrating()
+	r.Migrations = nil
+	for user := range 500 {
+		f := sample.Finding(sample.Shop, "notebooks", "hub")
+		f.Name, f.Workload = fmt.Sprint("claim-", user), "JupyterHub/hub"
+		runbook := "fleetaudit runbook --claim notebooks/" + f.Name
+		f.Fixes[1].Commands = []string{runbook}
+		r.Findings = append(r.Findings, f)
+		r.Migrations = append(r.Migrations, result.Migration{Place: f.Place, Namespace: f.Namespace, Claim: f.Name, Workload: f.Workload, Runbook: runbook})
+	}
+	got := render(t, Markdown, r)
+	wantAll(t, got, "1 workload will break", "and 492 more", "Its 500 commands are on the web page", "and 497 more, in result.json")
+	if len(got) > 4<<10 {
+		t.Errorf("%d bytes:\n%s", len(got), got)
+	}
+}
+
 func TestPageSaysWhichRowsItLeavesOut(t *testing.T) {
 	r := sample.Clean()
 	for i := range pageRows + 3 {

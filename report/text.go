@@ -164,7 +164,8 @@ func (t terminal) migration() {
 	if t.MigrationTitle() == "" {
 		return
 	}
-	rows, more := digest.First(slices.DeleteFunc(t.MigrationByCluster(), func(row *digest.MigrationRow) bool { return row.Left.Volumes == 0 }), textEntries)
+	unfinished := slices.DeleteFunc(t.MigrationByCluster(), func(row *digest.MigrationRow) bool { return row.Left.Volumes == 0 })
+	rows, more := digest.First(unfinished, textEntries)
 	for _, row := range rows {
 		t.line(2, digest.Join(" · ", row.Name, digest.Sized(row.Left.Count)+" to move", row.Price()))
 	}

@@ -101,7 +101,8 @@ function body({ row, findings, fixes }) {
   node.append(...(fixes?.first ?? []).map((fix) => fixOf("Fix", fix, row)));
   const others = fixes?.others;
   if (others) node.append(folded("Other ways out", () => others.map((fix) => fixOf("Or", fix, row))));
-  const each = (/** @type {Finding} */ f) => element("div", "", element("h4", "", joined(f.subject, f.check, f.id)), list([f.summary, ...f.evidence]));
+  /** @param {Finding} f */
+  const each = (f) => element("div", "", element("h4", "", joined(f.subject, f.check, f.id)), list([f.summary, ...f.evidence]));
   node.append(folded(findings.length > 1 ? `Its ${count(findings.length, "finding")}` : "Its finding", () => findings.map(each)), link);
   return node;
 }

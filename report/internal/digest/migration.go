@@ -201,9 +201,15 @@ func (m *Move) Lines() []string {
 	}
 	for _, same := range Group(m.Volumes, func(v *result.Migration) [2]result.Disk { return [2]result.Disk{v.From, v.To} }) {
 		names := distinct(same, func(v *result.Migration) string { return cmp.Or(v.Claim, v.PersistentVolume) })
+		slices.Sort(names)
 		lines = append(lines, Some(names, namedVolumes)+": "+DiskChange(same[0]))
 	}
 	return distinct(lines, func(line string) string { return line })
+}
+
+// Runbooks returns the command that prints the move's script, or one for each claim where claims move singly, as a hub's do.
+func (m *Move) Runbooks() []string {
+	return distinct(m.Volumes, func(v *result.Migration) string { return v.Runbook })
 }
 
 // ProgressTrend returns the runs of the trend that had this run's target.
