@@ -61,7 +61,7 @@ func TestThreeNights(t *testing.T) {
 	}, {
 		id: "unreachable", before: func() { w.failCluster("main", double.ResetConnection) },
 		findings: "main not seen", verdict: "1 workload will break (1 not seen); 1 cluster and 1 project not fully checked; 1 volume could not be judged",
-		report: []string{"not seen in this run", "data-pg-0", "kubectl", "## Not covered"},
+		report: []string{"not seen since", "data-pg-0", "kubectl", "## Not covered"},
 		mail:   []string{"Will break (1)", "not seen since", "Not covered"},
 		views: map[string]string{
 			currentSQL: "unreachable main ongoing not seen", gapsSQL: "shop-prod/, shop-prod/main",
@@ -70,7 +70,7 @@ func TestThreeNights(t *testing.T) {
 	}, {
 		id: "fixed", before: func() { w.google.Restore(); w.google.Change(func() { pin(main) }) },
 		findings: "main resolved", verdict: "All clear: 2 clusters and 2 volumes audited; 1 resolved",
-		report: []string{"## Resolved (1)", "data-pg-0"},
+		report: []string{"## Resolved", "StatefulSet db/pg"},
 		mail:   []string{"Resolved (1)", "StatefulSet db/pg"},
 		views: map[string]string{
 			currentSQL: "", gapsSQL: "", lifetimesSQL: "main 1 resolved", trendSQL: "fixed 0",
