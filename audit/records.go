@@ -102,6 +102,9 @@ func (r *Records) forgetNamedDisks(cluster *record.Cluster) {
 		} else {
 			owner.Made[ref.Name] = rest
 		}
+		if len(owner.Made) == 0 {
+			owner.Made = nil // An emptied map keeps its memory.
+		}
 	}
 	for _, volume := range cluster.Volumes {
 		forget(volume.Ref.Project, volume.Ref)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 	container "google.golang.org/api/container/v1"
 
 	"github.com/fleetaudit/fleetaudit/gcp/internal/convert"
@@ -92,6 +93,8 @@ type walk struct {
 	saver *snapshot.Writer
 	// slots bounds the clusters in flight across all projects.
 	slots chan struct{}
+	// ahead bounds the clusters whose project's disks and VMs are in memory: those in flight, and as many again.
+	ahead *semaphore.Weighted
 	// listed holds the projects whose clusters were listed ahead.
 	listed sync.Map
 	// possible holds the namespaces asked for that some cluster has, or may have.
@@ -104,7 +107,7 @@ type listedProject struct {
 }
 
 func (r *Reader) walk(ctx context.Context, v Visitor, o Options, sample bool) error {
-	w := &walk{Options: o, visitor: v, slots: make(chan struct{}, o.Concurrency)}
+	w := &walk{Options: o, visitor: v, slots: make(chan struct{}, o.Concurrency), ahead: semaphore.NewWeighted(2 * int64(o.Concurrency))}
 	if o.SaveTo != "" {
 		var err error
 		if w.saver, err = snapshot.Create(o.SaveTo, r.now, o.Namespaces); errors.Is(err, snapshot.ErrNotEmpty) {
@@ -158,6 +161,10 @@ func (w *walk) project(ctx context.Context, id string) error {
 	defer w.from.release(id)
 	listed := w.listClusters(ctx, id)
 	p := listed.project
+	targets := slices.DeleteFunc(slices.Clone(listed.targets), func(t target) bool { return !w.InScope(t.key) })
+	weight := int64(min(len(targets), w.Concurrency))
+	_ = w.ahead.Acquire(context.WithoutCancel(ctx), weight) // It cannot fail, and a walk that is stopped still visits everything.
+	defer w.ahead.Release(weight)
 	p.Compute = &inventory.Compute{}
 	if err := contain(func() error { w.from.compute(ctx, p); return nil }); err != nil {
 		p.Compute = &inventory.Compute{}
@@ -165,7 +172,6 @@ func (w *walk) project(ctx context.Context, id string) error {
 	}
 	p.Reads = sorted(p.Reads)
 	slices.SortFunc(p.Clusters, compareKeys)
-	targets := slices.DeleteFunc(slices.Clone(listed.targets), func(t target) bool { return !w.InScope(t.key) })
 	if w.saver != nil {
 		if err := w.saver.Project(p); err != nil {
 			return err

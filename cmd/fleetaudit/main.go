@@ -27,6 +27,10 @@ const (
 )
 
 func main() {
+	// A run holds its records to the end, and Go's default would let the heap grow to twice their size.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
 	os.Exit(run(os.Args[1:]))
 }
 

@@ -23,7 +23,7 @@ var errNotKubernetes = errors.New("the reply is not what a Kubernetes API server
 const protobufMagic = "k8s\x00"
 
 // readers are large because HTTP/2 acknowledges every read of a body to the server.
-var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 128<<10) }}
+var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 64<<10) }}
 
 // decodeList passes each item of a page to add, and returns the token of the next page.
 func decodeList(kind *kinds.Unpacker, body io.Reader, add func(any) error) (next string, err error) {
