@@ -333,6 +333,7 @@ func printedAgain(m *mover) {
 	m.print()
 	m.rollBack()
 	m.wantAvailable(1, 4)
+	m.refuses("has changed since this script was printed", "move", "--yes")
 }
 
 // scaledDown has a claim that no replica uses now, and that a scale-up brings back.

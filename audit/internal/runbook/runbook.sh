@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Everything from here on is the same for every workload. It needs bash 3.2, jq 1.6, kubectl and gcloud.
+# Everything from here on is the same for every workload. It needs bash, jq 1.6 or later, kubectl and gcloud.
 #
 # Each step looks at what is there and does what is missing, so any run continues any other.
 # What cannot be seen again later is saved first, in a ConfigMap called the record. Four rules keep the data safe:
@@ -12,8 +12,8 @@
 
 set -o errexit -o nounset -o pipefail -o noglob
 
-POLL=${POLL:-2}         # seconds between two looks
-TIMEOUT=${TIMEOUT:-1800} # seconds that one wait may take
+POLL=${POLL:-2}            # seconds between two looks
+TIMEOUT=${TIMEOUT:-1800}   # seconds that one wait may take
 RECORDS=fleetaudit-runbook # the namespace of the record, which the workload's own users cannot write to
 
 # ---- What the cluster's objects mean. These jq definitions only read.
@@ -118,7 +118,7 @@ def template_of($claim): .metadata.name as $set
   | first(.spec.volumeClaimTemplates[]? | select("\(.metadata.name)-\($set)-" == ($claim | sub("[0-9]+$"; "")))) // null;
 def mounted_by_us($claim): any(workloads; template_of($claim) != null or ($claim | among([{spec: pod_spec} | mounts[]])));
 def in_demand($claim): any(workloads | select(wants_pods);
-  if template_of($claim) then ($claim | ordinal_of) - (.spec.ordinals.start // 0) as $index | $index >= 0 and $index < running_spec.replicas
+  if template_of($claim) then (($claim | ordinal_of) - (.spec.ordinals.start // 0)) as $index | $index >= 0 and $index < running_spec.replicas
   else {spec: pod_spec} | mounts as $mounts | $claim | among($mounts) end);
 def volumes: $plan.volumes[] | select($verb == "move" or (gone | not) or in_demand(.claim));
 def other_claims: each("PersistentVolumeClaim") | select(.metadata.name | (among([$plan.volumes[].claim]) | not) and mounted_by_us(.));
@@ -305,8 +305,8 @@ def blockers:
         or .volumeMode != $old.volumeMode)
       | "The claim template asks for more than volume \($v.volume) has. Resize claim \($v.claim) first.")),
   (other_claims | .metadata.name as $claim |
-    if forward then select(($claim | among($plan.staying)) or (.spec.storageClassName | among([$plan.templates[][].class])) | not)
-      | "Claim \($claim) is newer than this script. Print it again."
+    if forward then select($plan.staying[$claim] == (.spec.volumeName // "") or (.spec.storageClassName | among([$plan.templates[][].class])) | not)
+      | "Claim \($claim) has changed since this script was printed. Print it again."
     else select(in_demand($claim) and ($claim | among($record.original.other_claims) | not))
       | "Claim \($claim) was made after the move began, and has no old disk to go back to. Scale its replica away first." end),
   (select(forward) | $plan.classes[] | . as $class | $live[ref] |
@@ -839,16 +839,16 @@ check_disks() {
 
 # survey adds to the last look what only the blockers need.
 survey() {
-	local tools found
+	local tools tool found=''
 	seen+=$(kube get nodes,storageclasses.storage.k8s.io,horizontalpodautoscalers.autoscaling,poddisruptionbudgets.policy --output=json)
 	[[ -z $OWNER ]] || seen+=$(kube get "$OWNER" --output=json)
 	[[ $paused != yes ]] && is under_gitops || return 0
 	tools=$(kube get customresourcedefinitions applications.argoproj.io kustomizations.kustomize.toolkit.fluxcd.io helmreleases.helm.toolkit.fluxcd.io \
 		--ignore-not-found --output=name)
-	for tools in $tools; do
-		found+=$(kube get "${tools#*/}" --all-namespaces --output=json)
+	for tool in $tools; do
+		found+=$(kube get "${tool#*/}" --all-namespaces --output=json)
 	done
-	seen+=$(jq --slurp '{kind: "GitOps", metadata: {name: "all"}, items: map(.items[])}' <<<"${found-}")
+	seen+=$(jq --slurp '{kind: "GitOps", metadata: {name: "all"}, items: map(.items[])}' <<<"$found")
 }
 
 show_state() {
@@ -1011,9 +1011,10 @@ finish() {
 }
 
 main() {
-	verb=${1:-status} yes=no paused=no
+	verb=$1 yes=no paused=no
 	local option
-	for option in "${@:2}"; do
+	shift
+	for option; do
 		case $option in
 		--yes) yes=yes ;;
 		--paused) paused=yes ;;
@@ -1049,4 +1050,4 @@ main() {
 	"$verb"
 }
 
-main "$@"
+main "${@:-status}"

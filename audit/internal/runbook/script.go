@@ -22,8 +22,10 @@ type script struct {
 	// source names where the manifests live. Owner is the operator's resource, and pause the command that pauses it.
 	source, owner, pause string
 
-	workloads, staying []string
-	volumes            []volume
+	workloads []string
+	volumes   []volume
+	// staying gives the volume of each claim that does not move.
+	staying map[string]string
 	// templates is by StatefulSet, and then by claim template.
 	templates       map[string]map[string]template
 	classes         []*storagev1.StorageClass
@@ -106,7 +108,7 @@ func (s *script) String() string {
 	set("", "OWNER", s.owner)
 	set("", "SOURCE", s.source)
 	set("Each claim that moves: its volume and disk today, and its new disk.", "VOLUMES", lines(s.volumes))
-	set("The workloads' other claims, which need no move.", "STAYING", compact(list(s.staying)))
+	set("The workloads' other claims, and the volumes on which they need no move.", "STAYING", compact(s.staying))
 	set("The new class of each claim template, and the classes. One with parameters is created.", "TEMPLATES", compact(s.templates))
 	set("", "CLASSES", lines(s.classes))
 	set("How the pod spec changes: the node labels that it no longer selects by, what it requires instead, and what it comes to tolerate.",

@@ -101,8 +101,8 @@ func (m *move) isClaimTemplate(v *record.Volume) bool {
 		slices.ContainsFunc(live.StatefulSet.Spec.VolumeClaimTemplates, func(t corev1.PersistentVolumeClaim) bool { return t.Name == v.Template })
 }
 
-// staying returns the claims that the workloads mount and that do not move, also those of other drivers.
-func (m *move) staying() []string {
+// staying returns the volume of each claim that the workloads mount and that does not move, also those of other drivers.
+func (m *move) staying() map[string]string {
 	mounted, stems := map[string]bool{}, map[string]bool{}
 	namespace := ""
 	for _, w := range m.Workloads {
@@ -122,15 +122,16 @@ func (m *move) staying() []string {
 			}
 		}
 	}
+	staying := map[string]string{}
 	for _, claim := range m.index.Claims {
-		if claim.Namespace == namespace && stems[strings.TrimRight(claim.Name, "0123456789")] {
-			mounted[claim.Name] = true
+		if claim.Namespace == namespace && (mounted[claim.Name] || stems[strings.TrimRight(claim.Name, "0123456789")]) {
+			staying[claim.Name] = claim.Spec.VolumeName
 		}
 	}
 	for _, move := range m.Moves {
-		delete(mounted, move.Volume.Name)
+		delete(staying, move.Volume.Name)
 	}
-	return slices.Sorted(maps.Keys(mounted))
+	return staying
 }
 
 // avoid returns the series that are known to refuse any of the old disks, and any of the new ones.
