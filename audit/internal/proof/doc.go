@@ -3,4 +3,5 @@
 //
 //	go test -tags integration ./audit/internal/proof
 //	go test -tags integration ./audit/internal/proof -run Scheduler -v -placements=20000 -seed=1
+//	go test -tags integration ./audit/internal/proof -run TestTheRunbook -v -timeout=0 -sweep=1/1
 package proof

@@ -23,7 +23,7 @@ const (
 	familyLabel = "cloud.google.com/machine-family"
 	zoneLabel   = "topology.gke.io/zone"
 	// patience only ends a test that would hang. It allows for a busy machine.
-	patience = 2 * time.Minute
+	patience = 4 * time.Minute
 )
 
 var zones = []string{region + "-a", region + "-b", region + "-c"}

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/cache"
 )
 
@@ -25,6 +26,7 @@ type rig struct {
 	cloud   cloud
 	tenants map[string]*tenant
 	writes  int
+	dynamic dynamic.Interface
 
 	pods        watched[*corev1.Pod]
 	claims      watched[*corev1.PersistentVolumeClaim]
@@ -58,6 +60,7 @@ func (r *rig) start(t *testing.T) {
 		node.Object.Annotations[attachDetach] = "true"
 	}
 	r.site.start(t)
+	r.dynamic = dynamic.NewForConfigOrDie(r.Config)
 	core, storage := r.Client.CoreV1().RESTClient(), r.Client.StorageV1().RESTClient()
 	r.pods = watch(t, core, "pods", &corev1.Pod{}, r.countReady)
 	r.claims = watch(t, core, "persistentvolumeclaims", &corev1.PersistentVolumeClaim{}, nil)

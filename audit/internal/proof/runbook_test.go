@@ -32,7 +32,7 @@ type story struct {
 // playStories plays so many at a time on one control plane. The N4 pool has a taint, as a careful team's has.
 func playStories(t *testing.T, atOnce int, stories []story) {
 	r := newRig()
-	both, nodes := fleet.Zones(zones[0], zones[1]), 1+len(stories)/8
+	both, nodes := fleet.Zones(zones[0], zones[1]), 1+len(stories)/14
 	r.cluster.Pool("old", "n2-standard-32", nodes, both, fleet.Label("team", "red"))
 	r.cluster.Pool("new", "n4-standard-32", nodes, both, fleet.Label("team", "red"), fleet.Taint("moved", "yes"))
 	for _, each := range stories {
@@ -139,7 +139,6 @@ func TestTheRunbookMovesAndComesBack(t *testing.T) {
 	playStories(t, 10, []story{
 		{name: "budget", build: database(3, pinned), pods: 3, play: threeReplicas},
 		{name: "second-try", build: database(1, unpinned, deletesAllClaims), pods: 1, play: secondTry},
-		{name: "half-moved", build: database(2, unpinned, deletesAllClaims, withLog), pods: 2, play: halfMoved},
 		{name: "regional-keyed", build: webApp(fleet.Regional(zones[0], zones[1])), pods: 1, play: writtenInBetween},
 		{name: "refusals", build: database(2, pinned), pods: 2, play: refusals},
 		{name: "idle", build: idleClaim, pods: 0, play: thereAndBack},
@@ -154,6 +153,7 @@ func TestTheRunbookInRarerStates(t *testing.T) {
 		t.Skip("it runs with -sweep")
 	}
 	playStories(t, 10, []story{
+		{name: "half-moved", build: database(2, unpinned, deletesAllClaims, withLog), pods: 2, play: halfMoved},
 		{name: "broken", build: database(3, unpinned, noPartition), pods: 3, play: brokenReplica},
 		{name: "broken-alone", build: database(1, unpinned), pods: 1, play: brokenAlone},
 		{name: "turn-round", build: database(2, pinned, parallel, onDelete), pods: 2, play: turnRound},
@@ -175,6 +175,7 @@ func thereAndBack(m *mover) {
 }
 
 func threeReplicas(m *mover) {
+	m.locked(func() { m.tenant(m.namespace).realReads = true })
 	if said, err := m.try(m.readOnly); err != nil || !strings.Contains(said, "Nothing has moved") {
 		m.t.Fatalf("status: %v\n%s", err, said)
 	}

@@ -58,7 +58,7 @@ func (r *rig) serveTools(t *testing.T) {
 	r.env = []string{
 		"HOME=" + home, "KUBECONFIG=" + r.kubeconfigIn(t, home), "PATH=" + os.Getenv("PATH"),
 		"BASH_ENV=" + tools, "RIG_PORT=" + strconv.Itoa(listener.Addr().(*net.TCPAddr).Port),
-		"POLL=0.5", "TIMEOUT=" + strconv.Itoa(int(patience.Seconds())),
+		"POLL=1", "TIMEOUT=" + strconv.Itoa(int(patience.Seconds())),
 		"GOGC=off", "GOMAXPROCS=1", // These make each short run of kubectl cheaper.
 	}
 	go func() {
@@ -67,12 +67,12 @@ func (r *rig) serveTools(t *testing.T) {
 			if err != nil {
 				return
 			}
-			go r.answer(connection)
+			go r.answer(t.Context(), connection)
 		}
 	}()
 }
 
-func (r *rig) answer(connection net.Conn) {
+func (r *rig) answer(ctx context.Context, connection net.Conn) {
 	defer func() { _ = connection.Close() }()
 	reader := bufio.NewReader(connection)
 	next := func() string {
@@ -90,8 +90,19 @@ func (r *rig) answer(connection net.Conn) {
 	if see, ok := run.(hook); ok && see != nil {
 		how = see(toolCall{call, place})
 	}
+	namespace, targets, reads := readsAsJSON(toolCall{args: call})
+	if reads {
+		r.locked(func() { reads = !r.tenant(strings.TrimPrefix(call[2], "--namespace=")).realReads })
+	}
 	switch {
 	case how == failBefore:
+	case reads && how == noFault:
+		var err error
+		if text, err = r.get(ctx, namespace, targets); err != nil {
+			text = err.Error()
+		} else {
+			verdict = "print"
+		}
 	case call[0] == "kubectl" && how == failAfter:
 		verdict = "run-and-fail"
 	case call[0] == "kubectl":
@@ -105,7 +116,7 @@ func (r *rig) answer(connection net.Conn) {
 			}
 		})
 	}
-	_, _ = fmt.Fprintf(connection, "%s\n%s\x00", verdict, text)
+	_, _ = fmt.Fprintf(connection, "%s\n%s", verdict, text)
 }
 
 // bash runs in a new folder, so that no run can lean on the files of another. See may be nil.

@@ -6,19 +6,16 @@ kubectl() { ask_the_rig kubectl "$@"; }
 gcloud() { ask_the_rig gcloud "$@"; }
 
 ask_the_rig() {
-	local verdict text
-	{
-		printf '%s\0' "$RIG_RUN" "${BASH_LINENO[*]} ${pod-}" "$#" "$@" >&9
-		read -r -u 9 verdict
-		IFS= read -r -d '' -u 9 text
-	} 9<>"/dev/tcp/127.0.0.1/$RIG_PORT"
+	local verdict
+	printf '%s\0' "$RIG_RUN" "${BASH_LINENO[*]} ${pod-}" "$#" "$@" >&9
+	read -r -u 9 verdict
 	case $verdict in
 	run) command kubectl "${@:2}" ;;
-	print) printf '%s\n' "$text" ;;
+	print) cat <&9 ;;
 	*)
 		[[ $verdict != run-and-fail ]] || command kubectl "${@:2}" >/dev/null 2>&1 || true
-		printf '%s\n' "$text" >&2
+		cat <&9 >&2
 		return 1
 		;;
 	esac
-}
+} 9<>"/dev/tcp/127.0.0.1/$RIG_PORT"
