@@ -32,7 +32,7 @@ type Edit struct {
 	Action  Action
 }
 
-// Action is one of Put, Operate, Delete, SetPool, Alter and Unjudged.
+// Action is one of Put, Operate, Delete, SetPool, SetCluster, DeleteCluster, Alter and Unjudged.
 type Action interface{ apply(*overlay, *Edit) }
 
 // Put creates or replaces a Kubernetes object, cut down as the inventory's are.
@@ -61,6 +61,10 @@ type Edits struct {
 	Skipped int
 	// Notices holds remarks on the input.
 	Notices []string
+	// NewClusters holds the clusters that the change creates, so that there is nothing to read of them.
+	NewClusters []inventory.ClusterKey
+	// Secrets holds the values in the parts that no output may show.
+	Secrets []string
 
 	mu     sync.Mutex
 	traces map[result.Place]*trace
@@ -82,7 +86,8 @@ func AsksForStorage(group, kind string, spec []byte) string {
 // Apply implements Change. What it cannot work out is in Unknowns, with the part that it is about.
 func (e *Edits) Apply(cluster *inventory.Cluster) (*inventory.Cluster, []Unknown) {
 	place := record.PlaceOf(cluster.Key)
-	parts := without(e.Parts, func(part *Edit) bool { return !part.isFor(place) })
+	// A part that leaves its cluster open is meant for those that exist.
+	parts := without(e.Parts, func(part *Edit) bool { return !part.isFor(place) || e.isEmpty(cluster) && part.Cluster != cluster.Key })
 	if len(parts) == 0 {
 		return cluster, nil
 	}
@@ -109,12 +114,12 @@ func (e *Edit) isFor(place result.Place) bool {
 
 // BearsOn reports whether any part may be for the cluster, project or whole scope that the place names.
 func (e *Edits) BearsOn(place result.Place) bool {
-	return slices.ContainsFunc(e.Parts, func(part *Edit) bool { return part.needsCluster() && part.isFor(place) })
+	return slices.ContainsFunc(e.Parts, func(part *Edit) bool { return e.needsRead(part) && part.isFor(place) })
 }
 
-func (e *Edit) needsCluster() bool {
-	_, unjudged := e.Action.(Unjudged)
-	return !unjudged
+func (e *Edits) needsRead(part *Edit) bool {
+	_, unjudged := part.Action.(Unjudged)
+	return !unjudged && !e.isNew(part.Cluster)
 }
 
 // Scope returns the clusters that the parts are for. It is nil if a part leaves its project or cluster open.
@@ -122,7 +127,7 @@ func (e *Edits) Scope() []inventory.ClusterKey {
 	var keys []inventory.ClusterKey
 	for _, part := range e.Parts {
 		switch key := part.Cluster; {
-		case !part.needsCluster() || slices.Contains(keys, key):
+		case !e.needsRead(part) || slices.Contains(keys, key):
 		case key.Project == "" || key.Name == "":
 			return nil
 		default:

@@ -19,10 +19,11 @@ const (
 var layers = map[string][]string{
 	"cmd/fleetaudit":     {"config", "internal/job"},
 	"config":             nil,
-	"internal/job":       {"config", "gcp", "audit", "report", "internal/inventory", "internal/result", "internal/history", "internal/demo", "internal/manifest"},
+	"internal/job":       {"config", "gcp", "audit", "report", "internal/inventory", "internal/result", "internal/history", "internal/demo", "internal/manifest", "internal/terraform"},
 	"gcp":                {"internal/inventory", "internal/kinds", "internal/document"},
 	"internal/kinds":     {"internal/inventory", "internal/document"},
 	"internal/manifest":  {"audit/change", "internal/document", "internal/kinds", "internal/inventory", "internal/result"},
+	"internal/terraform": {"audit/change", "internal/manifest", "internal/inventory", "internal/result"},
 	"internal/document":  nil,
 	"audit":              {"internal/inventory", "internal/result"},
 	"report":             {"internal/result"},

@@ -32,17 +32,31 @@ func Check(ctx context.Context, cfg *config.Config, env Env, flags ChangeFlags) 
 	nothing := &audit.Outcome{Result: &result.Result{SchemaVersion: result.SchemaVersion, Run: result.Run{AsOf: run.started, Complete: true}}}
 	before, after := nothing, nothing
 	var failure error
-	// A change with no bearing on any cluster needs no credentials.
-	if edits.BearsOn(result.Place{}) {
+	// A change with no bearing on a cluster that exists needs no credentials.
+	var trial *audit.Trial
+	switch {
+	case edits.BearsOn(result.Place{}):
 		if j, err = newJob(ctx, scopeFor(edits, cfg), env, nil); err != nil {
 			return err
 		}
 		j.auditor = j.auditor.ForChange()
-		trial, err := collect(ctx, j, "", func(view audit.View) *audit.Trial { return j.auditor.Try(view, edits) })
-		if err != nil {
+		if trial, err = collect(ctx, j, "", func(view audit.View) *audit.Trial { return j.auditor.Try(view, edits) }); err != nil {
 			return err
 		}
+	case len(edits.NewClusters) > 0:
+		if j.auditor, err = newAuditor(cfg); err != nil {
+			return err
+		}
+		j.auditor = j.auditor.ForChange()
+		trial = j.auditor.Try(audit.View{Now: run.started}, edits)
+	}
+	if trial != nil {
+		empty := edits.Empty(j.auditor.Sources())
+		for _, cluster := range empty {
+			trial.AddCluster(cluster)
+		}
 		before, after = trial.Conclude()
+		after.Result.Summary.Clusters -= len(empty) // They were not read.
 		failure = readFailure(ctx, after)
 	}
 	for _, name := range pools {
@@ -53,6 +67,7 @@ func Check(ctx context.Context, cfg *config.Config, env Env, flags ChangeFlags) 
 	}
 	r := j.judgeChange(edits, before, j.stamp(after, run))
 	r.Change.Passed = r.Change.Passed && failure == nil
+	newRedactor(edits.Secrets).result(r)
 	if err := errors.Join(failure, unlessClosed(j.printCheck(r))); err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/config"
 	"github.com/fleetaudit/fleetaudit/internal/manifest"
 	"github.com/fleetaudit/fleetaudit/internal/result"
+	"github.com/fleetaudit/fleetaudit/internal/terraform"
 )
 
 // ChangeFlags holds the flags of check that give the change. They add up.
@@ -33,8 +34,8 @@ func readChange(flags ChangeFlags, cfg *config.Config, env Env) (edits *change.E
 	}
 	edits = &change.Edits{}
 	if flags.Terraform != "" {
-		if err := readTerraform(edits, flags.Terraform, env); err != nil {
-			return nil, nil, &UsageError{err}
+		if err := terraform.Read(edits, flags.Terraform, env.Stdin); err != nil {
+			return nil, nil, usagef("%s", newRedactor(edits.Secrets).text(err.Error()))
 		}
 	}
 	moves, err := machineTypes(flags.To, flags.Pools, flags.Beside)
@@ -51,10 +52,6 @@ func readChange(flags ChangeFlags, cfg *config.Config, env Env) (edits *change.E
 		return nil, nil, &UsageError{err}
 	}
 	return edits, pools, nil
-}
-
-func readTerraform(*change.Edits, string, Env) error {
-	return usagef("--terraform: this build cannot read plans")
 }
 
 // scopeFor returns the settings that read whole clusters: those in scope or, with no scope given, those that the change names.
