@@ -63,19 +63,28 @@ func New(options Options) (*Auditor, error) {
 	if options.Target != "" && len(a.table.Rows(table.Machine{Type: options.Target})) == 0 {
 		return nil, fmt.Errorf("target.to: the table has no series %q; add it under table.rows", table.Machine{Type: options.Target}.Series())
 	}
+	if err := CheckMachineType(options.Target); err != nil {
+		return nil, fmt.Errorf("target.to: %w", err)
+	}
 	for _, name := range options.Disabled {
 		if !slices.ContainsFunc(checks.All, func(c *checks.Check) bool { return c.ID == name || c.Group == name }) {
 			return nil, fmt.Errorf("checks.disable: %w", noSuchCheck(name))
 		}
 	}
 	for _, check := range checks.All {
-		off := slices.Contains(options.Disabled, check.ID) || slices.Contains(options.Disabled, check.Group)
-		if !off {
+		if a.enabled(check) && !check.OnChange {
 			a.checks = append(a.checks, check)
 		}
 	}
 	return a, nil
 }
+
+func (a *Auditor) enabled(check *checks.Check) bool {
+	return !slices.Contains(a.options.Disabled, check.ID) && !slices.Contains(a.options.Disabled, check.Group)
+}
+
+// CheckMachineType returns an error for a predefined machine type that its series is known to lack.
+func CheckMachineType(name string) error { return table.Builtin().Exists(table.Machine{Type: name}) }
 
 // Sources returns what must be read for the checks that are switched on.
 func (a *Auditor) Sources() []inventory.Source {

@@ -29,6 +29,7 @@ type Plan struct {
 // poolMoves is what a cluster as it is today says of its move.
 type poolMoves struct {
 	moves []change.Move
+	moved []inventory.Pool
 	// crowded names the nodes that hold more disks than their new machine attaches.
 	crowded []string
 }
@@ -49,7 +50,7 @@ func (p *Plan) AddCluster(cluster *inventory.Cluster) {
 	p.Trial.AddCluster(cluster)
 	var found poolMoves
 	guarded(func() { // The trial has recorded any panic.
-		found.moves = p.to.Moves(cluster)
+		found.moves, found.moved = p.to.Moves(cluster)
 		found.crowded = crowdedNodes(storage.NewIndex(cluster, p.after.auditor.table), found.moves)
 	})
 	p.mu.Lock()
@@ -77,7 +78,7 @@ func crowdedNodes(index *storage.Index, moves []change.Move) []string {
 // Conclude gives the fleet as it would be. Each cluster is ready or unknown until BlockPlan has seen the findings that count.
 func (p *Plan) Conclude() *Outcome {
 	c := p.beginAfter()
-	c.Result.Plan = &result.Plan{To: p.to.To, Pools: p.to.Pools, Beside: p.to.Beside, Clusters: []result.ClusterPlan{}, NotChecked: notChecked}
+	c.Result.Plan = &result.Plan{To: p.to.Targets(), Pools: p.to.Pools, Beside: p.to.Beside, Clusters: []result.ClusterPlan{}, NotChecked: notChecked}
 	before := p.before.byPlace()
 	c.each = func(cluster *judge.Cluster, findings []result.Finding) {
 		c.plan(judgeCluster(c.judge, before[cluster.Place()]), cluster, findings, p.moves[cluster.Place()])
@@ -101,7 +102,7 @@ func BlockPlan(plan *result.Plan, findings []result.Finding) {
 // plan sums up one cluster's move from the findings that would then hold.
 func (c *conclusion) plan(before judged, cluster *judge.Cluster, findings []result.Finding, today poolMoves) {
 	poolsKnown := cluster.Crashes[wholeCluster] == "" && (cluster.Listed || len(cluster.Pools) > 0)
-	if len(today.moves) == 0 && poolsKnown {
+	if len(today.moves)+len(today.moved) == 0 && poolsKnown {
 		return
 	}
 	plan := result.ClusterPlan{
@@ -114,6 +115,9 @@ func (c *conclusion) plan(before judged, cluster *judge.Cluster, findings []resu
 		plan.Moves = append(plan.Moves, result.PoolMove{Pool: move.From.Name, From: move.From.MachineType, To: move.To.MachineType})
 		added, old = append(added, move.To.Name), append(old, move.From.Name)
 		successors[move.From.Name] = table.Machine{Type: move.To.MachineType}
+	}
+	for _, pool := range today.moved {
+		successors[pool.Name] = table.Machine{Type: pool.MachineType}
 	}
 	saw := c.clusters[cluster.Place()]
 	s := situation{added: words.List(added), old: words.List(old), beside: c.Result.Plan.Beside, checkUnknown: len(saw.undecided) > 0}
@@ -196,6 +200,7 @@ func steps(plan result.ClusterPlan, s situation) []string {
 	}
 	step(s.unread, "Fix the gaps in what was read, and plan again.")
 	if len(plan.Moves) == 0 {
+		step(!s.unread, "The move of the pools is finished: each has the new machines.")
 		return steps
 	}
 	step(plan.UnknownVolumes > 0, "Look at the volumes that could not be judged (%d): they are unknown or unused in the result's list of volumes.", plan.UnknownVolumes)

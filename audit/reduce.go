@@ -126,6 +126,7 @@ func (a *Auditor) fill(reduced *record.Cluster, cluster *inventory.Cluster, view
 			continue
 		}
 		reduced.Drafts, reduced.KeptOpen = append(reduced.Drafts, pass.Drafts...), append(reduced.KeptOpen, pass.KeptOpen...)
+		reduced.Passed = append(reduced.Passed, pass.Passed...)
 		reduced.Unknowns, reduced.Identities = append(reduced.Unknowns, pass.Unknowns...), append(reduced.Identities, pass.Identities...)
 	}
 	reduced.NamespaceLabels, reduced.Annotations = namespaceLabels(cluster), annotationsIn(cluster)

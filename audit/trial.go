@@ -18,7 +18,7 @@ const ChangeSource = "change"
 // are among them even when they are switched off, so that a setting for the nightly report opens no gate.
 func (a *Auditor) ForChange() *Auditor {
 	return a.only(func(check *checks.Check) bool {
-		return check.Breaks || check.Predicts && slices.Contains(a.checks, check)
+		return check.Breaks || check.Predicts && a.enabled(check)
 	})
 }
 
@@ -51,7 +51,7 @@ func (t *Trial) AddProject(project *inventory.Project) { t.before.AddProject(pro
 
 // AddCluster reduces the cluster both ways.
 func (t *Trial) AddCluster(cluster *inventory.Cluster) {
-	t.before.AddCluster(cluster)
+	before := t.before.auditor.reduceCluster(cluster, t.before.view)
 	place, changed := record.PlaceOf(cluster.Key), cluster
 	var unknowns []change.Unknown
 	var rows []result.Coverage
@@ -64,7 +64,10 @@ func (t *Trial) AddCluster(cluster *inventory.Cluster) {
 			Reason: unknown.Reason, Remedy: unknown.Remedy,
 		})
 	}
-	t.after.AddCluster(changed)
+	after := t.after.auditor.reduceCluster(changed, t.after.view)
+	checks.KeepRegressions(before, after)
+	t.before.keep(entry{Cluster: before})
+	t.after.keep(entry{Cluster: after})
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.unknowns[place] = rows

@@ -1,9 +1,9 @@
 package change
 
 import (
-	"fmt"
+	"cmp"
+	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
@@ -11,91 +11,174 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
 
-// longestPoolName is GKE's limit.
-const longestPoolName = 40
-
-// MachineTypes gives node pools another machine type.
+// MachineTypes gives node pools other machine types. Each target is a machine type, or a bare series that keeps
+// the pool's size, in lower case.
 type MachineTypes struct {
-	// To is a machine type, or a bare series that keeps each pool's size. It is in lower case.
-	To string
-	// Pools names the pools that move. Empty means all.
+	// To is the target of the pools named in Pools or, with none named, of all. It may be empty.
+	To    string
 	Pools []string
+	// ByPool gives pools a target of their own.
+	ByPool map[string]string
 	// Beside adds the new pools and keeps the old ones.
 	Beside bool
 }
 
-// Move is one pool and the pool that takes over from it, which keeps its zones, labels, taints and boot disk.
-type Move struct{ From, To inventory.Pool }
+// Move is an old pool, and the pool that takes over from it.
+type Move struct {
+	From inventory.Pool
+	// To has a name of its own. Unless it Exists, it is like From in all else but the machine type.
+	To     inventory.Pool
+	Exists bool
+}
 
-// Moves returns the cluster's pools that move. Autopilot's never do.
-func (m MachineTypes) Moves(cluster *inventory.Cluster) []Move {
+// Targets lists the targets as --to takes them.
+func (m MachineTypes) Targets() string { return m.list(m.To) }
+
+// String is like Targets, and also names the pools that To is for.
+func (m MachineTypes) String() string {
+	return m.list(strings.TrimPrefix(strings.Join(m.Pools, ",")+"="+m.To, "="))
+}
+
+func (m MachineTypes) list(general string) string {
+	var targets []string
+	if m.To != "" {
+		targets = append(targets, general)
+	}
+	for _, pool := range slices.Sorted(maps.Keys(m.ByPool)) {
+		targets = append(targets, pool+"="+m.ByPool[pool])
+	}
+	return strings.Join(targets, ",")
+}
+
+// named yields the target of each pool that is named.
+func (m MachineTypes) named() map[string]string {
+	targets := map[string]string{}
+	for _, pool := range m.Pools {
+		targets[pool] = m.To
+	}
+	maps.Copy(targets, m.ByPool)
+	return targets
+}
+
+// Absent returns a pool that is named but is not among these, and has no successor among them either, or "".
+func (m MachineTypes) Absent(pools []string) string {
+	named := m.named()
+	for _, name := range slices.Sorted(maps.Keys(named)) {
+		if !slices.ContainsFunc(pools, func(pool string) bool { return pool == name || namedAfter(pool, name, named[name]) }) {
+			return name
+		}
+	}
+	return ""
+}
+
+// target returns where a pool is to go, or "". The successor of a named pool shares its target,
+// so that the same flags hold from the first step to the last.
+func (m MachineTypes) target(pool *placement.Pool) string {
+	named := m.named()
+	if to, ok := named[pool.Name]; ok {
+		return to
+	}
+	for _, name := range slices.Sorted(maps.Keys(named)) {
+		if to := named[name]; has(pool, to) && namedAfter(pool.Name, name, to) {
+			return to
+		}
+	}
+	if len(m.Pools) > 0 {
+		return ""
+	}
+	return m.To
+}
+
+// has reports whether the pool has the target's machines.
+func has(pool *placement.Pool, to string) bool {
+	return pool.Machine.Type == to || pool.Machine.Series() == to
+}
+
+// Moves returns the cluster's pools that move, and those that have the new machines already. Autopilot's are neither.
+func (m MachineTypes) Moves(cluster *inventory.Cluster) (moves []Move, moved []inventory.Pool) {
 	if cluster.GKE != nil && cluster.GKE.Autopilot {
-		return nil
+		return nil, nil
 	}
 	pools := placement.Pools(cluster, table.Builtin())
-	taken := map[string]bool{}
+	targets, taken := map[*placement.Pool]string{}, map[string]bool{}
 	for _, pool := range pools {
-		taken[pool.Name] = true
+		targets[pool], taken[pool.Name] = m.target(pool), true
 	}
-	var moves []Move
+	successors := successorsOf(pools, targets)
+	succeeds := map[*placement.Pool]bool{}
+	for _, next := range successors {
+		succeeds[next] = true
+	}
 	for _, pool := range pools {
-		if len(m.Pools) > 0 && !slices.Contains(m.Pools, pool.Name) {
-			continue
+		switch to, next := targets[pool], successors[pool]; {
+		case succeeds[pool] || to != "" && has(pool, to):
+			moved = append(moved, pool.Config())
+		case next != nil:
+			moves = append(moves, Move{From: pool.Config(), To: next.Config(), Exists: true})
+		case to != "":
+			next := resized(pool, to)
+			next.Name = freeName(pool.Name, to, taken)
+			moves = append(moves, Move{From: pool.Config(), To: next})
 		}
-		move := Move{From: pool.Config(), To: pool.Config()}
-		move.To.MachineType = m.machineType(pool.Machine)
-		series := table.Machine{Type: move.To.MachineType}.Series()
-		if series != pool.Machine.Series() {
-			move.To.Accelerators = nil
-		}
-		if m.Beside {
-			move.To.Name = freeName(pool.Name, series, taken)
-		}
-		moves = append(moves, move)
 	}
-	return moves
+	return moves, moved
+}
+
+// resized returns the pool with the target's machine type. It still asks for its GPUs and Local SSD, whether or not that has them.
+func resized(pool *placement.Pool, to string) inventory.Pool {
+	next, t := pool.Config(), table.Builtin()
+	next.MachineType = to
+	if target := (table.Machine{Type: to}); target.Shape() == "" {
+		next.MachineType = t.InSeries(pool.Machine, to, next.LocalSSDs.Total() > 0 || pool.Machine.HasLocalSSD()).Type
+	}
+	if row, _ := t.Row(pool.Machine); len(next.Accelerators) == 0 && row.BuiltIn != "" && len(row.Accelerators) > 0 &&
+		pool.Machine.Series() != (table.Machine{Type: to}).Series() {
+		next.Accelerators = []inventory.Accelerator{{Type: row.Accelerators[0], Count: int64(max(pool.Machine.Devices(), 1))}}
+	}
+	if pool.Machine.HasLocalSSD() && next.LocalSSDs.Total() == 0 {
+		next.LocalSSDs.Ephemeral = 1 // GKE's use of those that come with the machine.
+	}
+	return next
 }
 
 // Apply implements Change.
 func (m MachineTypes) Apply(cluster *inventory.Cluster) (*inventory.Cluster, []Unknown) {
-	provisioned := len(m.Pools) == 0
-	for _, move := range m.Moves(cluster) {
-		cluster, provisioned = AddPool(cluster, move.To), provisioned || move.From.AutoProvisioned
+	var provisioned string
+	if len(m.Pools) == 0 {
+		provisioned = m.To
 	}
-	if provisioned && cluster.GKE != nil && cluster.GKE.AutoProvisioning != nil {
+	moves, _ := m.Moves(cluster)
+	for _, move := range moves {
+		if move.From.AutoProvisioned {
+			provisioned = cmp.Or(provisioned, m.named()[move.From.Name])
+		}
+		switch {
+		case !m.Beside:
+			cluster = AddPool(cluster, move.inPlace())
+		case !move.Exists:
+			cluster = AddPool(cluster, move.To)
+		}
+	}
+	if provisioned != "" && cluster.GKE != nil && cluster.GKE.AutoProvisioning != nil {
 		cluster = new(*cluster)
 		cluster.GKE = new(*cluster.GKE)
 		cluster.GKE.AutoProvisioning = new(*cluster.GKE.AutoProvisioning)
-		cluster.GKE.AutoProvisioning.Series = m.To
+		cluster.GKE.AutoProvisioning.Series = provisioned
 	}
 	return cluster, nil
 }
 
-// freeName returns a name like db-n4 that no pool has, and marks it as taken.
-func freeName(old, series string, taken map[string]bool) string {
-	for n, suffix := 2, "-"+series; ; n++ {
-		name := strings.TrimRight(old[:max(0, min(len(old), longestPoolName-len(suffix)))], "-") + suffix
-		if !taken[name] {
-			taken[name] = true
-			return name
+// inPlace returns the old pool with the new machines.
+func (m Move) inPlace() inventory.Pool {
+	pool := m.To
+	if m.Exists {
+		pool = m.From
+		pool.MachineType = m.To.MachineType
+		// Where the successor was surely made for it, the boot disk has been chosen.
+		if namedAfter(m.To.Name, m.From.Name, m.To.MachineType) {
+			pool.BootDiskType = m.To.BootDiskType
 		}
-		suffix = "-" + series + "-" + strconv.Itoa(n)
 	}
-}
-
-func (m MachineTypes) machineType(old table.Machine) string {
-	to := table.Machine{Type: m.To}
-	class, _, _ := strings.Cut(old.Shape(), "-")
-	size := table.Builtin().Size(old)
-	switch {
-	case to.Shape() != "" || size.VCPUs == 0:
-		return to.Type
-	case to.Series() == old.Series():
-		return old.Type
-	case class == "custom":
-		return to.Type + "-" + old.Shape()
-	case class != "highmem" && class != "highcpu":
-		class = "standard"
-	}
-	return fmt.Sprintf("%s-%s-%d", to.Type, class, size.VCPUs)
+	pool.Name = m.From.Name
+	return pool
 }

@@ -47,13 +47,12 @@ func newApp(env job.Env) *app {
 	})
 	snapshot.Flags().Lookup("out").Usage = "save the snapshot in `DIR`, a new or empty folder"
 
-	var to string
-	var pools []string
+	var to, pools []string
 	var beside bool
-	plan := a.add("plan --to MACHINE_TYPE", "Show what would break if pools had another machine type", func(ctx context.Context, cfg *config.Config, _ []string) error {
+	plan := a.add("plan --to MACHINE_TYPE", "Show what a move to other machines would break, and its steps", func(ctx context.Context, cfg *config.Config, _ []string) error {
 		return job.Plan(ctx, cfg, env, to, pools, beside)
 	})
-	plan.Flags().StringVar(&to, "to", "", "the new `MACHINE_TYPE`, or a bare series to keep each pool's size")
+	plan.Flags().StringSliceVar(&to, "to", nil, "the new `MACHINE_TYPE` or series, or one pool's as POOL=MACHINE_TYPE (repeatable)")
 	plan.Flags().StringSliceVar(&pools, "pool", nil, "move only the pool with this `NAME` (repeatable)")
 	plan.Flags().BoolVar(&beside, "beside", false, "add the new pools and keep the old ones")
 	cobra.CheckErr(plan.MarkFlagRequired("to"))

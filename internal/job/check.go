@@ -24,7 +24,11 @@ import (
 // Check lays a change over the fleet, and prints what it adds or makes worse. It publishes nothing.
 func Check(ctx context.Context, cfg *config.Config, env Env, flags ChangeFlags) error {
 	run := attempt{id: cmp.Or(cfg.RunID, newRunID()), started: time.Now().UTC()}
-	edits, pools, err := readChange(flags, cfg, env)
+	move, err := machineTypes(flags.To, flags.Pools, flags.Beside)
+	if err != nil {
+		return err
+	}
+	edits, err := readChange(flags, move, cfg, env)
 	if err != nil {
 		return err
 	}
@@ -59,11 +63,8 @@ func Check(ctx context.Context, cfg *config.Config, env Env, flags ChangeFlags) 
 		after.Result.Summary.Clusters -= len(empty) // They were not read.
 		failure = readFailure(ctx, after)
 	}
-	for _, name := range pools {
-		has := func(pool result.NodePool) bool { return pool.Name == name }
-		if failure == nil && before.Result.Run.Complete && !slices.ContainsFunc(before.Result.NodePools, has) {
-			return usagef("--to: no cluster in scope has a pool %q", name)
-		}
+	if err := poolsExist(move, before.Result); err != nil && failure == nil {
+		return err
 	}
 	r := j.judgeChange(edits, before, j.stamp(after, run))
 	r.Change.Passed = r.Change.Passed && failure == nil

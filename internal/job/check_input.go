@@ -3,7 +3,6 @@ package job
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/fleetaudit/fleetaudit/audit/change"
 	"github.com/fleetaudit/fleetaudit/config"
@@ -20,38 +19,32 @@ type ChangeFlags struct {
 	Beside    bool
 }
 
-// readChange returns the change, and the pools that --to names.
-func readChange(flags ChangeFlags, cfg *config.Config, env Env) (edits *change.Edits, pools []string, err error) {
+// readChange returns the change. The move is what its --to, --pool and --beside give.
+func readChange(flags ChangeFlags, move change.MachineTypes, cfg *config.Config, env Env) (*change.Edits, error) {
 	switch {
 	case len(flags.Files)+len(flags.To) == 0 && flags.Terraform == "":
-		return nil, nil, usagef("say what to check with -f, --terraform or --to")
+		return nil, usagef("say what to check with -f, --terraform or --to")
 	case len(flags.To) == 0 && (len(flags.Pools) > 0 || flags.Beside):
-		return nil, nil, usagef("--pool and --beside need --to")
+		return nil, usagef("--pool and --beside need --to")
 	case flags.Terraform == result.Stdin && slices.Contains(flags.Files, result.Stdin):
-		return nil, nil, usagef("only one of -f and --terraform can read standard input")
+		return nil, usagef("only one of -f and --terraform can read standard input")
 	case len(cfg.Namespaces) > 1 && len(flags.Files) > 0:
-		return nil, nil, usagef("--namespace: check takes one, for the objects that name none")
+		return nil, usagef("--namespace: check takes one, for the objects that name none")
 	}
-	edits = &change.Edits{}
+	edits := &change.Edits{}
 	if flags.Terraform != "" {
 		if err := terraform.Read(edits, flags.Terraform, env.Stdin); err != nil {
-			return nil, nil, usagef("%s", newRedactor(edits.Secrets).text(err.Error()))
+			return nil, usagef("%s", newRedactor(edits.Secrets).text(err.Error()))
 		}
 	}
-	moves, err := machineTypes(flags.To, flags.Pools, flags.Beside)
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, move := range moves {
-		target := strings.TrimPrefix(strings.Join(move.Pools, ",")+"="+move.To, "=")
-		edits.Parts = append(edits.Parts, &change.Edit{Origin: result.Origin{Address: "--to " + target}, Action: change.Alter{Change: move}})
-		pools = append(pools, move.Pools...)
+	if len(flags.To) > 0 {
+		edits.Parts = append(edits.Parts, &change.Edit{Origin: result.Origin{Address: "--to " + move.String()}, Action: change.Alter{Change: move}})
 	}
 	namespace := cmp.Or(append(slices.Clone(cfg.Namespaces), "default")...)
 	if err := manifest.Read(edits, flags.Files, env.Stdin, namespace); err != nil {
-		return nil, nil, &UsageError{err}
+		return nil, &UsageError{err}
 	}
-	return edits, pools, nil
+	return edits, nil
 }
 
 // scopeFor returns the settings that read whole clusters: those in scope or, with no scope given, those that the change names.

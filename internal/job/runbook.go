@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/fleetaudit/fleetaudit/audit"
 	"github.com/fleetaudit/fleetaudit/config"
@@ -17,9 +16,9 @@ func Runbook(ctx context.Context, cfg *config.Config, env Env, workload, claim, 
 	if err != nil {
 		return err
 	}
-	series := strings.ToLower(strings.TrimSpace(to))
-	if !machineType.MatchString(series) {
-		return usagef("--to: %q is not a series such as n4, or a machine type such as n4-standard-4", to)
+	series, err := machineType(to)
+	if err != nil {
+		return err
 	}
 	j, err := newJob(ctx, alone(cfg), env, nil)
 	if err != nil {

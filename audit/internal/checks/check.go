@@ -14,6 +14,8 @@ var All = []*Check{
 	diskAttachRejected,
 	diskPoolIncompatible,
 	volumeStranded,
+	workloadStranded,
+	poolUnmovable,
 	tooManyDisks,
 	volumeContended,
 	claimUnprovisionable,
@@ -67,6 +69,10 @@ type Check struct {
 	Revisions inventory.Revisions
 	// Predicts is set when it judges how things are configured, not what is happening now. Only such a check can judge a change.
 	Predicts bool
+	// OnChange is set when only a change can raise it, so that an audit of the fleet as it is leaves it out.
+	OnChange bool
+	// Regression is set when it counts only for a subject that passed it before the change.
+	Regression bool
 	// Breaks is set when its finding means that a volume cannot be used. No setting switches it off for a change.
 	Breaks bool
 	// YieldsTo holds the checks that give a better cause. Its finding is dropped when one of them has one about

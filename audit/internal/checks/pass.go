@@ -30,6 +30,8 @@ type Output struct {
 	// KeptOpen holds the ids of findings that could be neither raised nor ruled out, and Unknowns those of them to tell the reader.
 	KeptOpen []string
 	Unknowns []record.Unknown
+	// Passed holds the ids of findings that a check of regressions has ruled out.
+	Passed []string
 }
 
 func (o *Output) identify(f result.Finding) result.Finding {

@@ -27,9 +27,6 @@ var templatePaths = map[string]string{
 	"DaemonSet": "spec.template.spec", "CronJob": "spec.jobTemplate.spec.template.spec",
 }
 
-// machineLabels are those by which a workload is pinned.
-var machineLabels = []string{placement.FamilyLabel, placement.PoolLabel, corev1.LabelInstanceTypeStable, corev1.LabelInstanceType}
-
 // machines names what a pin allows.
 func machines(pin migration.Pin) string {
 	var names []string
@@ -75,13 +72,18 @@ func (f *Fixer) pinTo(user int, pin migration.Pin, title string, replace bool) r
 	if !replace {
 		return f.Hold(w, title, pin.Conditions()...)
 	}
-	where := nodeChoice{required: narrowed(w.Required, pin.Conditions(), machineLabels...), selector: map[string]*string{}}
-	for _, key := range machineLabels {
+	return f.Repin(w, title, pin.Conditions()...)
+}
+
+// Repin returns the fix that replaces a workload's pin. A node must then meet one of the conditions.
+func (s Writer) Repin(w *record.Workload, title string, anyOf ...corev1.NodeSelectorRequirement) result.Fix {
+	where := nodeChoice{required: narrowed(w.Required, anyOf, placement.MachineLabels...), selector: map[string]*string{}}
+	for _, key := range placement.MachineLabels {
 		if _, set := w.NodeSelector[key]; set {
 			where.selector[key] = nil
 		}
 	}
-	return f.place(w, title, where)
+	return s.place(w, title, where)
 }
 
 // narrowed returns the affinity that needs one of the conditions besides all that it needed before, but for the dropped keys.

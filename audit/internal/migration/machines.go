@@ -49,7 +49,8 @@ func (p *Planner) machines(volume *record.Volume, target Target) []table.Machine
 	if found := p.nearest(volume, func(m table.Machine) bool { return m.Series() == to.Type && m.Shape() != "" }); found != nil {
 		return found
 	}
-	to.VCPUs = p.cluster.Judge.Table.Size(p.Today(volume)).VCPUs
+	t := p.cluster.Judge.Table
+	to.VCPUs = t.Size(t.InSeries(p.Today(volume), to.Type, false)).VCPUs
 	return []table.Machine{to}
 }
 

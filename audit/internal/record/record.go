@@ -72,6 +72,8 @@ type Cluster struct {
 	Drafts   []Draft   `json:"drafts,omitempty"`
 	KeptOpen []string  `json:"unsure,omitempty"`
 	Unknowns []Unknown `json:"doubts,omitempty"`
+	// Passed holds the ids of the findings that a check of regressions has ruled out.
+	Passed []string `json:"-"`
 	// Crashes gives the panic that ended a check, by check id.
 	Crashes         map[string]string            `json:"crashes,omitempty"`
 	Identities      []result.NodeIdentity        `json:"identities,omitempty"`

@@ -126,12 +126,8 @@ func Place(x *Index, options placement.Options, now time.Time) *Model {
 
 // Targets returns everywhere that any of the workload's pods can land.
 func (m *Model) Targets(w *workload.Workload) []*placement.Target {
-	reaches := m.reaches[w]
-	if reaches == nil {
-		reaches = append(reaches, m.Engine.Reach(m.Pod(w), nil))
-	}
 	var targets []*placement.Target
-	for _, reach := range reaches {
+	for _, reach := range m.Reaches(w) {
 		targets = append(targets, reach.Targets...)
 	}
 	return placement.Distinct(targets)

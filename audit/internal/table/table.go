@@ -56,6 +56,9 @@ type Series struct {
 	RegionalPD   Answer             `yaml:"regional_pd"`
 	GiBPerVCPU   map[string]float64 `yaml:"gib_per_vcpu"`
 	Shapes       map[string]Size    `yaml:"shapes"`
+	Predefined   []sizes            `yaml:"predefined"`
+	Custom       bool               `yaml:"custom"`
+	LocalSSD     bool               `yaml:"local_ssd"`
 	Accelerators []string           `yaml:"accelerators"`
 	BuiltIn      string             `yaml:"built_in"`
 	Limits       []limitRule        `yaml:"limits"`

@@ -36,6 +36,11 @@ series:
     regional_pd: yes
     gib_per_vcpu: {standard: 4, highmem: 8, highcpu: 1}
     shapes: {micro: {vcpus: 2, gib: 1}, small: {vcpus: 2, gib: 2}, medium: {vcpus: 2, gib: 4}}
+    custom: true
+    predefined:
+      - {shapes: [standard], vcpus: [2, 4, 8, 16, 32]}
+      - {shapes: [highmem], vcpus: [2, 4, 8, 16]}
+      - {shapes: [highcpu], vcpus: [2, 4, 8, 16, 32]}
     limits:
       - {shape: micro, most: 16}
       - {shape: small, most: 16}
@@ -54,6 +59,13 @@ series:
     checked: 2026-10
     regional_pd: yes
     gib_per_vcpu: {standard: 3.75, highmem: 6.5, highcpu: 0.9}
+    custom: true
+    local_ssd: true
+    predefined:
+      - {shapes: [standard], vcpus: [1, 2, 4, 8, 16, 32, 64, 96]}
+      - {shapes: [highmem, highcpu], vcpus: [2, 4, 8, 16, 32, 64, 96]}
+      - {shapes: [megamem], vcpus: [96]}
+      - {shapes: [ultramem], vcpus: [40, 80, 160]}
     disks:
       pd-standard: {support: yes, sources: [PD]}
       pd-balanced: {support: yes, sources: [PD]}
@@ -83,6 +95,11 @@ series:
     checked: 2026-10
     regional_pd: yes
     gib_per_vcpu: {standard: 4, highmem: 8, highcpu: 1}
+    custom: true
+    local_ssd: true
+    predefined:
+      - {shapes: [standard, highmem], vcpus: [2, 4, 8, 16, 32, 48, 64, 80, 96, 128]}
+      - {shapes: [highcpu], vcpus: [2, 4, 8, 16, 32, 48, 64, 80, 96]}
     limits:
       - {of: hyperdisk-extreme, most: 8}
     disks:
@@ -99,6 +116,11 @@ series:
     checked: 2026-10
     regional_pd: yes
     gib_per_vcpu: {standard: 4, highmem: 8, highcpu: 1}
+    custom: true
+    local_ssd: true
+    predefined:
+      - {shapes: [standard, highcpu], vcpus: [2, 4, 8, 16, 32, 48, 64, 80, 96, 128, 224]}
+      - {shapes: [highmem], vcpus: [2, 4, 8, 16, 32, 48, 64, 80, 96]}
     disks:
       pd-standard: {support: yes, sources: [PD]}
       pd-balanced: {support: yes, sources: [PD]}
@@ -112,6 +134,8 @@ series:
   t2d:
     checked: 2026-10
     gib_per_vcpu: {standard: 4}
+    predefined:
+      - {shapes: [standard], vcpus: [1, 2, 4, 8, 16, 32, 48, 60]}
     limits:
       - {of: hyperdisk, most: 64}
     disks:
@@ -128,6 +152,8 @@ series:
     checked: 2026-10
     arm: true
     gib_per_vcpu: {standard: 4}
+    predefined:
+      - {shapes: [standard], vcpus: [1, 2, 4, 8, 16, 32, 48]}
     disks:
       pd-standard: {support: yes, sources: [PD]}
       pd-balanced: {support: yes, sources: [PD]}
@@ -141,6 +167,9 @@ series:
   c2:
     checked: 2026-10
     gib_per_vcpu: {standard: 4}
+    local_ssd: true
+    predefined:
+      - {shapes: [standard], vcpus: [4, 8, 16, 30, 60]}
     disks:
       pd-standard: {support: yes, sources: [PD]}
       pd-balanced: {support: yes, sources: [PD]}
@@ -154,6 +183,9 @@ series:
   c2d:
     checked: 2026-10
     gib_per_vcpu: {standard: 4, highmem: 8, highcpu: 2}
+    local_ssd: true
+    predefined:
+      - {shapes: [standard, highmem, highcpu], vcpus: [2, 4, 8, 16, 32, 56, 112]}
     disks:
       pd-standard: {support: yes, sources: [PD]}
       pd-balanced: {support: yes, sources: [PD]}
@@ -168,6 +200,8 @@ series:
     checked: 2026-10
     readiness: true
     gib_per_vcpu: {standard: 4, highmem: 8, highcpu: 2}
+    predefined:
+      - {shapes: [standard, highmem, highcpu, standard-lssd], vcpus: [4, 8, 22, 44, 88, 176]}
     limits:
       - {of: hyperdisk-balanced, up_to_vcpus: {8: 16}, most: 32}
       - {of: hyperdisk, up_to_vcpus: {4: 24, 8: 32, 22: 48}, most: 64}
@@ -186,6 +220,9 @@ series:
     checked: 2026-10
     readiness: true
     gib_per_vcpu: {standard: 4, highmem: 8, highcpu: 2}
+    predefined:
+      - {shapes: [standard, highmem, highcpu], vcpus: [4, 8, 16, 30, 60, 90, 180, 360]}
+      - {shapes: [standard-lssd, highmem-lssd], vcpus: [8, 16, 30, 60, 90, 180, 360]}
     limits:
       - {of: hyperdisk-balanced, up_to_vcpus: {30: 16}, most: 32}
       - {of: hyperdisk, up_to_vcpus: {4: 24, 8: 32, 16: 48}, most: 64}
@@ -202,6 +239,9 @@ series:
       hyperdisk-ml: {support: yes, sources: [HDML]}
   h3:
     checked: 2026-10
+    gib_per_vcpu: {standard: 4}
+    predefined:
+      - {shapes: [standard], vcpus: [88]}
     disks:
       pd-standard: {support: no, sources: [PD]}
       pd-balanced: {support: yes, sources: [PD]}
@@ -226,6 +266,11 @@ series:
       hyperdisk-ml: {support: no, sources: [HDML]}
   m1:
     checked: 2026-10
+    gib_per_vcpu: {megamem: 14.93, ultramem: 24.025}
+    local_ssd: true
+    predefined:
+      - {shapes: [megamem], vcpus: [96]}
+      - {shapes: [ultramem], vcpus: [40, 80, 160]}
     disks:
       pd-standard: {support: yes, sources: [PD, MEM]}
       pd-balanced: {support: yes, sources: [PD]}
@@ -238,6 +283,10 @@ series:
       hyperdisk-ml: {support: no, sources: [HDML]}
   m2:
     checked: 2026-10
+    gib_per_vcpu: {megamem: 14.15, hypermem: 21.23, ultramem: 28.3}
+    predefined:
+      - {shapes: [megamem, hypermem], vcpus: [416]}
+      - {shapes: [ultramem], vcpus: [208, 416]}
     disks:
       pd-standard: {support: yes, sources: [PD, MEM]}
       pd-balanced: {support: yes, sources: [PD]}
@@ -250,6 +299,11 @@ series:
       hyperdisk-ml: {support: no, sources: [HDML]}
   m3:
     checked: 2026-10
+    gib_per_vcpu: {megamem: 15.25, ultramem: 30.5}
+    local_ssd: true
+    predefined:
+      - {shapes: [megamem], vcpus: [64, 128]}
+      - {shapes: [ultramem], vcpus: [32, 64, 128]}
     disks:
       pd-standard: {support: unknown, note: sources disagree, sources: [PD, LBL, SH]}
       pd-balanced: {support: yes, sources: [PD]}
@@ -262,6 +316,11 @@ series:
       hyperdisk-ml: {support: no, sources: [HDML]}
   m4:
     checked: 2026-10
+    gib_per_vcpu: {megamem: 13.28, hypermem: 15.5, ultramem: 26.57}
+    predefined:
+      - {shapes: [hypermem], vcpus: [16, 32, 64]}
+      - {shapes: [megamem], vcpus: [28, 56, 112, 224]}
+      - {shapes: [ultramem], vcpus: [56, 112, 224]}
     disks:
       pd-standard: {support: no, sources: [PD]}
       pd-balanced: {support: no, sources: [PD]}
@@ -440,6 +499,11 @@ series:
     checked: 2026-10
     accelerators: [nvidia-l4]
     built_in: gpu
+    gib_per_vcpu: {standard: 4}
+    custom: true
+    local_ssd: true
+    predefined:
+      - {shapes: [standard], vcpus: [4, 8, 12, 16, 24, 32, 48, 96]}
     disks:
       pd-standard: {support: unknown, note: sources disagree, sources: [PD, LBL, SH]}
       pd-balanced: {support: yes, sources: [PD]}
@@ -468,6 +532,9 @@ series:
     checked: 2026-10
     readiness: true
     gib_per_vcpu: {standard: 4, highmem: 8, highcpu: 2}
+    custom: true
+    predefined:
+      - {shapes: [standard, highmem, highcpu], vcpus: [2, 4, 8, 16, 32, 48, 64, 80]}
     limits:
       - {up_to_vcpus: {8: 16}, most: 32}
     disks:
@@ -485,6 +552,9 @@ series:
     readiness: true
     arm: true
     gib_per_vcpu: {standard: 4, highmem: 8, highcpu: 2}
+    custom: true
+    predefined:
+      - {shapes: [standard, highmem, highcpu], vcpus: [1, 2, 4, 8, 16, 32, 48, 64]}
     limits:
       - {of: hyperdisk-balanced, up_to_vcpus: {8: 16}, most: 32}
     disks:
@@ -501,6 +571,9 @@ series:
     checked: 2026-10
     readiness: true
     gib_per_vcpu: {standard: 4, highmem: 8, highcpu: 2}
+    custom: true
+    predefined:
+      - {shapes: [standard, highmem, highcpu], vcpus: [2, 4, 8, 16, 32, 48, 64, 80, 96]}
     limits:
       - {of: hyperdisk-balanced, up_to_vcpus: {8: 16}, most: 32}
     disks:
@@ -517,6 +590,9 @@ series:
     checked: 2026-10
     readiness: true
     gib_per_vcpu: {standard: 3.75, highmem: 7.75, highcpu: 2}
+    predefined:
+      - {shapes: [standard, highmem, highcpu], vcpus: [2, 4, 8, 16, 24, 32, 48, 96, 144, 192, 288]}
+      - {shapes: [standard-lssd, highmem-lssd], vcpus: [4, 8, 16, 24, 32, 48, 96, 144, 192, 288]}
     limits:
       - {up_to_vcpus: {2: 8, 4: 16, 24: 32, 48: 64}, most: 128}
       - {shape: lssd, up_to_vcpus: {48: 32, 144: 64}, most: 128}
@@ -536,6 +612,9 @@ series:
     readiness: true
     arm: true
     gib_per_vcpu: {standard: 4, highmem: 8, highcpu: 2}
+    predefined:
+      - {shapes: [standard, highmem, highcpu], vcpus: [1, 2, 4, 8, 16, 32, 48, 64, 72]}
+      - {shapes: [standard-lssd, highmem-lssd], vcpus: [4, 8, 16, 32, 48, 64, 72]}
     limits:
       - {up_to_vcpus: {8: 16, 48: 32}, most: 64}
       - {of: hyperdisk-balanced, shape: highmem, up_to_vcpus: {2: 8}, most: 64}
@@ -554,6 +633,9 @@ series:
     checked: 2026-10
     readiness: true
     gib_per_vcpu: {standard: 4, highmem: 8, highcpu: 2}
+    predefined:
+      - {shapes: [standard, highmem, highcpu], vcpus: [2, 4, 8, 16, 32, 48, 64, 96, 192, 384]}
+      - {shapes: [standard-lssd, highmem-lssd], vcpus: [8, 16, 32, 48, 64, 96, 192, 384]}
     limits:
       - {up_to_vcpus: {2: 4, 4: 8, 8: 16, 96: 32, 192: 64}, most: 128}
       - {of: hyperdisk-extreme, most: 8}
