@@ -59,8 +59,7 @@ var attachChecks = []string{"disk-attach-rejected", "disk-pool-incompatible"}
 func (c *conclusion) noteChecksOff() {
 	run := &c.Result.Run
 	for _, check := range checks.All {
-		disabled := slices.Contains(c.options.Disabled, check.ID) || slices.Contains(c.options.Disabled, check.Group)
-		if disabled && c.check(check.ID) == nil { // A change is judged by some checks even when they are off.
+		if !c.enabled(check) && c.check(check.ID) == nil { // A change is judged by some checks even when they are off.
 			run.ChecksOff = append(run.ChecksOff, check.ID)
 			run.DiskChecksOff = run.DiskChecksOff || slices.Contains(attachChecks, check.ID)
 		}

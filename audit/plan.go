@@ -112,7 +112,7 @@ func (c *conclusion) plan(before judged, cluster *judge.Cluster, findings []resu
 	var added, old []string
 	successors := map[string]table.Machine{}
 	for _, move := range today.moves {
-		plan.Moves = append(plan.Moves, result.PoolMove{Pool: move.From.Name, From: move.From.MachineType, To: move.To.MachineType})
+		plan.Moves = append(plan.Moves, result.PoolMove{Pool: move.From.Name, From: move.From.MachineType, To: move.To.MachineType, NewPool: move.To.Name, Exists: move.Exists})
 		added, old = append(added, move.To.Name), append(old, move.From.Name)
 		successors[move.From.Name] = table.Machine{Type: move.To.MachineType}
 	}

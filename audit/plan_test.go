@@ -22,7 +22,9 @@ func bootsAnywhere(name, machineType string, edit func(*container.NodeConfig)) f
 }
 
 func TestAPoolThatCannotMove(t *testing.T) {
-	localSSD := func(c *container.NodeConfig) { c.LocalNvmeSsdBlockConfig = &container.LocalNvmeSsdBlockConfig{LocalSsdCount: 1} }
+	localSSD := func(c *container.NodeConfig) {
+		c.LocalNvmeSsdBlockConfig = &container.LocalNvmeSsdBlockConfig{LocalSsdCount: 1}
+	}
 	gpu := func(c *container.NodeConfig) {
 		c.Accelerators = []*container.AcceleratorConfig{{AcceleratorType: "nvidia-tesla-t4", AcceleratorCount: 1}}
 	}
@@ -64,7 +66,7 @@ func TestAWorkloadWithNowhereToRun(t *testing.T) {
 
 func TestWhichPoolsMove(t *testing.T) {
 	n4, db := change.MachineTypes{To: "n4"}, fleet.Label("role", "db")
-	pool := func(name, machineType string, options ...fleet.PoolOption) func(*world) {
+	pool := func(name, machineType string, options ...func(*container.NodePool)) func(*world) {
 		return func(w *world) { w.Pool(name, machineType, 1, options...) }
 	}
 	old := pool("db", "n2-standard-8", db)

@@ -8,6 +8,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
+	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
 
 // notePools records the pools, and each boot disk type that no node has booted from yet.
@@ -19,7 +20,10 @@ func (a *Auditor) notePools(reduced *record.Cluster, index *storage.Index) {
 		})
 		// A node that runs proves its boot disk, whatever the table says.
 		if len(pool.Nodes) == 0 && pool.BootDiskType != "" {
-			reduced.Boots = append(reduced.Boots, record.Boot{Kind: "NodePool", Name: pool.Name, DiskType: pool.BootDiskType, Machine: pool.Machine})
+			planned := slices.ContainsFunc(index.NewPools, func(added inventory.Pool) bool { return added.Name == pool.Name })
+			reduced.Boots = append(reduced.Boots, record.Boot{
+				Kind: "NodePool", Name: pool.Name, DiskType: pool.BootDiskType, Machine: pool.Machine, Planned: planned,
+			})
 		}
 	}
 	for _, class := range index.ComputeClasses {

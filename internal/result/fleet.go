@@ -167,4 +167,7 @@ type PoolMove struct {
 	Pool string `json:"pool"`
 	From string `json:"from"`
 	To   string `json:"to"`
+	// NewPool names the pool that takes over, and Exists is set once that has been created.
+	NewPool string `json:"new_pool,omitempty"`
+	Exists  bool   `json:"exists,omitempty"`
 }

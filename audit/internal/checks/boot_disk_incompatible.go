@@ -45,10 +45,7 @@ func findBootDisks(p *DiskPass) {
 }
 
 func bootFix(p *DiskPass, boot record.Boot) result.Fix {
-	fitting := "hyperdisk-balanced"
-	if p.Judge.Boot(p.Key.Project, fitting, boot.Machine).Answer != table.Yes {
-		fitting = "pd-balanced"
-	}
+	fitting := p.Fixer.BootDisk(boot.Machine)
 	if boot.Kind == "Cluster" {
 		return result.Fix{
 			Title:    "Set auto-provisioning's default boot disk type to " + fitting,
@@ -62,9 +59,15 @@ func bootFix(p *DiskPass, boot record.Boot) result.Fix {
 			Commands: []string{p.Fixer.Kubectl("", "edit", "computeclass", shell.Name(boot.Name))},
 		}
 	}
+	if boot.Planned {
+		return result.Fix{
+			Title: "Create the new pool with a " + fitting + " boot disk",
+			Notes: []string{"That is --disk-type for gcloud, and node_config.disk_type in Terraform."},
+		}
+	}
 	return result.Fix{
 		Title:    "Give the pool a " + fitting + " boot disk",
-		Notes:    []string{"In Terraform, that is node_config.disk_type. A change to a pool that exists replaces its nodes; for a new pool, pass the same flags to create."},
-		Commands: []string{p.Fixer.NodePools("update", boot.Name, "--machine-type="+boot.Machine.Type, "--disk-type="+fitting)},
+		Notes:    []string{"In Terraform, that is node_config.disk_type."},
+		Commands: []string{p.Fixer.NodePools("update", boot.Name, "--disk-type="+fitting)},
 	}
 }

@@ -114,6 +114,8 @@ type Boot struct {
 	Name     string        `json:"name"`
 	DiskType string        `json:"disk_type"`
 	Machine  table.Machine `json:"machine"`
+	// Planned is set for a pool that a change adds or replaces.
+	Planned bool `json:"-"`
 }
 
 // Draft is a finding that may still yield to another check's.
