@@ -18,13 +18,15 @@ type Description struct {
 	ID, Group, Title, Doc, Severity string
 	// Required holds the sources without which it is skipped, and Optional those that it can do without.
 	Required, Optional []inventory.Source
+	// OnChange is set when only plan and check run it.
+	OnChange bool
 }
 
 // Checks describes every check.
 func Checks() []Description {
 	var all []Description
 	for _, c := range checks.All {
-		all = append(all, Description{c.ID, c.Group, c.Title, c.Doc, c.Severity, slices.Concat(c.Requires, c.Proof), c.Uses})
+		all = append(all, Description{c.ID, c.Group, c.Title, c.Doc, c.Severity, slices.Concat(c.Requires, c.Proof), c.Uses, c.OnChange})
 	}
 	return all
 }

@@ -68,14 +68,14 @@ func findings(ts *testscript.TestScript, negated bool, args []string) {
 	ts.Check(err)
 }
 
-// everycheck FILE fails unless the result has a finding of every check.
+// everycheck FILE fails unless the result has a finding of every check that run has.
 func everyCheck(ts *testscript.TestScript, negated bool, args []string) {
 	raised := map[string]bool{}
 	for _, f := range readResult(ts, negated, args).Findings {
 		raised[f.Check] = true
 	}
 	for _, description := range audit.Checks() {
-		if !raised[description.ID] {
+		if !raised[description.ID] && !description.OnChange {
 			ts.Fatalf("no finding of %s", description.ID)
 		}
 	}
