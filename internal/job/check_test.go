@@ -340,6 +340,11 @@ func said(r *result.Result, number func(result.Origin) string) (lines []string, 
 
 func (s *shop) check(t *testing.T, objects []string) (*result.Result, error) {
 	t.Helper()
+	return s.checkInput(t, strings.Join(objects, "---\n"), job.ChangeFlags{Files: []string{"-"}})
+}
+
+func (s *shop) checkInput(t *testing.T, stdin string, change job.ChangeFlags) (*result.Result, error) {
+	t.Helper()
 	dir := t.TempDir()
 	settings := filepath.Join(t.TempDir(), "fleetaudit.yaml")
 	flags := pflag.NewFlagSet("check", pflag.ContinueOnError)
@@ -356,8 +361,8 @@ func (s *shop) check(t *testing.T, objects []string) (*result.Result, error) {
 		t.Fatal(err)
 	}
 	var out bytes.Buffer
-	env := job.Env{Stdin: strings.NewReader(strings.Join(objects, "---\n")), Stdout: &out, Stderr: io.Discard}
-	failure := job.Check(t.Context(), cfg, env, job.ChangeFlags{Files: []string{"-"}})
+	env := job.Env{Stdin: strings.NewReader(stdin), Stdout: &out, Stderr: io.Discard}
+	failure := job.Check(t.Context(), cfg, env, change)
 	r := &result.Result{}
 	if err := json.Unmarshal(out.Bytes(), r); err != nil {
 		t.Fatalf("%v, after %v", err, failure)

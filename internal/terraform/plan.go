@@ -13,7 +13,7 @@ import (
 )
 
 // maxBytes is the most that a plan may hold.
-const maxBytes = 256 << 20
+const maxBytes = 128 << 20
 
 const showHint = "give what terraform show -json PLANFILE prints"
 
