@@ -21,7 +21,8 @@ type DeleteCluster struct{}
 
 func (set SetCluster) apply(o *overlay, part *Edit) {
 	if o.cluster.GKE == nil {
-		o.unknowns = append(o.unknowns, part.unknown(o.place, "the cluster's settings were not read", "Read it through Google's APIs, with --project."))
+		const remedy = "Read it through Google's APIs, with --project."
+		o.unknowns = append(o.unknowns, part.unknown(o.place, "the cluster's settings were not read", remedy))
 		return
 	}
 	after := new(*o.cluster)

@@ -32,6 +32,8 @@ func Check(ctx context.Context, cfg *config.Config, env Env, flags ChangeFlags) 
 	if err != nil {
 		return err
 	}
+	hide := newRedactor(edits.Secrets)
+	env.Stderr = hide.log(env.Stderr)
 	j := &job{Env: env, cfg: cfg}
 	nothing := &audit.Outcome{Result: &result.Result{SchemaVersion: result.SchemaVersion, Run: result.Run{AsOf: run.started, Complete: true}}}
 	before, after := nothing, nothing
@@ -68,7 +70,7 @@ func Check(ctx context.Context, cfg *config.Config, env Env, flags ChangeFlags) 
 	}
 	r := j.judgeChange(edits, before, j.stamp(after, run))
 	r.Change.Passed = r.Change.Passed && failure == nil
-	newRedactor(edits.Secrets).result(r)
+	hide.result(r)
 	if err := errors.Join(failure, unlessClosed(j.printCheck(r))); err != nil {
 		return err
 	}

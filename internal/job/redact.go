@@ -3,6 +3,7 @@ package job
 import (
 	"cmp"
 	"encoding/json"
+	"io"
 	"reflect"
 	"regexp"
 	"slices"
@@ -50,6 +51,24 @@ func (r redactor) text(text string) string {
 		}
 		return word
 	})
+}
+
+// log returns a writer for whole lines that hides the same.
+func (r redactor) log(to io.Writer) io.Writer {
+	if r.long == nil {
+		return to
+	}
+	return redactedLog{r, to}
+}
+
+type redactedLog struct {
+	redactor
+	to io.Writer
+}
+
+func (l redactedLog) Write(line []byte) (int, error) {
+	_, err := io.WriteString(l.to, l.text(string(line)))
+	return len(line), err
 }
 
 func (r redactor) result(in *result.Result) {

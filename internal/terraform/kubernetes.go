@@ -94,12 +94,22 @@ func (res *resource) unsetDefault(made *change.Edit, before any) {
 		return
 	}
 	class, isClass := put.Object.(*storagev1.StorageClass)
-	if was, ok := old.Action.(change.Put); ok && isClass && was.Object.GetAnnotations()[defaultClassKey] != "" && class.Annotations[defaultClassKey] == "" {
+	was, wasPut := old.Action.(change.Put)
+	if isClass && wasPut && was.Object.GetAnnotations()[defaultClassKey] != "" && class.Annotations[defaultClassKey] == "" {
 		class.Annotations = labels.Merge(class.Annotations, labels.Set{defaultClassKey: "false"})
 	}
 }
 
-var gkeContext = regexp.MustCompile(`^(?:connect)?(?:gke|gateway)_([^_]+)_([^_]+)_([^_]+)$`)
+// readAnnotations keeps a new default class from passing unseen.
+func (res *resource) readAnnotations() {
+	isDefault := func(v value) bool { return v.get("annotations").get(defaultClassKey).text() == "true" }
+	if isDefault(res.after) && !isDefault(res.before) {
+		res.unjudged(res.ref(), res.clusterOfProvider(), "it makes a class the default, and "+res.Type+" is not read",
+			"Give the class with its new annotation, with -f.")
+	}
+}
+
+var gkeContext = regexp.MustCompile(`^(?:gke|connectgateway)_([^_]+)_([^_]+)_([^_]+)$`)
 
 // clusterOfProvider returns the cluster that the resource's provider talks to. The zero key means each cluster in scope.
 func (res *resource) clusterOfProvider() inventory.ClusterKey {

@@ -81,8 +81,9 @@ func (res *resource) updatePool(cluster inventory.ClusterKey, name string, befor
 	}
 	from, to := poolOf(before), poolOf(after)
 	// When one of the two fields for the boot disk changes, the other keeps its old value.
-	if field := []string{"node_config", "disk_type"}; to.BootDiskType == from.BootDiskType && before.get(field...).text() != after.get(field...).text() {
-		to.BootDiskType = after.get(field...).text()
+	diskType := after.get("node_config", "disk_type").text()
+	if to.BootDiskType == from.BootDiskType && diskType != before.get("node_config", "disk_type").text() {
+		to.BootDiskType = diskType
 	}
 	if open.boot != nil {
 		to.BootDiskType = ""

@@ -92,7 +92,7 @@ func newReader(into *change.Edits, file string, p *plan) *reader {
 			r.resources = append(r.resources, res)
 		}
 	}
-	r.addDataClusters(p.Prior.Values.RootModule)
+	r.addData(p.Prior.Values.RootModule)
 	r.inputsPending = r.anyInputPending()
 	return r
 }
@@ -109,20 +109,21 @@ func (r *reader) add(c *tfjson.ResourceChange) *resource {
 	return res
 }
 
-// addDataClusters adds the clusters that were looked up while planning, which only the prior state holds.
-func (r *reader) addDataClusters(m *tfjson.StateModule) {
+// addData adds the data sources that were looked up while planning, which only the prior state holds.
+func (r *reader) addData(m *tfjson.StateModule) {
 	if m == nil {
 		return
 	}
 	for _, data := range m.Resources {
-		if data != nil && data.Mode == tfjson.DataResourceMode && data.Type == clusterType {
+		if data != nil && data.Mode == tfjson.DataResourceMode {
 			r.add(&tfjson.ResourceChange{
-				Address: data.Address, ModuleAddress: m.Address, Mode: data.Mode, Type: data.Type, Change: &tfjson.Change{After: data.AttributeValues},
+				Address: data.Address, ModuleAddress: m.Address, Mode: data.Mode, Type: data.Type,
+				Change: &tfjson.Change{After: data.AttributeValues},
 			})
 		}
 	}
 	for _, child := range m.ChildModules {
-		r.addDataClusters(child)
+		r.addData(child)
 	}
 }
 
@@ -137,6 +138,8 @@ func readerFor(resourceType string) func(*resource) {
 		return func(res *resource) { res.readObject(storageClass) }
 	case "kubernetes_manifest":
 		return func(res *resource) { res.readObject(manifestOf) }
+	case "kubernetes_annotations":
+		return (*resource).readAnnotations
 	case "kubectl_manifest":
 		return func(res *resource) { res.readObject(yamlBody) }
 	}

@@ -142,15 +142,12 @@ func (in *inputs) reference(steps []string, m *module) {
 	case "data":
 		in.resource(m.prefix+strings.Join(steps[:3], "."), steps[3])
 	default:
-		address := m.prefix + strings.Join(steps[:2], ".")
-		if in.resource(address, steps[2]); in.instances[address] == nil {
-			in.raise(pending)
-		}
+		in.resource(m.prefix+strings.Join(steps[:2], "."), steps[2])
 	}
 }
 
 func (in *inputs) resource(address, attribute string) {
-	if in.isPending(address, attribute) {
+	if in.isPending(address, attribute) || in.instances[address] == nil && in.configs[address] == nil {
 		in.raise(pending)
 	}
 	for _, instance := range in.instances[address] {

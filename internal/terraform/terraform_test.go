@@ -48,7 +48,9 @@ func TestAPlanReadsTheSameHoweverItIsSaved(t *testing.T) {
 		if err != nil || len(edits.Parts) != 3 || edits.Skipped != 1 {
 			t.Fatalf("%s: %v, %+v", name, err, edits)
 		}
-		scope := []inventory.ClusterKey{{Project: "shop", Location: "us-central1", Name: "main"}, {Project: "web", Location: "europe-west1-b", Name: "edge"}}
+		scope := []inventory.ClusterKey{
+			{Project: "shop", Location: "us-central1", Name: "main"}, {Project: "web", Location: "europe-west1-b", Name: "edge"},
+		}
 		if diff := cmp.Diff(scope, edits.Scope()); diff != "" {
 			t.Errorf("%s: the clusters to read (-want +got):\n%s", name, diff)
 		}
