@@ -184,6 +184,7 @@ func (c *conclusion) finish() {
 			r.Summary.UnknownVolumes++
 		}
 	}
+	r.NotReady = c.tallies.lists
 	if c.options.Target != "" {
 		r.Progress = result.ProgressOf(c.options.Target, r.Volumes)
 	}

@@ -60,7 +60,7 @@ func TestFixes(t *testing.T) {
 	}{
 		"an outage leads with its end": {
 			func(w *world) { _, next := w.mixed(); w.pg().StuckOn(next) },
-			want("End the outage", "restarts", "patch statefulset pg", "delete pod pg-0", `"values":["n2"]`, "Move the data"), want("gke-nodepool"),
+			want("End the outage", "restarts", "patch statefulset pg", "delete pod pg-0", `"nodeSelector":{"cloud.google.com/machine-family":"n2"}`, "Move the data"), want("gke-nodepool"),
 		},
 		"a pinned template needs only the pod replaced": {
 			func(w *world) { _, next := w.mixed(); pg := w.pg(); pg.StuckOn(next); selecting(family, "n2")(pg.Spec) },
@@ -91,7 +91,7 @@ func TestFixes(t *testing.T) {
 				w.mixed()
 				w.StatefulSet("db", "app", "pd-ssd").Object.(*appsv1.StatefulSet).Spec.Replicas = ptr.To[int32](2)
 			},
-			want("Pin StatefulSet/app to N2"), want("Provision it as", `["n4"]`),
+			want("Pin StatefulSet/app to N2"), want("Provision it as", `"n4"`),
 		},
 		"a move says when other users may be unread": {
 			func(w *world) { w.mixed(); w.pg(); w.failed = failing(inventory.CronJobs) },
@@ -131,7 +131,7 @@ func TestFixes(t *testing.T) {
 				w.API.Autoscaling = &container.ClusterAutoscaling{EnableNodeAutoprovisioning: true}
 				w.pg().RunOn(old)
 			},
-			want("Pin StatefulSet/pg to N2\n", `"values":["n2"]`), want("e2"),
+			want("Pin StatefulSet/pg to N2\n", `family":"n2"`), want("e2"),
 		},
 		"a pin narrows a list of families in place": {
 			func(w *world) {

@@ -96,18 +96,20 @@ func (c *conclusion) listMadeDisks(project *record.Project) {
 				Place: result.Place{Project: project.ID, Location: disk.Ref.Location}, Namespace: disk.For.Namespace, Claim: disk.For.Claim,
 				PersistentVolume: disk.For.Volume, Disk: disk.Ref.Path("disks"), DiskType: disk.Type, DiskTypeSource: record.FromDisk,
 				Regional: disk.Ref.Regional, SizeGiB: disk.SizeGiB, Verdict: result.VolumeUnknown,
-				NotReady: c.tallies.notReady(func(series string) table.Answer {
-					return c.judge.Attach(project.ID, table.Disk{Type: disk.Type, Regional: disk.Ref.Regional}, table.Machine{Type: series}).Answer
-				}),
 			})
 			if c.options.Target != "" {
 				rows[len(rows)-1].Stage = result.StageUnknown
 			}
 		}
 	}
-	for i := range c.tallies.readiness {
-		count(&c.tallies.readiness[i], rows)
-	}
 	slices.SortFunc(rows, func(a, b result.Volume) int { return cmp.Compare(a.Disk, b.Disk) })
+	for i, row := range rows {
+		rows[i].NotReady = c.tallies.notReady(func(series string) table.Answer {
+			return c.judge.Attach(project.ID, table.Disk{Type: row.DiskType, Regional: row.Regional}, table.Machine{Type: series}).Answer
+		})
+	}
+	for i := range c.tallies.readiness {
+		c.tallies.count(&c.tallies.readiness[i], rows)
+	}
 	c.Result.Volumes = append(c.Result.Volumes, rows...)
 }

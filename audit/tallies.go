@@ -15,22 +15,23 @@ import (
 type tallies struct {
 	readiness []result.Readiness
 	cells     map[[2]string]*result.Exposure
-	// answers lets volumes share their lists. Its key has a letter for each series.
-	answers map[string]*result.NotReady
+	// entries numbers the entries of lists. Its key has a letter for each series.
+	entries map[string]int
+	lists   []result.NotReady
 }
 
 func newTallies(t *table.Table) tallies {
-	counts := tallies{cells: map[[2]string]*result.Exposure{}, answers: map[string]*result.NotReady{}}
+	counts := tallies{cells: map[[2]string]*result.Exposure{}, entries: map[string]int{}}
 	for _, series := range t.ReadinessSeries() {
 		counts.readiness = append(counts.readiness, result.Readiness{Series: series})
 	}
 	return counts
 }
 
-// notReady returns the series that are not known to attach a disk, or nil.
-func (t tallies) notReady(attaches func(series string) table.Answer) *result.NotReady {
+// notReady returns the number of the entry with the series that are not known to attach a disk, or 0.
+func (t *tallies) notReady(attaches func(series string) table.Answer) int {
 	var key []byte
-	series := new(result.NotReady)
+	var series result.NotReady
 	for _, row := range t.readiness {
 		answer := attaches(row.Series)
 		switch key = append(key, answer[0]); answer {
@@ -42,20 +43,21 @@ func (t tallies) notReady(attaches func(series string) table.Answer) *result.Not
 		}
 	}
 	if len(series.Blocked)+len(series.Unknown) == 0 {
-		return nil
+		return 0
 	}
-	if t.answers[string(key)] == nil {
-		t.answers[string(key)] = series
+	if t.entries[string(key)] == 0 {
+		t.lists = append(t.lists, series)
+		t.entries[string(key)] = len(t.lists)
 	}
-	return t.answers[string(key)]
+	return t.entries[string(key)]
 }
 
-func count(row *result.Readiness, volumes []result.Volume) {
+func (t *tallies) count(row *result.Readiness, volumes []result.Volume) {
 	for i := range volumes {
 		switch volume := &volumes[i]; {
-		case volume.NotReady != nil && slices.Contains(volume.NotReady.Blocked, row.Series):
+		case volume.NotReady > 0 && slices.Contains(t.lists[volume.NotReady-1].Blocked, row.Series):
 			row.BlockedVolumes, row.BlockedGiB = row.BlockedVolumes+1, row.BlockedGiB+volume.SizeGiB
-		case volume.NotReady != nil && slices.Contains(volume.NotReady.Unknown, row.Series):
+		case volume.NotReady > 0 && slices.Contains(t.lists[volume.NotReady-1].Unknown, row.Series):
 			row.UnknownVolumes++
 		default:
 			row.ReadyVolumes++
@@ -64,11 +66,11 @@ func count(row *result.Readiness, volumes []result.Volume) {
 }
 
 // add counts a cluster's volumes, given also as the result lists them.
-func (t tallies) add(cluster *judge.Cluster, volumes []*record.Volume, listed []result.Volume) {
+func (t *tallies) add(cluster *judge.Cluster, volumes []*record.Volume, listed []result.Volume) {
 	for i := range t.readiness {
 		row := &t.readiness[i]
 		before := *row
-		count(row, listed)
+		t.count(row, listed)
 		switch {
 		case row.BlockedVolumes > before.BlockedVolumes:
 			row.BlockedClusters++
@@ -85,7 +87,7 @@ func (t tallies) add(cluster *judge.Cluster, volumes []*record.Volume, listed []
 	}
 }
 
-func (t tallies) expose(diskType string, bySeries map[string]table.Answer) {
+func (t *tallies) expose(diskType string, bySeries map[string]table.Answer) {
 	for series, answer := range bySeries {
 		key := [2]string{diskType, series}
 		if t.cells[key] == nil {
@@ -102,7 +104,7 @@ func (t tallies) expose(diskType string, bySeries map[string]table.Answer) {
 	}
 }
 
-func (t tallies) heatMap() []result.Exposure {
+func (t *tallies) heatMap() []result.Exposure {
 	var cells []result.Exposure
 	for _, key := range slices.SortedFunc(maps.Keys(t.cells), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
 		cells = append(cells, *t.cells[key])

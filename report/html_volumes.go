@@ -49,7 +49,10 @@ func (p *pageData) addVolumes(d *digest.Digest) {
 	for _, m := range digest.Pointers(d.Migrations) {
 		moves[key{m.Place, m.Namespace, m.Claim, m.PersistentVolume}] = m
 	}
-	used, seriesTags := map[string]bool{}, map[*result.NotReady]string{}
+	used, seriesTags := map[string]bool{}, map[int]string{}
+	for i, series := range d.NotReady {
+		seriesTags[i+1] = notReadyTags(series)
+	}
 	for _, unknown := range []bool{true, false} {
 		for i := range d.Volumes {
 			v := &d.Volumes[i]
@@ -57,9 +60,6 @@ func (p *pageData) addVolumes(d *digest.Digest) {
 				continue
 			}
 			move := moves[key{v.Place, v.Namespace, v.Claim, v.PersistentVolume}]
-			if _, ok := seriesTags[v.NotReady]; !ok {
-				seriesTags[v.NotReady] = notReadyTags(v.NotReady)
-			}
 			switch tags := digest.Join(" ", append(volumeTags(v, move), seriesTags[v.NotReady])...); {
 			case tags == "":
 			case len(p.Volumes.Rows) == pageRows:
@@ -87,10 +87,7 @@ func volumeTags(v *result.Volume, move *result.Migration) []string {
 	return tags
 }
 
-func notReadyTags(series *result.NotReady) string {
-	if series == nil {
-		return ""
-	}
+func notReadyTags(series result.NotReady) string {
 	return strings.Join(slices.Concat(
 		each(series.Blocked, func(name string) string { return seriesList("blocked", name).Tag }),
 		each(series.Unknown, func(name string) string { return seriesList("unknown", name).Tag })), " ")

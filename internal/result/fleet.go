@@ -81,8 +81,8 @@ type Volume struct {
 	Verdict        Verdict `json:"verdict"`
 	// Stage is set in a run with a target.
 	Stage Stage `json:"stage,omitempty"`
-	// NotReady is nil when every series in Readiness attaches it. Volumes that are alike share one.
-	NotReady *NotReady `json:"not_ready,omitempty"`
+	// NotReady is its entry in Result.NotReady, counted from 1. It is 0 when every series in Readiness attaches it.
+	NotReady int `json:"not_ready,omitempty"`
 }
 
 // NotReady names the series in Readiness that count a volume as blocked or unknown.

@@ -29,6 +29,7 @@ type Result struct {
 	NodePools      []NodePool     `json:"node_pools,omitempty"`
 	Volumes        []Volume       `json:"volumes,omitempty"`
 	Readiness      []Readiness    `json:"readiness,omitempty"`
+	NotReady       []NotReady     `json:"not_ready,omitempty"`
 	Exposure       []Exposure     `json:"exposure,omitempty"`
 	NodeIdentities []NodeIdentity `json:"node_identities,omitempty"`
 	// Trend holds past fleet-wide runs and then this one, oldest first.

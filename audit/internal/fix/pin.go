@@ -69,10 +69,23 @@ func (f *Fixer) pinTo(user int, pin migration.Pin, title string, replace bool) r
 	if w.ComputeClass != "" {
 		return f.narrowerClass(user, pin, title)
 	}
-	if !replace {
-		return f.Hold(w, title, pin.Conditions()...)
+	if replace {
+		return f.Repin(w, title, pin.Conditions()...)
 	}
-	return f.Repin(w, title, pin.Conditions()...)
+	// A node selector is the plainest pin, and leaves the affinity alone. GKE's autoscaler lets an affinity for machines outweigh it.
+	builtIn := templatePaths[w.Kind] != "" && !w.Owner.Controlled()
+	if builtIn && len(pin.Families) == 1 && len(pin.Types) == 0 && !namesMachines(w.Required) {
+		return f.place(w, title, nodeChoice{selector: map[string]*string{placement.FamilyLabel: &pin.Families[0]}})
+	}
+	return f.Hold(w, title, pin.Conditions()...)
+}
+
+func namesMachines(required *corev1.NodeSelector) bool {
+	return required != nil && slices.ContainsFunc(required.NodeSelectorTerms, func(term corev1.NodeSelectorTerm) bool {
+		return slices.ContainsFunc(term.MatchExpressions, func(c corev1.NodeSelectorRequirement) bool {
+			return slices.Contains(placement.MachineLabels, c.Key)
+		})
+	})
 }
 
 // Repin returns the fix that replaces a workload's pin. A node must then meet one of the conditions.

@@ -27,8 +27,6 @@ type actor struct {
 // beUnlucky sends each later pod to a wrong node if the scheduler allows any. So one that runs could go to none.
 func (a *actor) beUnlucky() { a.unlucky.Store(a.namespace, true) }
 
-func (a *actor) beLucky() { a.unlucky.Delete(a.namespace) }
-
 // census holds a namespace's unfinished pods, by name. A stuck one is on a node that cannot attach its disks.
 type census struct{ running, stuck, other []corev1.Pod }
 

@@ -42,10 +42,6 @@ func heldBack(spec *appsv1.StatefulSetSpec) {
 
 func parallel(spec *appsv1.StatefulSetSpec) { spec.PodManagementPolicy = appsv1.ParallelPodManagement }
 
-func deletesClaims(spec *appsv1.StatefulSetSpec) {
-	spec.PersistentVolumeClaimRetentionPolicy = &appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{WhenScaled: appsv1.DeletePersistentVolumeClaimRetentionPolicyType}
-}
-
 // ownTerms keeps the pod off pool "cheap", which a careless pin would open to it.
 func ownTerms(spec *appsv1.StatefulSetSpec) {
 	in := func(key, value string) []corev1.NodeSelectorRequirement {
@@ -88,12 +84,6 @@ func daemonSet(c *fleet.Cluster, namespace string) {
 func cronJob(c *fleet.Cluster, namespace string) {
 	c.Volume(namespace, "data", "pd-ssd")
 	c.CronJob(namespace, "app", "data")
-}
-
-// besideFinishedPod adds a pod that has ended, and that still keeps the claim from being deleted.
-func besideFinishedPod(c *fleet.Cluster, namespace string) {
-	deployment(c, namespace)
-	c.BarePod(namespace, "backup", "data").StuckOn(c.Nodes()[0]).Status = corev1.PodStatus{Phase: corev1.PodSucceeded}
 }
 
 // pendingClaim gives a Deployment that must run on N4 a claim that is not provisioned yet.

@@ -8,10 +8,6 @@ const (
 	MoveAnnotation = "fleetaudit.dev/move"
 	// KeptSinceAnnotation is on a PersistentVolume that its claim has left. It holds a time in RFC 3339.
 	KeptSinceAnnotation = "fleetaudit.dev/kept-since"
-	// MovedFromAnnotation is on a new PersistentVolume for good. It names the old one.
-	MovedFromAnnotation = "fleetaudit.dev/moved-from"
-	// CopyLabel is on a new disk until its move is finished. It holds the old disk's id.
-	CopyLabel = "fleetaudit-copy-of"
 )
 
 // Kept describes a PersistentVolume that is kept for a rollback: its claim lives on with another one.

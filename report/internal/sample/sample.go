@@ -120,6 +120,7 @@ func Night() *result.Result {
 		{Place: Shop, Name: "n4-pool", Stopgap: &result.Stopgap{Command: "gcloud container node-pools update n4-pool --cluster=storefront --node-taints=a=b:NoSchedule"}},
 	}
 	r.Notices = []string{"The suppression for namespace tmp expired on 2026-11-30."}
+	r.NotReady = []result.NotReady{{Blocked: []string{"n4"}}, {Unknown: []string{"c3", "n4"}}, {Blocked: []string{"c3", "n4"}}}
 	r.Readiness = []result.Readiness{
 		{Series: "c3", ReadyVolumes: 41, BlockedVolumes: 5, UnknownVolumes: 2, BlockedGiB: 500, ReadyClusters: 1, BlockedClusters: 1, UnknownClusters: 1},
 		{Series: "n4", ReadyVolumes: 11, BlockedVolumes: 35, UnknownVolumes: 2, BlockedGiB: 4200, BlockedClusters: 2, UnknownClusters: 1},
@@ -148,13 +149,13 @@ func addVolumes(r *result.Result) {
 	for i := range 37 {
 		v := result.Volume{
 			Place: Shop, Namespace: "bulk", Claim: fmt.Sprint("part-", i), DiskType: "pd-ssd", SizeGiB: 120, Verdict: result.VolumeOK,
-			NotReady: &result.NotReady{Blocked: []string{"n4"}},
+			NotReady: 1,
 		}
 		switch {
 		case i < 2:
-			v.Place, v.Namespace, v.Verdict, v.NotReady = Edge, "ingress", result.VolumeUnknown, &result.NotReady{Unknown: []string{"c3", "n4"}}
+			v.Place, v.Namespace, v.Verdict, v.NotReady = Edge, "ingress", result.VolumeUnknown, 2
 		case i < 7:
-			v.DiskType, v.NotReady.Blocked = "pd-standard", []string{"c3", "n4"}
+			v.DiskType, v.NotReady = "pd-standard", 3
 		}
 		r.Volumes = append(r.Volumes, v)
 	}
