@@ -16,6 +16,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/change"
 	"github.com/fleetaudit/fleetaudit/config"
 	"github.com/fleetaudit/fleetaudit/internal/history"
+	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 	"github.com/fleetaudit/fleetaudit/report"
 	"github.com/fleetaudit/fleetaudit/report/archive"
@@ -62,7 +63,7 @@ func Check(ctx context.Context, cfg *config.Config, env Env, flags ChangeFlags) 
 			trial.AddCluster(cluster)
 		}
 		before, after = trial.Conclude()
-		after.Result.Summary.Clusters -= len(empty) // They were not read.
+		forget(after.Result, empty)
 		failure = readFailure(ctx, after)
 	}
 	if err := poolsExist(move, before.Result); err != nil && failure == nil {
@@ -78,6 +79,16 @@ func Check(ctx context.Context, cfg *config.Config, env Env, flags ChangeFlags) 
 		return checkFailed(reason)
 	}
 	return nil
+}
+
+// forget takes the clusters that do not exist yet off the list of those that were read.
+func forget(r *result.Result, clusters []*inventory.Cluster) {
+	for _, cluster := range clusters {
+		place := result.Place{Project: cluster.Key.Project, Location: cluster.Key.Location, Cluster: cluster.Key.Name}
+		r.Clusters = slices.DeleteFunc(r.Clusters, func(c result.Cluster) bool { return c.Place == place })
+		r.Coverage = slices.DeleteFunc(r.Coverage, func(row result.Coverage) bool { return row.Place == place && !row.Gap })
+		r.Summary.Clusters--
+	}
 }
 
 // checkFailed is ErrFailOn for a command that fails with no flag.

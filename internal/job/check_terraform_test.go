@@ -163,6 +163,9 @@ func TestCheckTerraformPools(t *testing.T) {
 		{"a resize to nothing", nil, resize(0), list("unknown PersistentVolumeClaim data-pg-0 #old")},
 		{"other zones", nil, tfPlan("", tfChange(tfPool, "old", "update", "before: "+poolValues("old", n2, "node_locations: [us-central1-a]")+
 			", after: "+poolValues("old", n2, "node_locations: [us-central1-b]"))), list(stranded("old"))},
+		{"GPUs that the series lacks", nil, tfPlan("", newPool(n4+", guest_accelerator: [{type: nvidia-tesla-t4, count: 1}]", "")),
+			list("high pool-unmovable NodePool next next #next")},
+		{"Local SSD that it lacks", nil, tfPlan("", newPool(n4+", local_ssd_count: 1", "")), list("high pool-unmovable NodePool next next #next")},
 		{"a cluster that is not there", nil, tfPlan("", strings.Replace(newPool(n2, ""), "main", "other", 1)), list("unknown NodePool next #next")},
 		{"an action of the future", nil, tfPlan("", oldPool("shred", "")), list("unknown " + tfPool + " old #old")},
 		{"deferred", nil, tfPlan("deferred_changes: [{resource_change: " + newPool(n2, "") + "}]"), list("unknown " + tfPool + " next #next")},
