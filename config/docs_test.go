@@ -63,3 +63,13 @@ func TestPageExamplesLoad(t *testing.T) {
 		}
 	}
 }
+
+func TestExampleFileLoads(t *testing.T) {
+	cfg, err := input{file: string(must(os.ReadFile("../examples/fleetaudit.yaml"))(t))}.load(t)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if cfg.Target.To != "n4" || len(cfg.Email.Routes) != 1 || len(cfg.Suppressions) != 1 {
+		t.Errorf("config = %+v, want the example's target, route and suppression", cfg)
+	}
+}

@@ -65,9 +65,11 @@ func newApp(env job.Env) *app {
 		func(_ context.Context, cfg *config.Config, args []string) error { return job.Explain(cfg, env, args) }, "config")
 	explain.Args = cobra.MaximumNArgs(2)
 
-	a.add("doctor", "Try every permission and destination, and say how to mend each failure", func(ctx context.Context, cfg *config.Config, _ []string) error {
+	a.add("doctor", "Try every permission and destination, and say how to fix each failure", func(ctx context.Context, cfg *config.Config, _ []string) error {
 		return job.Doctor(ctx, cfg, env)
 	})
+	a.addVersion()
+	a.hideIgnoredFlags()
 	return a
 }
 

@@ -1,0 +1,35 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+)
+
+// ignoredFlags names, for each command, the settings that do nothing there.
+// They stay accepted, so that one line of flags serves every command.
+var ignoredFlags = map[string][]string{
+	"plan":     {"out", "bigquery", "run-id", "target"},
+	"check":    {"out", "bigquery", "run-id", "target"},
+	"runbook":  {"out", "bigquery", "run-id", "target", "format", "fail-on", "disable"},
+	"snapshot": {"bigquery", "run-id", "target", "format", "fail-on"},
+	"doctor":   {"run-id", "target", "format", "fail-on"},
+}
+
+func (a *app) hideIgnoredFlags() {
+	for _, command := range a.root.Commands() {
+		for _, name := range ignoredFlags[command.Name()] {
+			cobra.CheckErr(command.Flags().MarkHidden(name))
+		}
+	}
+}
+
+func (a *app) addVersion() {
+	a.root.AddCommand(&cobra.Command{
+		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			_, err := fmt.Fprintln(command.OutOrStdout(), "fleetaudit version", a.root.Version)
+			return err
+		},
+	})
+}
