@@ -157,6 +157,9 @@ func (r *rig) provision() (calls []call) {
 		if node == nil || claim.Spec.VolumeName != "" || r.cloud.disk(name) != nil {
 			continue
 		}
+		if r.tenant(claim.Namespace).written[claim.Name] > 0 {
+			r.harm(claim.Namespace, "an empty disk was made for claim %s", claim.Name)
+		}
 		class, zone := r.classes.get(*claim.Spec.StorageClassName), node.Labels[zoneLabel]
 		r.cloud.project.Disk(name, class.Parameters["type"], claim.Spec.Resources.Requests.Storage().Value()>>30, zone)
 		pv := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.PersistentVolumeSpec{

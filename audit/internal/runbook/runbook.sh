@@ -205,6 +205,9 @@ def new_volume($disk; $name): pv(.volume) as $old | {
     nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: (
       [{key: "topology.gke.io/zone", operator: "In", values: ($disk.replicaZones // [$disk.zone] | map(basename))}]
       + avoiding($plan.avoid.new))}]}}})};
+def placeholder($name): set | (.spec.selector | [(.matchLabels // {} | keys[0] | values), .matchExpressions[]?.key]) as $selected | .spec.template | {
+  apiVersion: "v1", kind: "Pod", metadata: {name: $name, labels: (.metadata.labels | del(.[$selected[]])), annotations: {(mark): $plan.subject}},
+  spec: (.spec | del(.volumes, (.containers[], .initContainers[]? | .volumeMounts, .volumeDevices)) | .schedulingGates = [{name: mark}])};
 def kept_metadata: .metadata | {labels,
   annotations: (.annotations // {} | with_entries(select(.key | test("^(pv|volume|volume.beta)[.]kubernetes[.]io/") | not))),
   ownerReferences: (.ownerReferences // [] | map(select(.kind | among(["StatefulSet", "Pod"]) | not)))} | compact;
@@ -752,6 +755,27 @@ steer() {
 	await "$workloads to see the change" 'set | observed'
 }
 
+# While a claim does not exist, the StatefulSet may create it. It binds to the reserved volume, unless the scheduler is quicker and
+# has an empty disk made for the pod. So a placeholder, which is never scheduled, has the pod's name until the claim is bound.
+block_pod() {
+	if is 'replica($a).wanted' "$1"; then create 'placeholder($a)' "$1"; fi
+}
+
+# try_placeholder shows that no policy will refuse it, while the pod still runs and uses the quota.
+try_placeholder() {
+	local manifest
+	manifest=$(ask 'placeholder($a)' "$1")
+	kube_unless 'AlreadyExists|exceeded quota' create --filename=- --validate=false --dry-run=server <<<"$manifest"
+}
+
+unblock_pods() {
+	local pods pod
+	pods=$(ask 'each("Pod") | select(.metadata.annotations[mark] == $plan.subject) | .metadata.name')
+	for pod in $pods; do kube_unless NotFound delete "pod/$pod" --wait=false; done
+	# The controller has backed off while it could not create the pod. Any change wakes it.
+	change "$workloads" '.metadata.annotations[mark] = (now | tostring)'
+}
+
 await_turn() {
 	local since=$SECONDS
 	while :; do
@@ -775,19 +799,20 @@ switch_replica() {
 	await_turn "$pod"
 	stop_for strangers
 	if [[ -n $claims ]]; then
+		try_placeholder "$pod"
 		hold "$claims"
 		remove_pods 'pods_with($a)' "$claims"
 		prepare_volumes "$claims"
 		steer "$pod"
+		block_pod "$pod"
 		release "$claims"
+		unblock_pods
 	else
 		steer "$pod"
 		remove_pods '$live["Pod/" + $a] | select(. != null and outdated)' "$pod"
 	fi
-	# The controller has backed off while it could not create the pod. Any change wakes it.
-	change "$workloads" '.metadata.annotations[mark] = "\($b) \(now)"' "$pod"
 	if is 'set.spec.updateStrategy.type == "OnDelete"'; then
-		await "pod $pod to be created" '$live["Pod/" + $a] != null' "$pod"
+		await "pod $pod to be created" '$live["Pod/" + $a].metadata.ownerReferences != null' "$pod"
 		steer
 	fi
 }
@@ -795,8 +820,10 @@ switch_replica() {
 switch_replicas() {
 	local pod turns=''
 	save '.restore[set | ref] //= (set.spec | {updateStrategy})'
+	if is 'any(replicas[]; .wanted and (.ready | not))'; then unblock_pods; fi
 	[[ $direction == rollback ]] || steer
 	while :; do
+		look
 		pod=$(ask 'next_replica.name // empty')
 		[[ -n $pod ]] || break
 		[[ $turns != *" $pod "*" $pod "*" $pod "* ]] || fail "something keeps undoing the work on $pod."
