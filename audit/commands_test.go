@@ -20,7 +20,21 @@ func commandsOf(r *result.Result) []string {
 			commands = append(commands, fix.Commands...)
 		}
 	}
+	if r.Plan != nil {
+		for _, cluster := range r.Plan.Clusters {
+			for _, step := range cluster.StepDetails {
+				commands = append(commands, step.Commands...)
+			}
+		}
+	}
 	return commands
+}
+
+// commandsOfRunAndPlan returns those of a run, and those of a plan for N4.
+func commandsOfRunAndPlan(t *testing.T, w *world) []string {
+	commands := commandsOf(w.audit(t).Result)
+	moveTo("n4")(w)
+	return append(commands, commandsOf(w.audit(t).Result)...)
 }
 
 func TestNoNameBecomesAFlag(t *testing.T) {
@@ -47,7 +61,7 @@ func TestNoNameBecomesAFlag(t *testing.T) {
 	w.ServiceAccount("db", flag, "a@shop.iam.gserviceaccount.com")
 	w.Project.Account("a")
 
-	commands, asFlag := commandsOf(w.audit(t).Result), regexp.MustCompile(`(^|\s)'?`+flag)
+	commands, asFlag := commandsOfRunAndPlan(t, w), regexp.MustCompile(`(^|\s)'?`+flag)
 	for _, command := range commands {
 		if asFlag.MatchString(command) {
 			t.Errorf("a name is a flag in: %s", command)
@@ -60,7 +74,7 @@ func TestNoNameBecomesAFlag(t *testing.T) {
 
 func TestNoCommandFallsBackOnTheCurrentContext(t *testing.T) {
 	w := &world{fleet: demo.Fleet(fleet.Now), edit: func(c *inventory.Cluster) { c.Key.Location = "" }}
-	calls := regexp.MustCompile(`kubectl \S+ \S+|gcloud container .*|fleetaudit runbook \S+ \S+`).FindAllString(strings.Join(commandsOf(w.audit(t).Result), "\n"), -1)
+	calls := regexp.MustCompile(`kubectl \S+ \S+|gcloud container .*|fleetaudit runbook \S+ \S+`).FindAllString(strings.Join(commandsOfRunAndPlan(t, w), "\n"), -1)
 	for _, call := range calls {
 		if !strings.Contains(call, `--context "${CONTEXT:?}"`) && !strings.Contains(call, `--location="${LOCATION:?}"`) && call != "kubectl patch --local" {
 			t.Errorf("it does not say where it acts: %s", call)

@@ -3,7 +3,6 @@ package report
 import (
 	"bufio"
 	"io"
-	"strconv"
 	"strings"
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -103,7 +102,7 @@ func (m markdown) plan() {
 	clusters := m.Planned()
 	var rows [][]string
 	for _, c := range clusters {
-		rows = append(rows, []string{digest.Place(c.Place), string(c.Status), digest.Number(c.BlockedVolumes), digest.Number(c.MigrateGiB),
+		rows = append(rows, []string{digest.Place(c.Place), string(digest.PlanStatus(c)), digest.Number(c.BlockedVolumes), digest.Number(c.MigrateGiB),
 			digest.Number(c.UnknownVolumes), digest.Number(len(c.BootDisks)), digest.Number(len(c.AttachLimits))})
 	}
 	m.heading(2, "Plan")
@@ -125,7 +124,7 @@ func (m markdown) plan() {
 }
 
 func (m markdown) clusterPlan(c *result.ClusterPlan) {
-	m.heading(3, digest.Place(c.Place)+": "+string(c.Status))
+	m.heading(3, digest.Place(c.Place)+": "+string(digest.PlanStatus(c)))
 	m.block(digest.PlanCounts(c) + ".")
 	for _, part := range []struct {
 		label string
@@ -136,15 +135,7 @@ func (m markdown) clusterPlan(c *result.ClusterPlan) {
 			m.list(part.items, listEntries)
 		}
 	}
-	if len(c.Steps) == 0 {
-		return
-	}
-	var steps []string
-	for i, step := range c.Steps {
-		steps = append(steps, strconv.Itoa(i+1)+". "+escape(step))
-	}
-	m.block("Steps:")
-	m.block(steps...)
+	m.steps(c)
 }
 
 func (m markdown) readiness() {

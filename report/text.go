@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -99,14 +98,12 @@ func (t terminal) plan() {
 		return
 	}
 	textList(t, "Clusters", t.Planned(), func(c *result.ClusterPlan) {
-		t.line(1, digest.Place(c.Place)+": "+string(c.Status))
+		t.line(1, digest.Place(c.Place)+": "+string(digest.PlanStatus(c)))
 		t.line(2, digest.PlanCounts(c))
 		t.field("Pools", digest.Some(digest.PlanMoves(c), 5))
 		t.field("Boot disks to change", digest.Some(c.BootDisks, 5))
 		t.field("Attach limits passed", digest.Some(c.AttachLimits, 5))
-		for i, step := range c.Steps {
-			t.line(2, strconv.Itoa(i+1)+". "+step)
-		}
+		t.steps(c)
 	})
 	if t.Plan.NotChecked != "" {
 		t.heading("Not checked: " + t.Plan.NotChecked)

@@ -1,5 +1,7 @@
 package result
 
+import "strings"
+
 // Project is an audited project.
 type Project struct {
 	ID     string            `json:"id"`
@@ -158,8 +160,22 @@ type ClusterPlan struct {
 	BootDisks    []string `json:"boot_disks"`
 	AttachLimits []string `json:"attach_limits"`
 	// OversizedPods counts the pods that alone mount more disks than the new machine attaches.
-	OversizedPods int      `json:"oversized_pods"`
-	Steps         []string `json:"steps"`
+	OversizedPods int `json:"oversized_pods"`
+	// Finished is set when nothing is left to do.
+	Finished bool `json:"finished,omitempty"`
+	// Steps holds each of StepDetails as a sentence, with its commands on the lines below.
+	Steps       []string `json:"steps"`
+	StepDetails []Fix    `json:"step_details"`
+}
+
+// SetSteps fills both lists of steps.
+func (c *ClusterPlan) SetSteps(steps []Fix) {
+	c.Steps, c.StepDetails = []string{}, []Fix{}
+	for _, step := range steps {
+		step.Commands = append([]string{}, step.Commands...)
+		c.Steps = append(c.Steps, strings.Join(append([]string{step.Title + "."}, step.Commands...), "\n"))
+		c.StepDetails = append(c.StepDetails, step)
+	}
 }
 
 // PoolMove is one pool's change of machine type.
@@ -170,4 +186,6 @@ type PoolMove struct {
 	// NewPool names the pool that takes over, and Exists is set once that has been created.
 	NewPool string `json:"new_pool,omitempty"`
 	Exists  bool   `json:"exists,omitempty"`
+	// HeldBy names the workloads and claims that need the old pool today.
+	HeldBy []string `json:"held_by,omitempty"`
 }

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/judge"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
@@ -35,10 +35,7 @@ func (p *ObjectPass) reportAbout(volume *record.Volume, f result.Finding) {
 }
 
 // called returns a workload's name for a sentence: StatefulSet shop/pg.
-func called(w *record.Workload) string {
-	kind, name, _ := strings.Cut(w.String(), "/")
-	return kind + " " + w.Namespace + "/" + name
-}
+func called(w *record.Workload) string { return fix.Called(w) }
 
 // described returns a volume's name for a sentence: pd-ssd volume data-pg-0.
 func described(volume *record.Volume) string {

@@ -11,6 +11,9 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
+// DynamicSince is the first GKE version with classes of type dynamic.
+const DynamicSince = "1.35.3-gke.1290000"
+
 // DefaultClass returns the fixes for a default class whose disks some pools refuse.
 func (f *Fixer) DefaultClass(old *record.DefaultClass, refusing []*placement.Target) []result.Fix {
 	class, disk := f.planner.DefaultClass(old)
@@ -21,7 +24,7 @@ func (f *Fixer) DefaultClass(old *record.DefaultClass, refusing []*placement.Tar
 	if disk.Type == migration.Dynamic {
 		fix.Title = "Make the default a class that picks the disk type by node, and keeps each volume to nodes that attach it"
 		fix.Notes = append(fix.Notes, "No one disk type attaches to all these pools. "+
-			"This class needs GKE 1.35.3-gke.1290000 or later on the cluster and its pools, and makes zonal disks.")
+			"This class needs GKE "+DynamicSince+" or later on the cluster and its pools, and makes zonal disks.")
 	}
 	const annotation = "storageclass.kubernetes.io/is-default-class="
 	fix.Commands = append(fix.Commands,

@@ -16,14 +16,9 @@ func (f *Fixer) Finish(old *record.Volume) result.Fix {
 		Title: "Delete the old disk, once you have checked the data on the new one",
 		Notes: []string{"After that there is no rollback."},
 	}
-	parts := strings.Split(old.Move, "/")
-	if series := f.planner.MovedTo(old); len(parts) == 3 && parts[0] == old.Namespace && series != "" {
-		subject := []string{"--workload", old.Move}
-		if parts[1] == "PersistentVolumeClaim" {
-			subject = []string{"--claim", parts[0] + "/" + parts[2]}
-		}
+	if command := f.RunbookOfKept(old); command != "" {
 		fix.Notes = append(fix.Notes, "Run the script that the command prints with finish. That also deletes the move's snapshots.")
-		fix.Commands = []string{f.Fleetaudit("runbook", append(subject, "--to", series)...)}
+		fix.Commands = []string{command}
 		return fix
 	}
 	fix.Commands = []string{f.Kubectl("", "delete", "pv", shell.Name(old.PV))}
@@ -33,4 +28,16 @@ func (f *Fixer) Finish(old *record.Volume) result.Fix {
 		fix.Commands = slices.Insert(fix.Commands, 0, snapshot+" && "+shell.Compute("disks delete", old.Ref))
 	}
 	return fix
+}
+
+// RunbookOfKept returns the command that prints the script of the move that left a volume behind, or "" if that is not known.
+func (f *Fixer) RunbookOfKept(old *record.Volume) string {
+	parts, series := strings.Split(old.Move, "/"), f.planner.MovedTo(old)
+	switch {
+	case len(parts) != 3 || parts[0] != old.Namespace || series == "":
+		return ""
+	case parts[1] == "PersistentVolumeClaim":
+		return f.Fleetaudit("runbook", "--claim", parts[0]+"/"+parts[2], "--to", series)
+	}
+	return f.Fleetaudit("runbook", "--workload", old.Move, "--to", series)
 }

@@ -135,3 +135,11 @@ func (f *Fixer) uncordon(fix *result.Fix, user int, pin migration.Pin) {
 		fix.Commands = slices.Insert(fix.Commands, 0, f.Kubectl("", "uncordon", "--selector="+placement.PoolLabel+"="+pool))
 	}
 }
+
+// BootDisk returns a common type of disk that the machine boots from.
+func (f *Fixer) BootDisk(machine table.Machine) string {
+	if f.cluster.Judge.Boot(f.Key.Project, "hyperdisk-balanced", machine).Answer == table.Yes {
+		return "hyperdisk-balanced"
+	}
+	return "pd-balanced"
+}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
 	"github.com/fleetaudit/fleetaudit/audit/internal/operator"
+	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -41,7 +42,7 @@ func (f *Fixer) reclass(m *migration.Migration, volume *record.Volume) []result.
 	}
 	// While it has data on an old or unknown type, the pin for the new one would take its pods to where their disks do not attach.
 	if !m.Pin.IsZero() && len(m.Moves)+len(m.Blockers) == 0 && !f.keptTo(volume, m.Pin) {
-		pin := f.pinTo(user, m.Pin, "", false)
+		pin := f.pinTo(user, m.Pin, "", !f.reaches(volume, m.Pin))
 		fix.Title, fix.YAML = fix.Title+", and pin it to "+machines(m.Pin), pin.YAML
 		if commands := append(pin.Commands, f.resume(&fix, w)...); len(commands) > 0 {
 			commands[0] = shell.Step("Only once its claims get the new class, keep it off the pools that cannot attach that", commands[0])
@@ -62,6 +63,13 @@ func (f *Fixer) keptTo(volume *record.Volume, pin migration.Pin) bool {
 		}
 	}
 	return true
+}
+
+// reaches reports whether the volume's workloads can land where the pin allows. If not, their present pin must go.
+func (f *Fixer) reaches(volume *record.Volume, pin migration.Pin) bool {
+	return slices.ContainsFunc(volume.Uses, func(use record.Use) bool {
+		return slices.ContainsFunc(f.cluster.Reaches[use.Reach].Targets, func(target *placement.Target) bool { return pin.Allows(target.Machine) })
+	})
 }
 
 // Template returns the fixes for a claim template whose disks some pools refuse, although the claims that exist are safe.

@@ -135,15 +135,21 @@ func (m *Model) goneNode(constraints []*corev1.NodeSelector) string {
 		return ""
 	}
 	for _, condition := range constraints[0].NodeSelectorTerms[0].MatchExpressions {
-		// Local provisioners use the host name label, or one of their own such as topology.topolvm.io/node.
-		_, last, _ := strings.Cut(condition.Key, "/")
-		if !slices.Contains([]string{"hostname", "node", "nodename"}, last) || condition.Operator != corev1.NodeSelectorOpIn ||
-			len(condition.Values) != 1 {
-			continue
-		}
-		if node := condition.Values[0]; m.index.Node(node) == nil && !m.Engine.HasLabel(condition.Key, node) {
-			return node
+		if namesOneNode(condition) && m.index.Node(condition.Values[0]) == nil && !m.Engine.HasLabel(condition.Key, condition.Values[0]) {
+			return condition.Values[0]
 		}
 	}
 	return ""
+}
+
+// OnOneNode reports whether a volume's node affinity ties it to a node.
+func OnOneNode(affinity *corev1.NodeSelector) bool {
+	return len(affinity.NodeSelectorTerms) == 1 && slices.ContainsFunc(affinity.NodeSelectorTerms[0].MatchExpressions, namesOneNode)
+}
+
+func namesOneNode(condition corev1.NodeSelectorRequirement) bool {
+	// Local provisioners use the host name label, or one of their own such as topology.topolvm.io/node.
+	_, last, _ := strings.Cut(condition.Key, "/")
+	return slices.Contains([]string{"hostname", "node", "nodename"}, last) && condition.Operator == corev1.NodeSelectorOpIn &&
+		len(condition.Values) == 1
 }

@@ -7,16 +7,27 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
-var planOrder = []result.PlanStatus{result.PlanBlocked, result.PlanUnknown, result.PlanReady}
+// planFinished is how reports call a cluster that is ready and has nothing left to do.
+const planFinished result.PlanStatus = "finished"
 
-// Planned returns the plan's clusters: blocked, then unknown, then ready.
+var planOrder = []result.PlanStatus{result.PlanBlocked, result.PlanUnknown, result.PlanReady, planFinished}
+
+// PlanStatus returns a cluster's status as reports show it.
+func PlanStatus(c *result.ClusterPlan) result.PlanStatus {
+	if c.Finished {
+		return planFinished
+	}
+	return c.Status
+}
+
+// Planned returns the plan's clusters: blocked, then unknown, then ready, then finished.
 func (d *Digest) Planned() []*result.ClusterPlan {
 	if d.Plan == nil {
 		return nil
 	}
 	clusters := Pointers(d.Plan.Clusters)
 	slices.SortStableFunc(clusters, func(a, b *result.ClusterPlan) int {
-		return cmp.Compare(slices.Index(planOrder, a.Status), slices.Index(planOrder, b.Status))
+		return cmp.Compare(slices.Index(planOrder, PlanStatus(a)), slices.Index(planOrder, PlanStatus(b)))
 	})
 	return clusters
 }

@@ -169,7 +169,7 @@ func (d *Digest) planHeadline() (string, Tone) {
 	}
 	by := map[result.PlanStatus]int{}
 	for _, c := range d.Plan.Clusters {
-		by[c.Status]++
+		by[PlanStatus(&c)]++
 	}
 	var counts []string
 	for _, status := range planOrder {

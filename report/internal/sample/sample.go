@@ -200,13 +200,14 @@ func Plan() *result.Result {
 	r.Findings = []result.Finding{Finding(Shop, "orders", "pg")}
 	addMigrations(r, "data-pg-0")
 	moves := []result.PoolMove{{Pool: "general", From: "n2-standard-4", To: "n4-standard-4"}}
+	drain := result.Fix{Title: "Drain pool general", Notes: []string{"Nothing holds it."}, Commands: []string{"kubectl drain --selector=pool=general"}}
 	r.Plan = &result.Plan{To: "n4", NotChecked: "Quota and capacity.", Clusters: []result.ClusterPlan{
-		{Place: Data, Status: result.PlanReady, Moves: moves, Steps: []string{"Replace pool general."}},
+		{Place: Data, Status: result.PlanReady, Moves: moves, StepDetails: []result.Fix{drain}},
 		{Place: Edge, Status: result.PlanUnknown, Moves: moves, UnknownVolumes: 3, UnusedClaims: 1},
 		{
 			Place: Shop, Status: result.PlanBlocked, Moves: moves, BlockedVolumes: 1, MigrateGiB: 1500,
 			BootDisks: []string{"general (pd-balanced)"}, AttachLimits: []string{"node-1 (20 disks, 15 fit)"},
-			Steps: []string{"Move the data of orders/pg.", "Replace pool general."},
+			StepDetails: []result.Fix{{Title: "Move the data of orders/pg"}, drain},
 		},
 	}}
 	return r

@@ -1,0 +1,234 @@
+// Package guide lists the steps that are left of a cluster's move to new machines, from whatever stage it is at.
+// The new pools always come beside the old ones, so that no pod is ever where its disk does not attach.
+package guide
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"github.com/fleetaudit/fleetaudit/audit/change"
+	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
+	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
+	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
+	"github.com/fleetaudit/fleetaudit/audit/internal/table"
+	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
+	"github.com/fleetaudit/fleetaudit/internal/inventory"
+)
+
+// Survey is what a cluster's objects say of its move. It is kept when they are dropped.
+type Survey struct {
+	Pools []*Pool
+	// Moved holds the pools that have the new machines already.
+	Moved []inventory.Pool
+	// Crowded names the nodes that hold more disks than their new machine attaches.
+	Crowded []string
+
+	// leaving holds the pools that the steps delete, and created names those that they create, or extend to another zone.
+	leaving map[string]*Pool
+	created map[string]bool
+	// exposed holds the workloads with disks that could land on a pool that is still to be created.
+	exposed  map[name]bool
+	stranded []stranded
+}
+
+// Pool is an old pool on its way out.
+type Pool struct {
+	change.Move
+	// HeldBy names what cannot run without it today. Steps fills it.
+	HeldBy []string
+
+	// lacks says why its successor cannot be created.
+	lacks []string
+	// nodes is how many it has, or -1 if that is not known. Described is set when all its settings were read.
+	nodes     int
+	described bool
+	// daemons names the DaemonSets that run on it, and would not on its successor.
+	daemons []string
+	// needsHands is set when no command frees it of something in HeldBy.
+	needsHands bool
+}
+
+// stranded is a workload that has a place today, and none once the old pools are gone.
+type stranded struct {
+	*record.Workload
+	pools []*Pool
+	// pin is what gives it a place again. It is nil if no pin would.
+	pin *corev1.NodeSelectorRequirement
+	// onlyVolumes is set when a pin would do, were it not for its volumes.
+	onlyVolumes bool
+}
+
+type name struct{ namespace, workload string }
+
+func nameOf(w *record.Workload) name { return name{w.Namespace, w.String()} }
+
+// Look surveys a cluster.
+func Look(cluster *inventory.Cluster, to change.MachineTypes, options placement.Options, now time.Time) *Survey {
+	s := &Survey{leaving: map[string]*Pool{}, created: map[string]bool{}, exposed: map[name]bool{}}
+	moves, moved := to.Moves(cluster)
+	if s.Moved = moved; len(moves) == 0 {
+		return s
+	}
+	index, end := storage.NewIndex(cluster, options.Table), cluster
+	for _, move := range moves {
+		live := index.Pools[slices.IndexFunc(index.Pools, func(pool *placement.Pool) bool { return pool.Name == move.From.Name })]
+		pool := &Pool{Move: move, nodes: -1, described: !live.FromNodes && cluster.Project.Reads.Holds(inventory.Clusters, 2)}
+		if s.Pools = append(s.Pools, pool); cluster.Reads.Whole(inventory.Nodes) {
+			pool.nodes = len(live.Nodes)
+		}
+		if !move.Exists {
+			pool.lacks = placement.Lacks(move.To, options.Table)
+		}
+		if len(pool.lacks) > 0 || move.From.AutoProvisioned {
+			continue
+		}
+		s.leaving[move.From.Name], s.created[move.To.Name] = pool, !move.Exists || pool.lacksZones() && len(pool.extraTaints()) == 0
+		if end = change.RemovePool(end, move.From.Name); !move.Exists || len(pool.extraTaints()) > 0 || pool.lacksZones() {
+			end = change.AddPool(end, pool.opened())
+		}
+		pool.noteLocalVolumes(index, live.Nodes)
+	}
+	s.noteCrowded(index)
+	s.compare(storage.Place(index, options, now), storage.Place(storage.NewIndex(end, options.Table), options, now))
+	return s
+}
+
+// Target gives the machine that each pool of the plan will have.
+func (s *Survey) Target() migration.Target {
+	machines := map[string]table.Machine{}
+	for _, pool := range s.Pools {
+		machines[pool.From.Name] = pool.machine()
+	}
+	// Without these, the volumes of a half-moved workload, which is pinned to them, would be no part of the plan.
+	for _, pool := range s.Moved {
+		machines[pool.Name] = table.Machine{Type: pool.MachineType}
+	}
+	return migration.Target{Pools: machines}
+}
+
+func (p *Pool) machine() table.Machine { return table.Machine{Type: p.To.MachineType} }
+
+func (p *Pool) extraTaints() []corev1.Taint { return change.ExtraTaints(p.From, p.To) }
+
+func (p *Pool) lacksZones() bool { return !sets.New(p.To.Zones...).HasAll(p.From.Zones...) }
+
+// opened returns the successor in all the old pool's zones, and without the taints that keep unmoved workloads off it.
+func (p *Pool) opened() inventory.Pool {
+	next, extra := p.To, p.extraTaints()
+	next.Zones = sets.List(sets.New(next.Zones...).Insert(p.From.Zones...))
+	next.Taints = slices.DeleteFunc(slices.Clone(next.Taints), func(taint corev1.Taint) bool { return slices.Contains(extra, taint) })
+	return next
+}
+
+func (p *Pool) hold(what string, needsHands bool) {
+	p.HeldBy, p.needsHands = append(p.HeldBy, what), p.needsHands || needsHands
+}
+
+// noteLocalVolumes finds the claims whose data is on the pool's nodes, and would go with them.
+func (p *Pool) noteLocalVolumes(index *storage.Index, nodes []*corev1.Node) {
+	for _, pv := range index.Volumes {
+		affinity, claim := pv.Spec.NodeAffinity, pv.Spec.ClaimRef
+		if claim == nil || affinity == nil || affinity.Required == nil || !storage.OnOneNode(affinity.Required) {
+			continue
+		}
+		selector := nodeaffinity.NewLazyErrorNodeSelector(affinity.Required)
+		if slices.ContainsFunc(nodes, func(node *corev1.Node) bool {
+			matches, _ := selector.Match(node) // A term that cannot be parsed matches no node.
+			return matches
+		}) {
+			p.hold(fmt.Sprintf("the local volume of claim %s/%s", claim.Namespace, claim.Name), true)
+		}
+	}
+}
+
+func (s *Survey) noteCrowded(index *storage.Index) {
+	machines := map[string]table.Machine{}
+	for _, pool := range s.Pools {
+		machines[pool.From.Name] = pool.machine()
+	}
+	for node, slots := range index.Slots() {
+		if machine, ok := machines[node.Target().Pool]; ok {
+			if used, room, fits := slots.Room(index.Table, machine); !fits {
+				s.Crowded = append(s.Crowded, fmt.Sprintf("node %s holds %d disks, and %s takes %d", node.Name, used, machine.Type, room))
+			}
+		}
+	}
+	slices.Sort(s.Crowded)
+}
+
+// compare sets where each workload can run today against where it could with the new pools alone.
+func (s *Survey) compare(today, end *storage.Model) {
+	type key struct{ kind, namespace, name string }
+	later, pods := map[key]*workload.Workload{}, map[*workload.Workload][]*storage.Pod{}
+	for _, w := range end.Workloads {
+		later[key{w.Kind, w.Meta.Namespace, w.Meta.Name}] = w
+	}
+	for i := range end.Pods {
+		pod := &end.Pods[i]
+		pods[pod.Workload] = append(pods[pod.Workload], pod)
+		if slices.ContainsFunc(pod.Reach.Targets, func(target *placement.Target) bool { return s.created[target.Pool] }) {
+			s.exposed[nameOf(end.Record(pod.Workload))] = true
+		}
+	}
+	nowhere := func(reach *placement.Reach) bool { return len(reach.Targets) == 0 && !reach.Open }
+	for _, now := range today.Workloads {
+		switch w := later[key{now.Kind, now.Meta.Namespace, now.Meta.Name}]; {
+		case w == nil:
+		case w.Kind == "DaemonSet" && !storage.GKEsOwn(w):
+			s.noteDaemon(w, today.Targets(now), end.Targets(w))
+		case storage.NeedsAnotherNode(w) && slices.ContainsFunc(end.Reaches(w), nowhere):
+			if pools := s.leavingAmong(today.Targets(now)); len(pools) > 0 {
+				s.noteStranded(end, w, pods[w], pools)
+			}
+		}
+	}
+}
+
+func (s *Survey) leavingAmong(targets []*placement.Target) []*Pool {
+	var pools []*Pool
+	for _, target := range targets {
+		if pool := s.leaving[target.Pool]; pool != nil && !slices.Contains(pools, pool) {
+			pools = append(pools, pool)
+		}
+	}
+	return pools
+}
+
+func (s *Survey) noteDaemon(w *workload.Workload, today, end []*placement.Target) {
+	for _, pool := range s.leavingAmong(today) {
+		if !slices.ContainsFunc(end, func(target *placement.Target) bool { return target.Pool == pool.To.Name }) {
+			pool.daemons = append(pool.daemons, w.Meta.Namespace+"/"+w.Meta.Name)
+		}
+	}
+}
+
+// noteStranded tries the workload on the successors of its pools, pinned as it is today: by pool, or by series.
+func (s *Survey) noteStranded(end *storage.Model, w *workload.Workload, pods []*storage.Pod, pools []*Pool) {
+	pin, byPool := placement.In(placement.FamilyLabel), placement.Selects(w.Spec, placement.PoolLabel)
+	for _, pool := range pools {
+		value := pool.machine().Series()
+		if byPool {
+			pin.Key, value = placement.PoolLabel, pool.To.Name
+		}
+		if !slices.Contains(pin.Values, value) {
+			pin.Values = append(pin.Values, value)
+		}
+	}
+	pinned := &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{pin}}}}
+	unpinned := end.Engine.Pod(w.Meta.Namespace, placement.Unpinned(w.Spec), false)
+	fitsWith := func(volumes ...*corev1.NodeSelector) bool {
+		return len(end.Engine.Reach(unpinned, append(volumes, pinned)).Targets) > 0
+	}
+	found := stranded{Workload: end.Record(w), pools: pools, onlyVolumes: fitsWith()}
+	if found.onlyVolumes && end.ComputeClassOf(w) == "" &&
+		!slices.ContainsFunc(pods, func(pod *storage.Pod) bool { return !fitsWith(pod.Constraints()...) }) {
+		found.pin = &pin
+	}
+	s.stranded = append(s.stranded, found)
+}

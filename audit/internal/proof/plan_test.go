@@ -1,0 +1,254 @@
+//go:build integration
+
+package proof
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/spf13/pflag"
+	compute "google.golang.org/api/compute/v1"
+	container "google.golang.org/api/container/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fleetaudit/fleetaudit/audit"
+	"github.com/fleetaudit/fleetaudit/audit/change"
+	"github.com/fleetaudit/fleetaudit/internal/fleet"
+	"github.com/fleetaudit/fleetaudit/internal/result"
+)
+
+// The commands are those of the first plan. After each step, a new plan must list just the rest.
+func TestAPlanLeadsFromN2ToN4(t *testing.T) {
+	r := newRig()
+	r.cluster.Pool("main", "n2-standard-8", 2, fleet.Label("team", "red"))
+	database(2)(r.cluster, "db")
+	r.cluster.Deployment("shop", "web").Spec.NodeSelector = map[string]string{familyLabel: "n2", "team": "red"}
+	r.cluster.Deployment("shop", "api")
+	r.start(t)
+	f := &follower{mover: &mover{rig: r, t: t, namespace: "db", pods: 2}, dir: t.TempDir()}
+	f.awaitReady()
+	f.locked(func() { f.tenant("db").lucky = false })
+	f.countAnew()
+
+	const db, web = "StatefulSet db/app", "Deployment shop/web"
+	stages := []struct {
+		step string
+		// The rest holds once the step is done.
+		stage  result.Stage
+		heldBy []string
+	}{
+		{"Pin StatefulSet db/app to N2", result.StagePinned, []string{db, web}},
+		{"Make the default a class that picks the disk type by node", result.StagePinned, []string{db, web}},
+		{"Create pool main-n4 (n4-standard-8) like main", result.StagePinned, []string{db, web}},
+		{"StatefulSet db/app: move the data to hyperdisk-balanced", result.StageMoved, []string{web}},
+		{"Change the pin of Deployment shop/web to N4", result.StageMoved, nil},
+		{"Delete the old disks", result.StageCleanedUp, nil},
+		{"Drain pool main", result.StageCleanedUp, nil},
+		{"Delete pool main", result.StageCleanedUp, nil},
+	}
+	first := f.plan()
+	if f.wantAudit(result.StageAtRisk); first.Status != result.PlanBlocked || len(first.Steps) != len(stages) {
+		t.Fatalf("the plan is %s, with the steps:\n%s", first.Status, strings.Join(first.Steps, "\n"))
+	}
+	for i, want := range stages {
+		step := first.StepDetails[i]
+		if !strings.HasPrefix(step.Title, want.step) || len(step.Commands) == 0 {
+			t.Fatalf("step %d = %q, want %q with commands", i+1, first.Steps[i], want.step)
+		}
+		for _, command := range step.Commands {
+			f.follow(command)
+		}
+		f.wantNoHarm()
+		f.wantAudit(want.stage)
+		next := f.plan()
+		if i == len(stages)-1 {
+			break
+		}
+		// A pool that is drained is offered the drain again, which does nothing.
+		rest := first.StepDetails[min(i+1, len(stages)-2):]
+		if diff := cmp.Diff(subjects(rest), subjects(next.StepDetails)); diff != "" || next.Finished {
+			t.Fatalf("after %q the plan differs (-want +got):\n%s", step.Title, diff)
+		}
+		if diff := cmp.Diff(want.heldBy, next.Moves[0].HeldBy); diff != "" {
+			t.Errorf("after %q the old pool is held by (-want +got):\n%s", step.Title, diff)
+		}
+	}
+
+	if last := f.plan(); !last.Finished || last.Status != result.PlanReady || len(last.Moves) > 0 || len(last.StepDetails[0].Commands) > 0 {
+		t.Errorf("the last plan = %+v", last)
+	}
+	f.wantAvailable(1, 4)
+	await(t, func() string {
+		pods := f.rig.pods.all()
+		for _, pod := range pods {
+			if node := f.nodes.get(pod.Spec.NodeName); node == nil || node.Labels[familyLabel] != "n4" || pod.Status.Phase != corev1.PodRunning {
+				return "pod " + pod.Name + " to run on N4"
+			}
+		}
+		if len(pods) != 4 {
+			return fmt.Sprintf("4 pods, not %d", len(pods))
+		}
+		return ""
+	})
+}
+
+// subjects returns each step's title up to its first comma.
+func subjects(steps []result.Fix) []string {
+	var titles []string
+	for _, step := range steps {
+		title, _, _ := strings.Cut(step.Title, ",")
+		titles = append(titles, title)
+	}
+	return titles
+}
+
+// follower is the person who does what a plan says, in one folder.
+type follower struct {
+	*mover
+	dir string
+}
+
+func (f *follower) auditor() *audit.Auditor {
+	auditor, err := audit.New(audit.Options{Target: "n4"})
+	check(f.t, err)
+	return auditor
+}
+
+func (f *follower) plan() result.ClusterPlan {
+	auditor := f.auditor().ForPlan()
+	begin := func(view audit.View) *audit.Plan { return auditor.Plan(view, change.MachineTypes{To: "n4"}) }
+	r := read(f.t, f.site, auditor, begin).Conclude().Result
+	audit.BlockPlan(r.Plan, r.Findings)
+	return r.Plan.Clusters[0]
+}
+
+// wantAudit requires a nightly run to find nothing wrong, and both claims at this stage.
+func (f *follower) wantAudit(stage result.Stage) {
+	f.t.Helper()
+	auditor := f.auditor()
+	r := read(f.t, f.site, auditor, auditor.Begin).Conclude().Result
+	for _, finding := range r.Findings {
+		f.t.Errorf("at stage %s: %s: %s", stage, finding.Check, finding.Summary)
+	}
+	var stages []result.Stage
+	for _, volume := range r.Volumes {
+		if volume.Stage != "" {
+			stages = append(stages, volume.Stage)
+		}
+	}
+	if !r.Run.Complete || !slices.Equal(stages, []result.Stage{stage, stage}) {
+		f.t.Errorf("stages = %v, complete %t; want %s twice", stages, r.Run.Complete, stage)
+	}
+}
+
+// follow runs one printed command. fleetaudit and GKE's API answer in this process, and a script's question gets a yes.
+func (f *follower) follow(command string) {
+	f.t.Helper()
+	switch words := strings.Fields(command); {
+	case words[0] == "fleetaudit":
+		f.runbook(words[1:])
+		return
+	case words[0] == "gcloud":
+		f.gke(words[1:])
+		return
+	case words[0] == "bash":
+		command += " --yes"
+	}
+	if output, err := f.bash(f.t, nil, "-c", "cd '"+f.dir+"' && "+command); err != nil {
+		f.t.Fatalf("%s\n%v: %s", command, err, output)
+	}
+}
+
+// parse takes the flags that the command may have, and fails for any other.
+func (f *follower) parse(args []string, values, switches string) (flag func(string) string, rest []string) {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	for _, name := range strings.Fields(values) {
+		flags.String(name, "", "")
+	}
+	for _, name := range strings.Fields(switches) {
+		flags.Bool(name, false, "")
+	}
+	check(f.t, flags.Parse(args))
+	return func(name string) string { return flags.Lookup(name).Value.String() }, flags.Args()
+}
+
+func (f *follower) runbook(args []string) {
+	flag, rest := f.parse(args, "project cluster workload to", "")
+	if len(rest) != 3 || rest[0] != "runbook" || rest[1] != ">" || flag("cluster") != f.cluster.Key() {
+		f.t.Fatalf("not a runbook for this cluster: %q", args)
+	}
+	subject, err := audit.ParseWorkload(flag("workload"))
+	check(f.t, err)
+	auditor := f.auditor().ForRunbook()
+	script, err := read(f.t, f.site, auditor, func(view audit.View) *audit.Runbook { return auditor.Runbook(view, subject) }).Print(flag("to"))
+	check(f.t, err)
+	check(f.t, os.WriteFile(filepath.Join(f.dir, rest[2]), []byte(script), 0o600))
+}
+
+func (f *follower) gke(args []string) {
+	flag, rest := f.parse(args, "project location cluster node-pool machine-type disk-type disk-size image-type node-locations "+
+		"node-labels num-nodes min-nodes max-nodes workload-metadata", "enable-autoscaling no-enable-autoscaling")
+	if len(rest) != 4 || flag("project") != project || flag("location") != region {
+		f.t.Fatalf("not a command for this cluster: %q", args)
+	}
+	named := func(name string) *fleet.Pool {
+		return f.cluster.Pools[slices.IndexFunc(f.cluster.Pools, func(pool *fleet.Pool) bool { return pool.API.Name == name })]
+	}
+	switch strings.Join(rest[:3], " ") {
+	case "container node-pools create":
+		f.createPool(rest[3], flag)
+	case "container clusters update":
+		f.locked(func() { named(flag("node-pool")).API.Autoscaling.Enabled = flag("no-enable-autoscaling") != "true" })
+	case "container node-pools delete":
+		f.deletePool(named(rest[3]))
+	default:
+		f.t.Fatalf("no such command: %q", args)
+	}
+}
+
+func (f *follower) createPool(name string, flag func(string) string) {
+	if flag("disk-type") != "hyperdisk-balanced" {
+		f.t.Fatalf("N4 does not boot from %q", flag("disk-type"))
+	}
+	var nodes int
+	_, err := fmt.Sscan(flag("num-nodes"), &nodes)
+	check(f.t, err)
+	key, value, _ := strings.Cut(flag("node-labels"), "=")
+	var pool *fleet.Pool
+	f.locked(func() {
+		pool = f.cluster.Pool(name, flag("machine-type"), nodes, fleet.Zones(strings.Split(flag("node-locations"), ",")...), fleet.Label(key, value))
+	})
+	for _, node := range pool.Nodes {
+		object, csi := node.Object.DeepCopy(), node.CSINode.DeepCopy()
+		object.Annotations[attachDetach], object.ResourceVersion, csi.ResourceVersion = "true", "", ""
+		_, err := f.Client.StorageV1().CSINodes().Create(f.t.Context(), csi, metav1.CreateOptions{})
+		check(f.t, err)
+		_, err = f.Client.CoreV1().Nodes().Create(f.t.Context(), object, metav1.CreateOptions{})
+		check(f.t, err)
+	}
+}
+
+func (f *follower) deletePool(pool *fleet.Pool) {
+	for _, node := range pool.Nodes {
+		for _, pod := range f.rig.pods.all() {
+			if pod.Spec.NodeName == node.Object.Name {
+				f.t.Errorf("pod %s is still on the pool that is deleted", pod.Name)
+			}
+		}
+		check(f.t, f.Client.CoreV1().Nodes().Delete(f.t.Context(), node.Object.Name, metav1.DeleteOptions{}))
+		f.locked(func() {
+			p := f.cluster.Project
+			p.RemoveDisk(node.BootDisk)
+			p.Instances = slices.DeleteFunc(p.Instances, func(vm *compute.Instance) bool { return vm == node.VM })
+		})
+	}
+	f.locked(func() {
+		f.cluster.API.NodePools = slices.DeleteFunc(f.cluster.API.NodePools, func(api *container.NodePool) bool { return api == pool.API })
+	})
+}

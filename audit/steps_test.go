@@ -1,0 +1,97 @@
+package audit_test
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	container "google.golang.org/api/container/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fleetaudit/fleetaudit/audit/change"
+	"github.com/fleetaudit/fleetaudit/internal/fleet"
+	"github.com/fleetaudit/fleetaudit/internal/inventory"
+)
+
+func TestAPlansSteps(t *testing.T) {
+	pool := func(name, machineType string, edits ...func(*container.NodePool)) func(*world) {
+		return func(w *world) { w.Pool(name, machineType, 1, edits...) }
+	}
+	old, withPG := pool("db", "n2-standard-8"), func(w *world) { w.pg() }
+	selecting := func(key, value string) map[string]string { return map[string]string{key: value} }
+	const drain = "drain --selector|node-pools delete"
+	for name, test := range map[string]struct {
+		to    string
+		build func(*world)
+		// Says holds patterns that the steps match in this order, and never one that they do not match.
+		says  []string
+		never string
+	}{
+		"the new pool is like the old": {"n4", pool("db", "n2-standard-8", fleet.Label("role", "db"), fleet.Taint("for", "db"),
+			fleet.Zones("us-central1-a", "us-central1-b"), func(p *container.NodePool) {
+				p.Autoscaling = &container.NodePoolAutoscaling{Enabled: true, TotalMinNodeCount: 2, TotalMaxNodeCount: 9, LocationPolicy: "ANY"}
+				p.Config.Spot, p.Config.ServiceAccount, p.Config.OauthScopes = true, "nodes@shop.iam.gserviceaccount.com", []string{"a", "b"}
+				p.Config.MinCpuPlatform = "Intel Ice Lake"
+			}), want("cannot copy.*minCpuPlatform", "create db-n4 .*--disk-type=hyperdisk-balanced", "=us-central1-a,us-central1-b",
+			"--node-labels=role=db --node-taints=for=db:NoSchedule --scopes=a,b", "--num-nodes=1 --enable-autoscaling",
+			"--total-min-nodes=2 --total-max-nodes=9 --location-policy=ANY --service-account=nodes@", "--spot", "Nothing holds it", drain), "update db "},
+		"smaller machines": {"n4-standard-2", old, want("--num-nodes=4 .*--max-nodes=20"), "^$"},
+		"Local SSD": {"c4", pool("db", "n2-standard-8", func(p *container.NodePool) { p.Config.LocalSsdCount = 2 }),
+			want("c4-standard-8-lssd .*--local-nvme-ssd-block"), "count="},
+		"a pool that cannot move": {"n4", both(pool("db", "n2-standard-96"), withPG),
+			want("Choose another target for pool db.*no shape large enough"), "node-pools create|runbook|" + drain},
+		"a selector that names the pool": {"n4", both(old, func(w *world) {
+			w.Deployment("shop", "web").Spec.NodeSelector = selecting(fleet.PoolLabel, "db")
+		}), want("create db-n4", "pin of Deployment shop/web to pool db-n4", "held by Deployment shop/web", drain), "runbook"},
+		"a DaemonSet that names the series": {"n4", both(old, func(w *world) {
+			w.DaemonSet("ops", "agent").Spec.NodeSelector = selecting(family, "n2")
+		}), want("DaemonSet ops/agent run on pool db-n4", "Nothing holds it"), "patch"},
+		"a tainted successor": {"n4", both(both(old, pool("new", "n4-standard-8", fleet.Taint("moved", "yes"))), withPG),
+			want("runbook.* > move-", "Take taint moved=yes:NoSchedule off pool new", "update new .*--node-taints=''", " finish", drain),
+			"node-pools create|Pin State"},
+		"a successor that lacks a zone": {"n4",
+			both(pool("db", "n2-standard-8", fleet.Zones("us-central1-a", "us-central1-b")), pool("db-n4", "n4-standard-8")),
+			want("update db-n4 .*--node-locations=us-central1-a,us-central1-b", drain), "node-pools create"},
+		"an idle claim": {"n4", both(old, func(w *world) { w.Volume("hub", "home", "pd-ssd") }),
+			want("runbook .*--claim hub/home", "held by PersistentVolumeClaim hub/home", drain), "could not be judged"},
+		"no script moves it": {"n4", both(old, func(w *world) { w.BarePod("db", "once", w.Volume("db", "data", "pd-ssd").Claim.Name) }),
+			want("Keep pool db for now", "held by Pod db/once"), "bash |" + drain},
+		"data on a node": {"n4", both(old, func(w *world) {
+			pv := w.Volume("db", "cache", "pd-ssd").PV
+			pv.Spec.PersistentVolumeSource = corev1.PersistentVolumeSource{Local: &corev1.LocalVolumeSource{Path: "/mnt"}}
+			pv.Spec.NodeAffinity.Required.NodeSelectorTerms[0].MatchExpressions = []corev1.NodeSelectorRequirement{
+				{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{w.Nodes()[0].Object.Name}},
+			}
+		}), want("held by the local volume of claim db/cache"), drain},
+		"pods were not read": {"n4", without(old, inventory.Pods), want("Keep pool db for now"), drain},
+		"GKE too old for a class that fits both": {"n4", both(old, func(w *world) { w.API.CurrentMasterVersion = "1.33.5-gke.1" }),
+			want("pin each new workload", "node-pools delete", "Make a hyperdisk-balanced class the default"), "dynamic"},
+		"finished": {"n4", func(w *world) {
+			w.Pool("db", "n4-standard-8", 1)
+			w.StatefulSet("db", "pg", "hyperdisk-balanced")
+			w.edit = func(c *inventory.Cluster) { c.StorageClasses = nil }
+		}, want("The move is finished"), "(?i)drain|gcloud|kubectl"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld()
+			test.build(w)
+			w.plan = &change.MachineTypes{To: test.to}
+			var lines []string
+			for _, step := range w.audit(t).Result.Plan.Clusters[0].StepDetails {
+				lines = append(append(append(lines, step.Title), step.Notes...), step.Commands...)
+			}
+			all := strings.Join(lines, "\n")
+			rest := all
+			for _, pattern := range test.says {
+				at := regexp.MustCompile(pattern).FindStringIndex(rest)
+				if at == nil {
+					t.Fatalf("no %q, or not in its place, in:\n%s", pattern, all)
+				}
+				rest = rest[at[1]:]
+			}
+			if found := regexp.MustCompile(test.never).FindString(all); found != "" {
+				t.Errorf("%q is in:\n%s", found, all)
+			}
+		})
+	}
+}
