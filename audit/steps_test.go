@@ -64,12 +64,13 @@ func TestAPlansSteps(t *testing.T) {
 			}
 		}), want("held by the local volume of claim db/cache"), drain},
 		"pods were not read": {"n4", without(old, inventory.Pods), want("Keep pool db for now"), drain},
-		"GKE too old for a class that fits both": {"n4", both(old, func(w *world) { w.API.CurrentMasterVersion = "1.33.5-gke.1" }),
-			want("pin each new workload", "node-pools delete", "Make a hyperdisk-balanced class the default"), "dynamic"},
+		"GKE too old for a class that fits both": {"n4", both(old, func(w *world) {
+			w.StockClasses()
+			w.API.CurrentMasterVersion = "1.33.5-gke.1"
+		}), want("pin each new workload", "node-pools delete", "Make a hyperdisk-balanced class the default"), "dynamic"},
 		"finished": {"n4", func(w *world) {
 			w.Pool("db", "n4-standard-8", 1)
 			w.StatefulSet("db", "pg", "hyperdisk-balanced")
-			w.edit = func(c *inventory.Cluster) { c.StorageClasses = nil }
 		}, want("The move is finished"), "(?i)drain|gcloud|kubectl"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -27,6 +27,7 @@ import (
 func TestAPlanLeadsFromN2ToN4(t *testing.T) {
 	r := newRig()
 	r.cluster.Pool("main", "n2-standard-8", 2, fleet.Label("team", "red"))
+	r.cluster.StockClasses()
 	database(2)(r.cluster, "db")
 	r.cluster.Deployment("shop", "web").Spec.NodeSelector = map[string]string{familyLabel: "n2", "team": "red"}
 	r.cluster.Deployment("shop", "api")
