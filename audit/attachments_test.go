@@ -68,7 +68,7 @@ func TestADetachThatHangs(t *testing.T) {
 		}
 	}
 	listen(t, []saying{
-		{"the VM has the disk", "attachment-stale", hanging(false), []string{"detach-disk"}, []string{"finalizers"}},
+		{"the VM has the disk", "attachment-stale", hanging(false), []string{"volumesInUse", "detach-disk"}, []string{"finalizers"}},
 		{"it has let go", "attachment-stale", hanging(true), []string{"value(users)", `"finalizers":null`}, nil},
 	})
 }

@@ -184,7 +184,7 @@ func stuckDetach(p *ObjectPass, pv *storage.PV, attachment *storagev1.VolumeAtta
 	}
 	for _, vm := range cmp.Or(pv.Disk, &inventory.Disk{}).Users {
 		if runs(p, vm, node) {
-			return detach(pv, vm)
+			return detach(p, pv, vm)
 		}
 	}
 	return result.Fix{
@@ -195,14 +195,18 @@ func stuckDetach(p *ObjectPass, pv *storage.PV, attachment *storagev1.VolumeAtta
 	}
 }
 
-func detach(pv *storage.PV, vm inventory.Ref) result.Fix {
+// detach stops unless the disk is known to be unmounted, since detaching a mounted one can lose data.
+func detach(p *ObjectPass, pv *storage.PV, vm inventory.Ref) result.Fix {
 	flags := []string{"--disk=" + pv.Ref.Name}
 	if pv.Ref.Regional {
 		flags = append(flags, "--disk-scope=regional")
 	}
+	unmounted, note := fix.Stopped(vm), "It stops unless the VM is stopped. For one that runs, unmount the disk there, and run only the last step."
+	if node := p.NodeOn(vm); node != nil {
+		unmounted, note = p.NotMountedOn(node.Name, pv.Ref), "It stops if the node says that it has the disk mounted."
+	}
 	return result.Fix{
-		Title:    "Detach the disk from VM " + vm.Name,
-		Notes:    []string{"First make sure that nothing on that VM has it mounted: detaching a mounted disk can lose data."},
-		Commands: []string{shell.Compute("instances detach-disk", vm, flags...)},
+		Title: "Detach the disk from VM " + vm.Name, Notes: []string{note},
+		Commands: []string{fix.All(unmounted, shell.Compute("instances detach-disk", vm, flags...))},
 	}
 }

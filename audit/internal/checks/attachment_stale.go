@@ -160,7 +160,7 @@ func holderFaults(p *ObjectPass, pv *storage.PV) []fault {
 			cause = fmt.Sprintf("is attached to node %s for Compute Engine, but not for Kubernetes", node.Name)
 		}
 		faults = append(faults, fault{cause: cause, detail: fmt.Sprintf("Disk %s lists VM %s among its users.", pv.Ref.Name, vm.Name),
-			fix: detach(pv, vm)})
+			fix: detach(p, pv, vm)})
 	}
 	return faults
 }

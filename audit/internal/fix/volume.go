@@ -237,8 +237,23 @@ func (s Writer) MakeReadOnly(pv string) result.Fix {
 
 // NotAttachedTo returns the command that fails unless Compute Engine says that a VM does not have the disk.
 func NotAttachedTo(disk inventory.Ref, vm string) string {
-	return "users=$(" + shell.Compute("disks describe", disk, "--format=value(users)") + `) && case "$users;" in *` +
-		shellescape.Quote("/"+vm+";") + "*) false;; esac"
+	return lacks("users", shell.Compute("disks describe", disk, "--format=value(users)"), vm)
+}
+
+// NotMountedOn returns the command that fails unless a node says that it does not use the disk.
+func (s Writer) NotMountedOn(node string, disk inventory.Ref) string {
+	list := s.Kubectl("", "get", "node", shell.Name(node), "-o", "go-template={{range .status.volumesInUse}}{{.}};{{end}}")
+	return lacks("mounted", list, disk.Name)
+}
+
+// lacks fails if the command does, or if one of the paths that it prints, with ";" between them, ends in the name.
+func lacks(variable, command, name string) string {
+	return fmt.Sprintf(`%s=$(%s) && case "$%[1]s;" in *%[3]s*) false;; esac`, variable, command, shellescape.Quote("/"+name+";"))
+}
+
+// Stopped returns the command that fails unless a VM is stopped.
+func Stopped(vm inventory.Ref) string {
+	return `test "$(` + shell.Compute("instances describe", vm, "--format=value(status)") + `)" = TERMINATED`
 }
 
 // ResizePool returns the command that gives a pool a number of nodes in each of its zones.
