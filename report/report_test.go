@@ -173,7 +173,7 @@ func TestEveryFormatLeadsWithThePlan(t *testing.T) {
 			if !found {
 				t.Error("the finding is missing")
 			}
-			wantAll(t, plan, "1,500 GiB", "general (pd-balanced)", "node-1 (20 disks, 15 fit)", "Move the data of orders/pg.", "1 claim with no workload", "Quota and capacity.")
+			wantAll(t, plan, "1,500 GiB", "general (pd-balanced)", "node-1 (20 disks, 15 fit)", "Move the data of orders/pg", "1 claim with no workload", "Quota and capacity.")
 		})
 	}
 }
