@@ -277,7 +277,7 @@ func TestEveryCommandParsesAndNamesStayText(t *testing.T) {
 	c := w.fleet.Projects[0].Clusters[0]
 	c.StatefulSet(hostile, hostile, "pd-ssd").StuckOn(c.Pools[1].Nodes[0])
 	// The stand-ins print nothing, so whatever is printed has escaped its quotes.
-	script := "kubectl() { cat >/dev/null; }; gcloud() { :; }; fleetaudit() { :; }\n"
+	script := "kubectl() { cat >/dev/null; }; jq() { cat; }; gcloud() { :; }; fleetaudit() { :; }\n"
 	for _, f := range w.audit(t).Result.Findings {
 		for _, fix := range f.Fixes {
 			script += strings.Join(fix.Commands, "\n") + "\n"

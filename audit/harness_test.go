@@ -72,6 +72,7 @@ func (w *world) cluster(c *inventory.Cluster) *inventory.Cluster {
 		inventory.StatefulSets: func() { c.StatefulSets = nil }, inventory.VolumeAttachments: func() { c.VolumeAttachments = nil },
 		inventory.ComputeClasses: func() { c.ComputeClasses = nil }, inventory.RuntimeClasses: func() { c.RuntimeClasses = nil },
 		inventory.ServiceAccounts: func() { c.ServiceAccounts = nil }, inventory.Services: func() { c.Services = nil },
+		inventory.Ingresses: func() { c.Ingresses = nil }, inventory.NetworkPolicies: func() { c.NetworkPolicies = nil },
 		inventory.Accounts:       func() { c.Accounts = nil },
 		inventory.InstanceGroups: func() { c.Groups, c.GroupsListed = nil, inventory.Listed{} },
 	} {

@@ -3,6 +3,9 @@ package audit
 import (
 	"cmp"
 	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
@@ -18,8 +21,7 @@ func (a *Auditor) notePools(reduced *record.Cluster, index *storage.Index) {
 			Name: pool.Name, Machine: pool.Machine, BootDiskType: pool.BootDiskType, Zones: pool.Zones,
 			Nodes: len(pool.Nodes), Autoscaled: pool.Autoscaled, Taints: pool.Config().Taints, Cordoned: pool.Cordoned(),
 		})
-		// A node that runs proves its boot disk, whatever the table says.
-		if len(pool.Nodes) == 0 && pool.BootDiskType != "" {
+		if pool.BootDiskType != "" && !pool.FromNodes && !hasBooted(index, pool) {
 			planned := slices.ContainsFunc(index.NewPools, func(added inventory.Pool) bool { return added.Name == pool.Name })
 			reduced.Boots = append(reduced.Boots, record.Boot{
 				Kind: "NodePool", Name: pool.Name, DiskType: pool.BootDiskType, Machine: pool.Machine, Planned: planned,
@@ -27,15 +29,32 @@ func (a *Auditor) notePools(reduced *record.Cluster, index *storage.Index) {
 		}
 	}
 	for _, class := range index.ComputeClasses {
-		for _, rule := range class.Spec.Priorities {
+		for i, rule := range class.Spec.Priorities {
 			machines, _ := placement.MachinesOf(rule, a.table)
 			diskType := cmp.Or(rule.Storage.BootDiskType, class.Spec.PriorityDefaults.Storage.BootDiskType)
 			if diskType != "" && len(machines) == 1 {
-				reduced.Boots = append(reduced.Boots, record.Boot{Kind: "ComputeClass", Name: class.Name, DiskType: diskType, Machine: machines[0]})
+				reduced.Boots = append(reduced.Boots, record.Boot{
+					Kind: "ComputeClass", Name: class.Name, Rule: i, DiskType: diskType, Machine: machines[0],
+				})
 			}
 		}
 	}
 	a.noteProvisioningBoot(reduced, index)
+}
+
+// hasBooted reports whether a node proves the pool's boot disk type, whatever the table says.
+// One from before a change of the machine type or the disk type proves nothing.
+func hasBooted(index *storage.Index, pool *placement.Pool) bool {
+	return slices.ContainsFunc(pool.Nodes, func(object *corev1.Node) bool {
+		node := index.Node(object.Name)
+		bootType := node.Labels[placement.BootDiskLabel]
+		for _, attached := range cmp.Or(node.VM, &inventory.Instance{}).Disks {
+			if disk := index.Compute(attached.Project).Disks[attached.Ref]; attached.Boot && disk != nil {
+				bootType = disk.Type
+			}
+		}
+		return node.Machine.Series() == pool.Machine.Series() && (bootType == "" || strings.EqualFold(bootType, pool.BootDiskType))
+	})
 }
 
 // noteProvisioningBoot records auto-provisioning's default boot disk type where it is meant for one series,

@@ -47,9 +47,23 @@ groups:
     - compute/instances
     - kubernetes/nodes
     - recheck
+    - kubernetes/namespaces
+    - kubernetes/runtimeclasses
+    - kubernetes/computeclasses
+    - kubernetes/storageclasses
+    - kubernetes/persistentvolumes
+    - kubernetes/persistentvolumeclaims
+    - kubernetes/pods
+    - kubernetes/statefulsets
+    - kubernetes/deployments
+    - kubernetes/replicasets
+    - kubernetes/daemonsets
+    - kubernetes/jobs
+    - kubernetes/cronjobs
   identity:
     - iam/serviceAccounts
     - kubernetes/serviceaccounts
+    - kubernetes/networkpolicies
     - kubernetes/namespaces
     - kubernetes/nodes
     - kubernetes/runtimeclasses
@@ -68,6 +82,8 @@ groups:
     - compute/instanceGroups
     - kubernetes/namespaces
     - kubernetes/services
+    - kubernetes/ingresses
+    - kubernetes/events
     - kubernetes/configmaps
     - kubernetes/nodes
     - recheck

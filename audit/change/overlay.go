@@ -8,6 +8,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	nodev1 "k8s.io/api/node/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -50,6 +51,9 @@ var lists = map[string]list{
 	"DaemonSet":     at(func(o *inventory.Objects) *[]*appsv1.DaemonSet { return &o.DaemonSets }),
 	"Job":           at(func(o *inventory.Objects) *[]*batchv1.Job { return &o.Jobs }),
 	"CronJob":       at(func(o *inventory.Objects) *[]*batchv1.CronJob { return &o.CronJobs }),
+
+	"ServiceAccount": at(func(o *inventory.Objects) *[]*corev1.ServiceAccount { return &o.ServiceAccounts }),
+	"NetworkPolicy":  at(func(o *inventory.Objects) *[]*networkingv1.NetworkPolicy { return &o.NetworkPolicies }),
 }
 
 // Puts reports whether objects of a kind that the inventory holds bear on a change.

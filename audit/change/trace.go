@@ -118,7 +118,7 @@ func (e *Edits) cause(place result.Place, subject Ref, workload string, pools []
 		}
 		declared = cmp.Or(declared, touch.part)
 	}
-	c.Edit = cmp.Or(t.hosted[subject], t.hosted[user], t.clusterWide(), declared, t.parts[0])
+	c.Edit = cmp.Or(t.hosted[subject], t.hosted[user], t.clusterWide(), t.identityIn(subject.Namespace), declared, t.parts[0])
 	return c
 }
 
@@ -129,6 +129,16 @@ func (t *trace) clusterWide() *Edit {
 	}
 	if i := slices.IndexFunc(t.parts, func(part *Edit) bool { return part.Namespace == "" && t.touched[part.Ref].changed }); i >= 0 {
 		return t.parts[i]
+	}
+	return nil
+}
+
+// identityIn returns the first part that changes a namespace's NetworkPolicies or ServiceAccounts.
+func (t *trace) identityIn(namespace string) *Edit {
+	for _, part := range t.parts {
+		if (part.Kind == "NetworkPolicy" || part.Kind == "ServiceAccount") && part.Namespace == namespace && t.touched[part.Ref].changed {
+			return part
+		}
 	}
 	return nil
 }

@@ -56,6 +56,9 @@ func shop(project *fleet.Project, now time.Time) {
 	metrics.Meta.OwnerReferences = []metav1.OwnerReference{{APIVersion: "monitoring.coreos.com/v1", Kind: "Prometheus", Name: "main", UID: "demo", Controller: ptr.To(true)}}
 	metrics.RunOn(old.Nodes[1])
 
+	c.FailService(c.InternalService("shop", "admin"),
+		"googleapi: Error 400: INSTANCE_IN_MULTIPLE_LOAD_BALANCED_IGS - instance may belong to at most one load-balanced instance group.")
+
 	c.PendingClaim("shop", "thumbnails", "hyperdisk-balanced", "1Gi")
 
 	c.ServiceAccount("shop", "checkout", project.Account("checkout").Email)
@@ -124,6 +127,12 @@ func edge(project *fleet.Project) {
 	w := c.Deployment("edge", "signer")
 	w.Spec.ServiceAccountName = "signer"
 	w.RunOn(legacy.Nodes[0])
+	c.DenyEgress("edge", "signer-lockdown").Spec.PodSelector.MatchLabels = map[string]string{"app": "signer"}
+
+	web.Nodes[6].Object.Labels["geoip"] = "loaded"
+	geo := c.Deployment("edge", "geo")
+	geo.Spec.NodeSelector = map[string]string{"geoip": "loaded"}
+	geo.RunOn(web.Nodes[6])
 	c.Volume("edge", "wiki", "pd-balanced", fleet.Size(20))
 	c.Deployment("edge", "wiki", "wiki").Rolling().RunOn(web.Nodes[5])
 	c.FailClaim(c.PendingClaim("edge", "access-logs", "premium-rwo", "2Ti"), "ProvisioningFailed",

@@ -105,10 +105,14 @@ func (c *Cluster) PendingClaim(namespace, name, class, size string) *corev1.Pers
 
 // FailClaim adds a warning about a claim that has come again and again for 40 minutes.
 func (c *Cluster) FailClaim(claim *corev1.PersistentVolumeClaim, reason, message string) *corev1.Event {
+	return c.fail("PersistentVolumeClaim", &claim.ObjectMeta, reason, message)
+}
+
+func (c *Cluster) fail(kind string, object *metav1.ObjectMeta, reason, message string) *corev1.Event {
 	now := c.Project.fleet.Now
 	event := &corev1.Event{
-		ObjectMeta:     metav1.ObjectMeta{Namespace: claim.Namespace, Name: claim.Name + "." + digest(reason, message)[:16]},
-		InvolvedObject: corev1.ObjectReference{APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: claim.Namespace, Name: claim.Name},
+		ObjectMeta:     metav1.ObjectMeta{Namespace: object.Namespace, Name: object.Name + "." + digest(reason, message)[:16]},
+		InvolvedObject: corev1.ObjectReference{APIVersion: "v1", Kind: kind, Namespace: object.Namespace, Name: object.Name},
 		Type:           corev1.EventTypeWarning, Reason: reason, Message: message, Count: 20,
 		FirstTimestamp: metav1.NewTime(now.Add(-40 * time.Minute)), LastTimestamp: metav1.NewTime(now.Add(-2 * time.Minute)),
 	}

@@ -38,7 +38,7 @@ type Cluster struct {
 	FormerClasses []*storagev1.StorageClass
 	// Elsewhere holds the disks of other projects that its volumes name, by project.
 	Elsewhere map[string]*Compute
-	// Groups holds the groups whose name starts with GroupName, if a Service uses groups.
+	// Groups holds the groups whose name starts with GroupName, if a load balancer uses groups.
 	Groups       []InstanceGroup
 	GroupsListed Listed
 	// Accounts holds the Google service accounts that its ServiceAccounts name, by lower-case email.
@@ -71,7 +71,7 @@ type Objects struct {
 	// Events holds only those with one of the EventReasons.
 	Events          []*corev1.Event
 	ServiceAccounts []*corev1.ServiceAccount
-	// Services holds only those of type LoadBalancer.
+	// Services holds only those of type LoadBalancer or NodePort.
 	Services        []*corev1.Service
 	Ingresses       []*networkingv1.Ingress
 	NetworkPolicies []*networkingv1.NetworkPolicy

@@ -44,7 +44,7 @@ func cutServiceAccount(account *corev1.ServiceAccount) *corev1.ServiceAccount {
 
 func cutService(service *corev1.Service) *corev1.Service {
 	spec := &service.Spec
-	if spec.Type != corev1.ServiceTypeLoadBalancer {
+	if spec.Type != corev1.ServiceTypeLoadBalancer && spec.Type != corev1.ServiceTypeNodePort {
 		return nil
 	}
 	kept := &corev1.Service{
@@ -62,6 +62,16 @@ func cutService(service *corev1.Service) *corev1.Service {
 func cutIngress(ingress *networkingv1.Ingress) *networkingv1.Ingress {
 	kept := &networkingv1.Ingress{ObjectMeta: cutMeta(&ingress.ObjectMeta, none)}
 	kept.Finalizers = ingress.Finalizers
+	// Of its rules, only the Services that they name are kept: no host and no path.
+	var paths []networkingv1.HTTPIngressPath
+	for _, name := range inventory.BackendsOf(ingress) {
+		backend := networkingv1.IngressBackend{Service: &networkingv1.IngressServiceBackend{Name: name}}
+		paths = append(paths, networkingv1.HTTPIngressPath{Backend: backend})
+	}
+	if paths != nil {
+		kept.Spec.Rules = make([]networkingv1.IngressRule, 1)
+		kept.Spec.Rules[0].HTTP = &networkingv1.HTTPIngressRuleValue{Paths: paths}
+	}
 	return kept
 }
 

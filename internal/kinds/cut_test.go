@@ -37,6 +37,12 @@ func TestWhatIsKept(t *testing.T) {
 			`{spec: {type: LoadBalancer}, status: {loadBalancer: {ingress: [{ip: 10.0.0.7}]}}}`,
 		},
 		{inventory.Ingresses, `{metadata: {finalizers: [a]}, spec: {rules: [{host: shop.example.com}]}}`, `{metadata: {finalizers: [a]}}`},
+		{
+			inventory.Ingresses,
+			`{spec: {rules: [{host: shop.example.com, http: {paths: [{path: /a, backend: {service: {name: web, port: {number: 80}}}}]}}]}}`,
+			`{spec: {rules: [{http: {paths: [{backend: {service: {name: web}}}]}}]}}`,
+		},
+		{inventory.Services, `{spec: {type: ClusterIP}}`, ""},
 		{inventory.NetworkPolicies, `{spec: {ingress: [{}], egress: [{}], policyTypes: [Egress]}}`, `{spec: {egress: [{}], policyTypes: [Egress]}}`},
 		{inventory.Events, `{reason: ProvisioningFailed, message: quota, source: {host: a}}`, `{reason: ProvisioningFailed, message: quota}`},
 		{inventory.Events, `{reason: BackOff}`, ""},

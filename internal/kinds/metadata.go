@@ -65,7 +65,7 @@ func isKeptAnnotation(key string) bool {
 		"pv.kubernetes.io/provisioned-by", "volume.beta.kubernetes.io/storage-class",
 		inventory.AccountAnnotation, "container.googleapis.com/instance_id",
 		"networking.gke.io/load-balancer-type", "cloud.google.com/load-balancer-type",
-		"kubernetes.io/ingress.class", inventory.BackendsAnnotation, "cloud.google.com/l4-rbs",
+		"kubernetes.io/ingress.class", inventory.BackendsAnnotation, inventory.NEGAnnotation, "cloud.google.com/l4-rbs",
 		"kubernetes.io/config.mirror", "volume.kubernetes.io/selected-node", "hub.jupyter.org/username":
 		return true
 	}

@@ -14,7 +14,8 @@ import (
 var bootDiskIncompatible = &Check{
 	ID: "boot-disk-incompatible", Group: disks, Title: "A configured boot disk type does not fit the series",
 	Doc: "A node pool, or a rule of a ComputeClass, names a boot disk type that its machines cannot boot from, so no node would start. " +
-		"It is mostly met in plan. A cluster's auto-provisioning default counts when it does not fit a plan's series, or fits neither the default series nor any pool: " +
+		"Nodes from before the setting run on, and prove nothing. A cluster's auto-provisioning default counts when it does not fit " +
+		"a plan's series, or fits neither the default series nor any pool: " +
 		"GKE then passes over it and uses the series' own default.",
 	Severity: "high",
 	Uses:     sources{inventory.Nodes, inventory.ComputeClasses, inventory.Disks, inventory.Instances}, Predicts: true,
@@ -44,19 +45,43 @@ func findBootDisks(p *DiskPass) {
 	}
 }
 
+// provisioningConfig is a jq filter from a cluster to gcloud's file of auto-provisioning settings, with another boot disk type.
+const provisioningConfig = `.autoscaling | {autoprovisioningLocations, ` +
+	`resourceLimits: [.resourceLimits[]? | (.minimum, .maximum) |= (. // 0 | tonumber)]} + (.autoprovisioningNodePoolDefaults | ` +
+	`{serviceAccount, scopes: .oauthScopes, minCpuPlatform, bootDiskKmsKey, diskSizeGb, imageType, ` +
+	`management: (.management | if . then {autoUpgrade: (.autoUpgrade // false), autoRepair: (.autoRepair // false)} else null end), ` +
+	`shieldedInstanceConfig: (.shieldedInstanceConfig | if . then {enableSecureBoot: false, enableIntegrityMonitoring: false} + . else null end), ` +
+	`upgradeSettings: (.upgradeSettings | if .maxSurge or .maxUnavailable then ` +
+	`{maxSurgeUpgrade: (.maxSurge // 0), maxUnavailableUpgrade: (.maxUnavailable // 0)} else null end), diskType: %q}) | ` +
+	`with_entries(select(.value != null))`
+
 func bootFix(p *DiskPass, boot record.Boot) result.Fix {
 	fitting := p.Fixer.BootDisk(boot.Machine)
 	if boot.Kind == "Cluster" {
+		cluster := func(verb string, args ...string) string {
+			place := []string{"container", "clusters", verb, boot.Name, "--location=" + p.Key.Location, "--project=" + p.Key.Project}
+			return shell.Gcloud(append(place, args...)...)
+		}
+		const file = "autoprovisioning.json"
 		return result.Fix{
-			Title:    "Set auto-provisioning's default boot disk type to " + fitting,
-			Notes:    []string{"That is diskType in the file for --autoprovisioning-config-file, or in Terraform, cluster_autoscaling.auto_provisioning_defaults.disk_type."},
-			Commands: []string{shell.Gcloud("container", "clusters", "describe", boot.Name, "--location="+p.Key.Location, "--project="+p.Key.Project, "--format=yaml(autoscaling)")},
+			Title: "Set auto-provisioning's default boot disk type to " + fitting,
+			Notes: []string{"gcloud takes all the defaults in one file, so the first command copies today's, but for a blue-green upgrade strategy. " +
+				"In Terraform, that is cluster_autoscaling.auto_provisioning_defaults.disk_type."},
+			Commands: []string{
+				cluster("describe", "--format=json") + " | " + shell.JQ(fmt.Sprintf(provisioningConfig, fitting)) + " > " + file,
+				cluster("update", "--enable-autoprovisioning", "--autoprovisioning-config-file="+file),
+			},
 		}
 	}
 	if boot.Kind == "ComputeClass" {
+		// A patch would replace the rule's other storage settings, which were not read.
+		set := shell.JQ(fmt.Sprintf(".spec.priorities[%d].storage.bootDiskType = %q", boot.Rule, fitting))
 		return result.Fix{
-			Title:    fmt.Sprintf("Set storage.bootDiskType to %s in its rule for %s, or leave it out", fitting, boot.Machine.Type),
-			Commands: []string{p.Fixer.Kubectl("", "edit", "computeclass", shell.Name(boot.Name))},
+			Title: fmt.Sprintf("Set storage.bootDiskType to %s in its rule for %s", fitting, boot.Machine.Type),
+			Commands: []string{
+				p.Fixer.Kubectl("", "get", "computeclass", shell.Name(boot.Name), "-o", "json") + " | " + set + " | " +
+					p.Fixer.Kubectl("", "replace", "-f", "-"),
+			},
 		}
 	}
 	if boot.Planned {

@@ -35,10 +35,13 @@ var All = []*Check{
 	nodeInstanceDrift,
 	nodeLabelDrift,
 	nodeTaintDrift,
+	placementSetByHand,
 	identityUnbound,
 	identityBypassed,
+	identityBlocked,
 	ilbGroupDrift,
 	ilbBackendLimit,
+	ilbNotReady,
 }
 
 // The groups, which can be switched off as a whole.

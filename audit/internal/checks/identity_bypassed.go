@@ -31,13 +31,19 @@ const (
 	fuseOnHostsSince    = "1.33.3-gke.1226000"
 )
 
-func findBypassed(p *ObjectPass) {
+// expectedAccounts returns the Google service account that each Kubernetes one names.
+func expectedAccounts(p *ObjectPass) map[accountName]string {
 	expects := map[accountName]string{}
 	for _, account := range p.ServiceAccounts {
 		if email := inventory.AccountOf(account); email != "" {
 			expects[accountName{account.Namespace, account.Name}] = email
 		}
 	}
+	return expects
+}
+
+func findBypassed(p *ObjectPass) {
+	expects := expectedAccounts(p)
 	if len(expects) == 0 {
 		return
 	}
@@ -48,9 +54,8 @@ func findBypassed(p *ObjectPass) {
 			continue
 		}
 		user := storage.Describe(w)
-		f := result.Finding{
-			Kind: w.Kind, Namespace: user.Namespace, Name: user.Name, Workload: user.String(), Owner: user.Owner.String(), Severity: result.High,
-		}
+		f := aboutWorkload(user)
+		f.Severity = result.High
 		var exposed []*placement.Target
 		served := false
 		for _, target := range p.Model().Targets(w) {
@@ -68,10 +73,7 @@ func findBypassed(p *ObjectPass) {
 		case w.Spec.HostNetwork && !mountsFUSE(p, user.Namespace, w.Spec):
 			f.Summary = fmt.Sprintf("%s expects to act as %s, but uses the host network, where it gets the node's identity.", called(user), email)
 			f.Evidence = []string{"hostNetwork: true reaches Compute Engine's metadata server, not GKE's."}
-			f.Fixes = []result.Fix{{
-				Title: "Take it off the host network, or give it credentials through a projected token", Notes: []string{"Either restarts its pods."},
-				Commands: []string{p.Kubectl(user.Namespace, "get", w.Kind, shell.Name(user.Name), "-o", "yaml")},
-			}}
+			f.Fixes = []result.Fix{p.OffHostNetwork(user)}
 		case len(exposed) > 0:
 			f.Summary = fmt.Sprintf("%s expects to act as %s, but can land on %s, where it gets the node's identity.",
 				called(user), email, names(exposed))

@@ -109,7 +109,7 @@ func judgeAccount(p *ObjectPass, object *corev1.ServiceAccount, account *invento
 		Commands: []string{p.Kubectl(object.Namespace, "annotate", "serviceaccount", shell.Name(object.Name), inventory.AccountAnnotation+"-")},
 	}
 	iam := func(verb string, args ...string) []string {
-		if account.Project != "" || len(args) == 0 { // Otherwise the email says which project.
+		if account.Project != "" { // Otherwise the email says which project.
 			args = append([]string{"--project=" + account.Project}, args...)
 		}
 		return []string{shell.Gcloud(append([]string{"iam", "service-accounts", verb}, args...)...)}
@@ -118,10 +118,23 @@ func judgeAccount(p *ObjectPass, object *corev1.ServiceAccount, account *invento
 	if who.pool == p.Project.ID+".svc.id.goog" {
 		who.number = p.Project.Number
 	}
+	grant := iam("add-iam-policy-binding", shell.Name(account.Email), "--role=roles/iam.workloadIdentityUser", "--member="+who.member())
 	switch {
 	case account.Missing:
 		f.Summary, f.Evidence = names+", which does not exist.", []string{"IAM has no such service account."}
-		f.Fixes = []result.Fix{{Title: "Correct the annotation, or create the account and grant it again", Commands: iam("list")}, drop}
+		f.Fixes = []result.Fix{{
+			Title: "Correct the annotation", Notes: []string{"Set ACCOUNT to the email of the Google service account that was meant."},
+			Commands: []string{p.Kubectl(object.Namespace, "annotate", "--overwrite", "serviceaccount", shell.Name(object.Name)) +
+				` "` + inventory.AccountAnnotation + `=${ACCOUNT:?}"`},
+		}}
+		name, domain, _ := strings.Cut(account.Email, "@")
+		if project, own := strings.CutSuffix(domain, ".iam.gserviceaccount.com"); own && who.pool != "" {
+			f.Fixes = append(f.Fixes, result.Fix{
+				Title: "Or create the account", Notes: []string{"It starts with no roles, even if a deleted one had its name."},
+				Commands: append([]string{shell.Gcloud("iam", "service-accounts", "create", shell.Name(name), "--project="+project)}, grant...),
+			})
+		}
+		f.Fixes = append(f.Fixes, drop)
 		return f, table.No
 	case account.Disabled:
 		f.Summary, f.Evidence = names+", which is disabled.", []string{"IAM gives no tokens for a disabled account."}
@@ -139,7 +152,7 @@ func judgeAccount(p *ObjectPass, object *corev1.ServiceAccount, account *invento
 	}
 	f.Fixes = []result.Fix{{
 		Title: "Let it act as the account", Notes: []string{"A grant can take about 7 minutes to take effect."},
-		Commands: iam("add-iam-policy-binding", shell.Name(account.Email), "--role=roles/iam.workloadIdentityUser", "--member="+who.member()),
+		Commands: grant,
 	}, drop}
 	answer := who.mayActAs(account)
 	// An account that was not read may be disabled, whatever its policies grant.

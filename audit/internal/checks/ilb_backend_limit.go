@@ -5,7 +5,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -31,7 +30,6 @@ func findBackendLimit(p *ObjectPass) {
 	if backends+counts[table.Unknown] <= mostBackends {
 		return
 	}
-	key := p.Cluster.Key
 	for _, service := range groupBacked(p) {
 		if backends <= mostBackends {
 			p.unknown(aboutService(service), "the cluster passes the limit only with nodes that may not be backends, such as those that are new or not ready", "")
@@ -39,16 +37,10 @@ func findBackendLimit(p *ObjectPass) {
 		}
 		f := result.Finding{
 			Kind: "Service", Namespace: service.Namespace, Name: service.Name, Severity: result.Medium,
-			Summary:  fmt.Sprintf("Service %s/%s has %d nodes behind a load balancer that uses at most %d.", service.Namespace, service.Name, backends, mostBackends),
+			Summary: fmt.Sprintf("Service %s/%s has %d nodes behind a load balancer that uses at most %d.",
+				service.Namespace, service.Name, backends, mostBackends),
 			Evidence: []string{"Its finalizer gke.networking.io/l4-ilb-v1 says that it uses instance groups."},
-			Fixes: []result.Fix{{
-				Title: "Turn on subsetting, then replace the Service",
-				Notes: []string{"Subsetting cannot be turned off again, and holds only for Services made afterwards. Create the new Service beside the old one, or reserve its address first."},
-				Commands: []string{
-					shell.Gcloud("container", "clusters", "update", key.Name, "--location="+key.Location, "--project="+key.Project, "--enable-l4-ilb-subsetting"),
-					p.Kubectl(service.Namespace, "get", "service", shell.Name(service.Name), "-o", "yaml"),
-				},
-			}},
+			Fixes:    []result.Fix{onEndpointGroups(p, service)},
 		}
 		if service.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal {
 			f.Severity, f.Evidence = result.High, append(f.Evidence, "With externalTrafficPolicy: Local, pods on the other nodes get no traffic.")

@@ -21,27 +21,29 @@ import (
 
 var ilbGroupDrift = &Check{
 	ID: "ilb-group-drift", Group: loadBalancers, Title: "A load balancer's instance group differs from the nodes",
-	Doc: "In a cluster with an internal LoadBalancer Service on instance groups (by its finalizer), a zone's group is missing, lacks nodes, or holds VMs that do not belong. " +
-		"Nodes labelled to stay out, and those past the first 1,000 names of a zone, do not belong. Where the two controllers that write the groups disagree about a node, either state passes.",
+	Doc: "In a cluster with an internal LoadBalancer Service or an Ingress on instance groups, a zone's group is missing, lacks nodes, " +
+		"or holds VMs that do not belong. Nodes labelled to stay out, and those past the first 1,000 names of a zone, do not belong. " +
+		"Where the two controllers that write the groups disagree about a node, either state passes. A container-native Ingress raises nothing.",
 	Severity: "high for missing nodes; medium for extra ones",
-	Requires: sources{inventory.Services, inventory.IngressUID, inventory.Nodes}, Uses: sources{inventory.InstanceGroups, inventory.Recheck},
-	Objects: findGroupDrift,
+	Requires: sources{inventory.Services, inventory.IngressUID, inventory.Nodes},
+	Uses:     sources{inventory.Ingresses, inventory.InstanceGroups, inventory.Recheck},
+	Objects:  findGroupDrift,
 }
 
 const mostPerGroup = 1000
 
 func findGroupDrift(p *ObjectPass) {
 	name := p.GroupName()
-	services := groupBacked(p)
-	for _, service := range services {
-		switch f := aboutService(service); {
+	users := groupUsers(p)
+	for _, f := range users {
+		switch {
 		case hidden(p, nil):
 			p.unknown(f, "Compute Engine may hide the members of an Autopilot cluster's groups", "")
 		case name == "":
-			p.unknown(f, "the ConfigMap kube-system/ingress-uid, which names the Service's groups, was not found", "")
+			p.unknown(f, "the ConfigMap kube-system/ingress-uid, which names its groups, was not found", "")
 		}
 	}
-	if len(services) == 0 || name == "" || hidden(p, nil) {
+	if len(users) == 0 || name == "" || hidden(p, nil) {
 		return
 	}
 	zones, groups := map[string][]*storage.Node{}, map[string][]inventory.InstanceGroup{}
@@ -117,7 +119,7 @@ func compareGroup(p *ObjectPass, ref inventory.Ref, groups []inventory.InstanceG
 	remedy := result.Fix{Title: "Bring the group in line with the nodes", Notes: []string{"A VM can be in only one load-balanced group. If adding one fails for that reason, that is the cause."}}
 	if len(groups) == 0 {
 		remedy.Commands = append(remedy.Commands, shell.Compute("instance-groups unmanaged create", ref))
-		remedy.Notes = append(remedy.Notes, "The load balancer uses a new group only once the service controller has synced the Service. Look at the Service's events.")
+		remedy.Notes = append(remedy.Notes, "The load balancer uses a new group only once GKE has synced its Service or Ingress.")
 	}
 	var faults []string
 	for _, change := range []struct {
@@ -132,7 +134,7 @@ func compareGroup(p *ObjectPass, ref inventory.Ref, groups []inventory.InstanceG
 	}
 	f.Summary, f.Fixes = fmt.Sprintf("Group %s in %s %s.", ref.Name, ref.Location, strings.Join(faults, ", and ")), []result.Fix{remedy}
 	if len(groups) == 0 {
-		f.Summary = fmt.Sprintf("Group %s is missing in %s, so internal load balancers send nothing to %s.", ref.Name, ref.Location, words.List(add))
+		f.Summary = fmt.Sprintf("Group %s is missing in %s, so load balancers send nothing to %s.", ref.Name, ref.Location, words.List(add))
 	}
 	if len(add) == 0 {
 		f.Severity = result.Medium

@@ -21,7 +21,7 @@ const (
 	ZoneLabel           = "topology.gke.io/zone"
 	DiskTypeLabelPrefix = "disk-type.gke.io/"
 
-	bootDiskLabel       = "cloud.google.com/gke-boot-disk"
+	BootDiskLabel       = "cloud.google.com/gke-boot-disk"
 	distributionLabel   = "cloud.google.com/gke-os-distribution"
 	provisioningLabel   = "cloud.google.com/gke-provisioning"
 	spotLabel           = "cloud.google.com/gke-spot"
@@ -44,7 +44,7 @@ const (
 
 // modelled holds GKE's labels whose value on a pool's next node follows from the pool's config.
 var modelled = []string{
-	PoolLabel, FamilyLabel, ZoneLabel, ClassLabel, bootDiskLabel, distributionLabel, provisioningLabel,
+	PoolLabel, FamilyLabel, ZoneLabel, ClassLabel, BootDiskLabel, distributionLabel, provisioningLabel,
 	spotLabel, preemptibleLabel, gpuLabel, tpuLabel, tpuTopologyLabel, sandboxLabel, metadataServerLabel,
 	betaArchLabel, betaOSLabel, corev1.LabelArchStable, corev1.LabelOSStable, corev1.LabelHostname,
 	corev1.LabelInstanceType, corev1.LabelInstanceTypeStable, corev1.LabelTopologyZone, corev1.LabelTopologyRegion,
@@ -121,7 +121,7 @@ func (e *Engine) nextLabels(pool *Pool) map[string]string {
 	set(distributionLabel, distribution, true)
 	set(corev1.LabelOSStable, "windows", pool.windows())
 	set(betaOSLabel, "windows", pool.windows())
-	set(bootDiskLabel, pool.BootDiskType, true)
+	set(BootDiskLabel, pool.BootDiskType, true)
 	set(provisioningLabel, "standard", true)
 	set(provisioningLabel, "spot", pool.Spot)
 	set(provisioningLabel, "preemptible", pool.Preemptible)

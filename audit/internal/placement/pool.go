@@ -62,7 +62,7 @@ func Pools(cluster *inventory.Cluster, t *table.Table) []*Pool {
 func poolFromNodes(name string, nodes []*corev1.Node) *Pool {
 	pool := &Pool{FromNodes: true, Nodes: nodes}
 	first := pool.sibling()
-	pool.Name, pool.MachineType, pool.BootDiskType = name, MachineOf(first).Type, first.Labels[bootDiskLabel]
+	pool.Name, pool.MachineType, pool.BootDiskType = name, MachineOf(first).Type, first.Labels[BootDiskLabel]
 	pool.MetadataServer = first.Labels[metadataServerLabel] == "true"
 	pool.Labels, pool.Taints = maps.Clone(first.Labels), slices.Clone(first.Spec.Taints)
 	for _, node := range nodes {

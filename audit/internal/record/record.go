@@ -116,6 +116,8 @@ type Boot struct {
 	Machine  table.Machine `json:"machine"`
 	// Planned is set for a pool that a change adds or replaces.
 	Planned bool `json:"-"`
+	// Rule is the place among a ComputeClass's priorities.
+	Rule int `json:"rule,omitempty"`
 }
 
 // Draft is a finding that may still yield to another check's.

@@ -148,6 +148,9 @@ func Suffixed(name, suffix string) string {
 	return name + "-" + suffix
 }
 
+// JQ returns the command that runs a jq filter.
+func JQ(filter string) string { return "jq " + shellescape.Quote(filter) }
+
 // Step puts a comment line above a command. The comment must be our own words, never a user's.
 func Step(comment, command string) string { return "# " + comment + "\n" + command }
 
