@@ -142,7 +142,8 @@ func checkVerdict(r *result.Result) string {
 func checkAbout(r *result.Result) string {
 	var sentences []string
 	if r.Summary.Clusters > 0 {
-		sentences = append(sentences, "Read "+digest.Count(r.Summary.Clusters, "cluster")+" as of "+r.Run.AsOf.UTC().Format("2006-01-02 15:04 UTC")+".")
+		asOf := r.Run.AsOf.UTC().Format("2006-01-02 15:04 UTC")
+		sentences = append(sentences, "Read "+digest.Count(r.Summary.Clusters, "cluster")+" as of "+asOf+".")
 	}
 	return strings.Join(append(sentences, "The change has "+digest.Count(r.Change.Parts, "part")+" with a bearing on the checks, and "+
 		digest.Number(r.Change.Skipped)+" without."), " ")

@@ -95,7 +95,8 @@ func storeStatefulSet(set, live *appsv1.StatefulSet) bool {
 	spec.PodManagementPolicy = cmp.Or(spec.PodManagementPolicy, appsv1.OrderedReadyPodManagement)
 	if spec.UpdateStrategy.Type == "" {
 		spec.UpdateStrategy.Type = appsv1.RollingUpdateStatefulSetStrategyType
-		spec.UpdateStrategy.RollingUpdate = cmp.Or(spec.UpdateStrategy.RollingUpdate, &appsv1.RollingUpdateStatefulSetStrategy{Partition: new(int32(0))})
+		every := &appsv1.RollingUpdateStatefulSetStrategy{Partition: new(int32(0))}
+		spec.UpdateStrategy.RollingUpdate = cmp.Or(spec.UpdateStrategy.RollingUpdate, every)
 	}
 	asked := func(set *appsv1.StatefulSet) (claims []corev1.PersistentVolumeClaimSpec) {
 		for _, template := range set.Spec.VolumeClaimTemplates {

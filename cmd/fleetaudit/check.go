@@ -24,7 +24,8 @@ func (a *app) addCheck(env job.Env) {
 		return cobra.NoArgs(command, args)
 	}
 	flags := check.Flags()
-	flags.StringArrayVarP(&change.Files, "filename", "f", nil, "try the manifests in `PATH`: a file, a folder, or - for standard input (repeatable)")
+	flags.StringArrayVarP(&change.Files, "filename", "f", nil,
+		"try the manifests in `PATH`: a file, a folder, or - for standard input (repeatable)")
 	flags.StringVar(&change.Terraform, "terraform", "", "try the plan in `FILE`, as terraform show -json prints it, or - for standard input")
 	flags.StringSliceVar(&change.To, "to", nil, "try pools with this `MACHINE_TYPE` or series, or one pool with POOL=MACHINE_TYPE (repeatable)")
 	flags.StringSliceVar(&change.Pools, "pool", nil, "with --to, move only the pool with this `NAME` (repeatable)")

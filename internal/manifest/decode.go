@@ -41,7 +41,8 @@ func decode(text []byte, into any) (unknown []string, err error) {
 	// The server drops "nodeselector", which its author took for a pin. A decoder that ignores case shows such keys.
 	miscased := func(text []byte) error {
 		strictly, loosely := fresh(), fresh()
-		if kjson.UnmarshalCaseSensitivePreserveInts(text, strictly) == nil && json.Unmarshal(text, loosely) == nil && reflect.DeepEqual(strictly, loosely) {
+		err := errors.Join(kjson.UnmarshalCaseSensitivePreserveInts(text, strictly), json.Unmarshal(text, loosely))
+		if err == nil && reflect.DeepEqual(strictly, loosely) {
 			return nil
 		}
 		return errors.ErrUnsupported

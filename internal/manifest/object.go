@@ -233,8 +233,9 @@ func kustomization(text []byte) change.Action {
 	var fields map[string]json.RawMessage
 	var resources []string
 	plain := json.Unmarshal(text, &fields) == nil && (fields["resources"] == nil || json.Unmarshal(fields["resources"], &resources) == nil)
+	harmless := []string{"apiVersion", "kind", "metadata", "resources", "images", "configMapGenerator", "secretGenerator"}
 	for key := range fields {
-		plain = plain && slices.Contains([]string{"apiVersion", "kind", "metadata", "resources", "images", "configMapGenerator", "secretGenerator"}, key)
+		plain = plain && slices.Contains(harmless, key)
 	}
 	if plain && !slices.ContainsFunc(resources, func(name string) bool { return strings.Contains(name, "..") || strings.Contains(name, "//") }) {
 		return nil
