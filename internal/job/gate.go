@@ -79,6 +79,9 @@ func unread(r *result.Result) string {
 	if cluster := unreadCluster(r); cluster != "" {
 		return cluster
 	}
+	if reason := unjudgedForWantOfObjects(r); reason != "" {
+		return reason
+	}
 	if cluster := planned(r.Plan, func(c result.ClusterPlan) bool { return c.Status == result.PlanUnknown }); cluster != "" {
 		return "the plan for cluster " + cluster + " is unknown"
 	}
@@ -100,6 +103,29 @@ func unreadCluster(r *result.Result) string {
 			return "cluster " + placeName(place) + " was not read"
 		case lacksVolumes[place] && !cluster.Read:
 			return "the volumes of cluster " + placeName(place) + " were not read"
+		}
+	}
+	return ""
+}
+
+// placementSources are the objects without which no volume can be judged. Every kind of input can hold them.
+var placementSources = []inventory.Source{inventory.Claims, inventory.Pods, inventory.Nodes}
+
+// unjudgedForWantOfObjects names a cluster that has volumes which could not be judged, and lacks one of those kinds altogether.
+func unjudgedForWantOfObjects(r *result.Result) string {
+	unknown, held := map[result.Place]bool{}, map[result.Place][]string{}
+	for i := range r.Volumes {
+		if v := &r.Volumes[i]; v.Verdict == result.VolumeUnknown {
+			unknown[v.Place] = true
+		}
+	}
+	for _, cluster := range r.Clusters {
+		held[cluster.Place] = cluster.PartlyRead
+	}
+	for _, row := range r.Coverage {
+		lacking := row.Gap && slices.Contains(placementSources, inventory.Source(row.Source)) && !slices.Contains(held[row.Place], row.Source)
+		if lacking && unknown[row.Place] {
+			return fmt.Sprintf("cluster %s has volumes that could not be judged, and its %s were not read", placeName(row.Place), path.Base(row.Source))
 		}
 	}
 	return ""

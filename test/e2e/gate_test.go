@@ -28,6 +28,8 @@ func TestEveryGateIsMetByWhatWentUnread(t *testing.T) {
 		"a read failed":                   {sound().Files(), []string{"--project", "shop-prod,absent"}, "holds nothing of this project"},
 		"a cluster has no objects":        {lacking(t, oneUnread), nil, "ledger was not read"},
 		"no volume was saved":             {lacking(t, sound(), "PersistentVolume"), nil, "volumes of cluster"},
+		"no claim was saved":              {lacking(t, sound(), "PersistentVolumeClaim"), nil, "persistentvolumeclaims were not read"},
+		"no workload was saved":           {lacking(t, sound(), "Pod", "StatefulSet"), nil, "pods were not read"},
 		"no such cluster":                 {sound().Files(), []string{"--cluster", "main,mian"}, "no cluster of this name"},
 		"no such namespace":               {sound().Files(), []string{"--namespace", "db,bd"}, "no namespace of this name"},
 		"nor any object in it":            {lacking(t, sound(), "Namespace"), []string{"--namespace", "db,bd"}, "no namespace of this name"},
