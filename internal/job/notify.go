@@ -42,14 +42,16 @@ func (j *job) chatOptions(run result.Run) chat.Options {
 
 // links returns where a run's report and dashboard are.
 func (j *job) links(run result.Run) news.Links {
+	var stored string
+	if j.archive != nil {
+		if path, inBucket := strings.CutPrefix(j.archive.Location(run), "gs://"); inBucket {
+			report := url.URL{Scheme: "https", Host: "storage.cloud.google.com", Path: path + "report.html"}
+			stored = report.String()
+		}
+	}
 	// A secondary scope leaves the fleet's report and dashboard alone, so neither shows its run.
 	if run.Scope.Secondary {
-		return news.Links{}
-	}
-	var stored string
-	if path, inBucket := strings.CutPrefix(j.cfg.Out, "gs://"); inBucket {
-		report := url.URL{Scheme: "https", Host: "storage.cloud.google.com", Path: strings.TrimRight(path, "/") + "/report.html"}
-		stored = report.String()
+		return news.Links{Report: stored}
 	}
 	return news.Links{
 		Report:    cmp.Or(j.cfg.Links.Report, stored),

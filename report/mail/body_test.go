@@ -143,3 +143,9 @@ func BenchmarkTwentyThousandFindings(b *testing.B) {
 	}
 	b.ReportMetric(float64(size)/1024, "KiB")
 }
+
+func TestALongRemedysCommandIsWhole(t *testing.T) {
+	r, command := sample.Clean(), "for p in "+strings.Repeat("/api/v1/pods ", 50)+"; do kubectl get --raw $p; done"
+	r.Coverage = []result.Coverage{{Place: sample.Shop, Source: "kubernetes/pods", Gap: true, Remedy: "In the cluster's folder, run: " + command}}
+	wantInOrder(t, only(t, sent(t, r, false)).Text, "In the cluster's folder", command)
+}

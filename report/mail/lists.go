@@ -214,7 +214,7 @@ func gapList(gaps []*digest.Gap, limit int) list {
 			e.Lines[0] = "For example, in " + g.Example + ": " + g.Reason
 		}
 		if g.Remedy != "" {
-			e.Actions = []action{{Label: "Remedy", Title: g.Remedy}}
+			e.Actions = []action{{Label: "Remedy", Title: g.Advice(), Commands: g.Command()}}
 		}
 		return e
 	})

@@ -3,6 +3,8 @@ package mail
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/fleetaudit/fleetaudit/internal/result"
 	"github.com/fleetaudit/fleetaudit/report/internal/digest"
 )
@@ -23,7 +25,14 @@ func (t *team) share(r *result.Result) *result.Result {
 		NodePools: keep(t, r.NodePools, func(pool *result.NodePool) match { return t.object(pool.Place, "") }),
 	}
 	own.Run.Scope.Namespaces = nil
-	own.Summary = result.Summary{Clusters: len(keep(t, r.Clusters, t.cluster)), Volumes: len(own.Volumes)}
+	clusters, projects := keep(t, r.Clusters, t.cluster), sets.New[string]()
+	for _, cluster := range clusters {
+		projects.Insert(cluster.Project)
+	}
+	for _, id := range sets.List(projects.Delete("")) {
+		own.Projects = append(own.Projects, result.Project{ID: id})
+	}
+	own.Summary = result.Summary{Clusters: len(clusters), Volumes: len(own.Volumes)}
 	for _, v := range digest.Pointers(own.Volumes) {
 		if v.Verdict == result.VolumeUnknown {
 			own.Summary.UnknownVolumes++

@@ -49,7 +49,7 @@ func stateBefore(share *result.Result) *state {
 // firstState is for a recipient with no record. They get a first message, in which old findings are not called new.
 func firstState(share *result.Result) *state {
 	s := stateBefore(share)
-	s.First = !share.Run.Narrowed
+	s.First = !share.Run.Scope.Secondary
 	return s
 }
 

@@ -3,6 +3,7 @@ package digest
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -150,5 +151,20 @@ func TestOnlyWorkloadsWithTheSameFixAreAlike(t *testing.T) {
 	)).Entries())
 	if len(groups) != 2 || groups[0].Where() != Place(sample.Data)+", "+Place(sample.Shop) {
 		t.Errorf("got %d groups, the first in %s", len(groups), groups[0].Where())
+	}
+}
+
+func TestCommandReadsTheSameKindOfInput(t *testing.T) {
+	for input, want := range map[result.Input]string{
+		result.Live:       "fleetaudit run --project=shop-prod --cluster=storefront --namespace=orders --format=markdown",
+		result.Snapshot:   "fleetaudit run --snapshot=DIR --project=shop-prod --cluster=storefront --namespace=orders --format=markdown",
+		result.Kubeconfig: "fleetaudit run --kubeconfig=FILE --namespace=orders --format=markdown",
+		result.Demo:       "jq ",
+	} {
+		r := sample.Clean()
+		r.Run.Scope.Input, r.Findings = input, []result.Finding{sample.Finding(sample.Shop, "orders", "pg")}
+		if d := Of(r); !strings.HasPrefix(d.Command(d.Entries()[0]), want) {
+			t.Errorf("%s: got %s, want %s", input, d.Command(d.Entries()[0]), want)
+		}
 	}
 }

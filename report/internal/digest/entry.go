@@ -143,10 +143,15 @@ func (e *Entry) Volumes() string {
 	return broken + others
 }
 
-// Command prints the entry's evidence and fixes, for a report that has no room for them.
-func (e *Entry) Command() string {
-	args := []string{"fleetaudit", "run"}
-	for _, flag := range [][2]string{{"project", e.Project}, {"cluster", e.Cluster}, {"namespace", e.Namespace}} {
+// runCommand audits the entry's namespace again, from the same kind of input. The reader's own path replaces DIR or FILE.
+func (e *Entry) runCommand(input result.Input) string {
+	args, flags := []string{"fleetaudit", "run"}, [][2]string{{"project", e.Project}, {"cluster", e.Cluster}, {"namespace", e.Namespace}}
+	if input == result.Snapshot {
+		args = append(args, "--snapshot=DIR")
+	} else if input == result.Kubeconfig {
+		args, flags = append(args, "--kubeconfig=FILE"), flags[2:]
+	}
+	for _, flag := range flags {
 		// A disk outside any cluster keeps its claim's namespace, but a run for one namespace leaves it out.
 		if flag[1] != "" && (e.Cluster != "" || flag[0] == "project") {
 			args = append(args, "--"+flag[0]+"="+flag[1])
@@ -155,13 +160,13 @@ func (e *Entry) Command() string {
 	return shellescape.QuoteCommand(append(args, "--format=markdown"))
 }
 
-// Command is the entry's own, unless it is a what-if's, whose change a run knows nothing of.
-// It then reads the what-if's own JSON.
+// Command prints the entry's fixes, for a report that has no room for them. A run knows nothing of a what-if's
+// change, and must not look for the demo's projects at Google, so theirs read the JSON.
 func (d *Digest) Command(e *Entry) string {
-	if d.WhatIf {
+	if d.WhatIf || d.Run.Scope.Input == result.Demo {
 		return "jq " + shellescape.Quote(".findings[] | select(.id == "+strconv.Quote(e.Findings[0].ID)+") | .fixes") + " result.json"
 	}
-	return e.Command()
+	return e.runCommand(d.Run.Scope.Input)
 }
 
 // CountEntries writes "3 workloads", "2 resources" or "3 workloads and 2 others".

@@ -103,8 +103,16 @@ func (d *Digest) teamHeadline() string {
 	case d.partial():
 		return "No problems in what could be checked"
 	}
-	return "No problems found for your team"
+	// The team may have projects that no run has been told of, so it is told where this one looked.
+	var projects []string
+	for _, project := range d.Projects {
+		projects = append(projects, project.ID)
+	}
+	return Join(" in ", "No problems found", Clip(Some(projects, namedProjects), 200))
 }
+
+// namedProjects is how many of a team's projects its verdict names.
+const namedProjects = 3
 
 // namedChecks is how many of the checks that are off the verdict names. Caveats then names them all.
 const namedChecks = 6
