@@ -17,13 +17,13 @@ type Audited struct {
 	auditor  *Auditor
 	covered  View
 	scope    inventory.Scope
-	projects map[string]*seen
-	clusters map[result.Place]*seen
+	projects map[string]*placeAudit
+	clusters map[result.Place]*placeAudit
 	keepOpen sets.Set[string]
 }
 
-// seen is what was read and checked in one project or cluster.
-type seen struct {
+// placeAudit is what was read and checked in one project or cluster.
+type placeAudit struct {
 	reads inventory.Reads
 	held  []inventory.Source
 	ran   map[string]bool
@@ -39,20 +39,20 @@ type seen struct {
 func newAudited(a *Auditor, view View, scope inventory.Scope) *Audited {
 	return &Audited{
 		auditor: a, covered: view, scope: scope,
-		projects: map[string]*seen{}, clusters: map[result.Place]*seen{}, keepOpen: sets.New[string](),
+		projects: map[string]*placeAudit{}, clusters: map[result.Place]*placeAudit{}, keepOpen: sets.New[string](),
 	}
 }
 
-func (s *Audited) seeCluster(cluster *record.Cluster) *seen {
-	noted := &seen{reads: cluster.Reads, held: cluster.Held, described: cluster.Listed, ran: map[string]bool{}}
+func (s *Audited) seeCluster(cluster *record.Cluster) *placeAudit {
+	noted := &placeAudit{reads: cluster.Reads, held: cluster.Held, described: cluster.Listed, ran: map[string]bool{}}
 	noted.volumesWhole = cluster.Reads.Whole(inventory.Volumes) && !cluster.Reads.Failed(inventory.Pods) && cluster.Crashes[wholeCluster] == ""
 	s.clusters[cluster.Place()] = noted
 	s.keepOpen.Insert(cluster.KeptOpen...)
 	return noted
 }
 
-func (s *Audited) seeProject(project *record.Project) *seen {
-	s.projects[project.ID] = &seen{reads: project.Reads, listed: project.Clusters, ran: map[string]bool{}}
+func (s *Audited) seeProject(project *record.Project) *placeAudit {
+	s.projects[project.ID] = &placeAudit{reads: project.Reads, listed: project.Clusters, ran: map[string]bool{}}
 	return s.projects[project.ID]
 }
 
@@ -127,7 +127,7 @@ func (s *Audited) Checked(f *result.Finding) bool {
 	}
 	cluster := s.clusters[f.Place]
 	if cluster == nil {
-		return s.deleted(f.Place)
+		return s.Deleted(f.Place)
 	}
 	if f.LearnedFrom != nil && !s.checkedOrGone(*f.LearnedFrom, check, f) {
 		return false
@@ -142,8 +142,8 @@ func (s *Audited) Checked(f *result.Finding) bool {
 	return cluster.checked(check, f) && (!ok || cluster.reads.Whole(source) || slices.Contains(cluster.held, source))
 }
 
-// deleted reports whether a whole list of its project's clusters lacks the cluster.
-func (s *Audited) deleted(place result.Place) bool {
+// Deleted reports whether a whole list of its project's clusters lacks the cluster.
+func (s *Audited) Deleted(place result.Place) bool {
 	project, key := s.projects[place.Project], inventory.ClusterKey{Project: place.Project, Location: place.Location, Name: place.Cluster}
 	return project != nil && project.reads.Whole(inventory.Clusters) && !slices.Contains(project.listed, key)
 }
@@ -153,21 +153,21 @@ func (s *Audited) checkedOrGone(place result.Place, check *checks.Check, f *resu
 	if cluster := s.clusters[place]; cluster != nil {
 		return cluster.checked(check, f)
 	}
-	return s.ProjectLeft(place.Project) || s.deleted(place)
+	return s.ProjectLeft(place.Project) || s.Deleted(place)
 }
 
 // checked reports whether the check ran, and no read failed that the finding may rest on.
-func (n *seen) checked(check *checks.Check, f *result.Finding) bool {
+func (n *placeAudit) checked(check *checks.Check, f *result.Finding) bool {
 	return n.ran[check.ID] && !slices.ContainsFunc(check.Sources(), func(source inventory.Source) bool {
 		return n.reads.Failed(source) && (f.RestsOn == nil || f.RestsOn[string(source)] != "")
 	})
 }
 
 // sawAllOf reports whether the check ran, and none of its reads failed.
-func (n *seen) sawAllOf(check *checks.Check) bool { return n.checked(check, &result.Finding{}) }
+func (n *placeAudit) sawAllOf(check *checks.Check) bool { return n.checked(check, &result.Finding{}) }
 
 // partlyRead names the sources that gave objects, but no whole list.
-func (n *seen) partlyRead() []string {
+func (n *placeAudit) partlyRead() []string {
 	var names []string
 	if n.described && !n.reads.Whole(inventory.Clusters) {
 		names = append(names, string(inventory.Clusters))

@@ -41,7 +41,7 @@ var secretText = regexp.MustCompile(`(://)(?:.*@|(?:hooks\.slack|chat\.googleapi
 
 // Load returns the settings from flags over the environment over the file, tidied
 // and validated. Flags that AddFlags did not add are ignored. Every error is the
-// user's to mend, and none holds a token or a password.
+// user's to fix, and none holds a token or a password.
 func Load(flags *pflag.FlagSet) (*Config, error) {
 	c, err := load(flags)
 	if err != nil {

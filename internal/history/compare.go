@@ -18,6 +18,8 @@ type Audit interface {
 	Checked(*result.Finding) bool
 	// ProjectLeft is true for a project that the run's scope no longer holds.
 	ProjectLeft(project string) bool
+	// Deleted is true for a cluster that a whole list of its project's clusters lacks.
+	Deleted(cluster result.Place) bool
 	// SourcesOf names all that a check reads, as the coverage does.
 	SourcesOf(check string) []string
 	// SameProblem is true when two checks tell of one problem at different stages, such as a warning and its outage.
@@ -80,7 +82,7 @@ type comparing struct {
 // compareFindings marks findings as new, ongoing or resolved, and carries over those that the run could not check.
 func (c Comparison) compareFindings(r, last *result.Result) {
 	s := &comparing{Comparison: c, r: r, then: newReading(last, c), now: newReading(r, c), volumes: &volumes{rows: r.Volumes}}
-	s.branched, s.kubernetesOnly = last.Run.Scope.Key != r.Run.Scope.Key, KubernetesOnly(r)
+	s.branched, s.kubernetesOnly = last.Run.Scope.BaseKey() != r.Run.Scope.BaseKey(), KubernetesOnly(r)
 	raised := make(map[string]int, len(r.Findings))
 	for i := range r.Findings {
 		f := &r.Findings[i]
@@ -143,7 +145,9 @@ func (s *comparing) continued(f result.Finding, earlier []*result.Finding) resul
 	})
 	f.Status = result.Ongoing
 	f.FirstSeen = slices.MinFunc(earlier, func(a, b *result.Finding) int { return a.FirstSeen.Compare(b.FirstSeen) }).FirstSeen
-	if !worst.Severity.AtLeast(f.Severity) || f.BrokenNow && !worst.BrokenNow {
+	// The first release let an annotation hide an outage, so nobody has been told of it.
+	wasHidden := isUrgent(&f) && worst.Suppression != nil && worst.Suppression.By == result.ByAnnotation
+	if !worst.Severity.AtLeast(f.Severity) || f.BrokenNow && !worst.BrokenNow || wasHidden {
 		f.Was = worst.Severity
 	}
 	if f.BrokenNow && worst.BrokenNow {

@@ -24,6 +24,7 @@ type night struct {
 
 func (n night) InScope(*result.Finding) bool    { return true }
 func (n night) ProjectLeft(project string) bool { return !strings.Contains(n.listed, project) }
+func (n night) Deleted(result.Place) bool       { return false }
 func (n night) SourcesOf(string) []string       { return nil }
 func (n night) SameProblem(a, b string) bool    { return a+b == "warningoutage" || a+b == "outagewarning" }
 func (n night) Checked(f *result.Finding) bool {
@@ -244,5 +245,17 @@ func TestSuppressions(t *testing.T) {
 				t.Errorf("suppressed %d, open %d, notices %q", len(r.Suppressed), len(r.Findings), notices)
 			}
 		})
+	}
+}
+
+func TestAnOutageThatAnAnnotationHidIsNews(t *testing.T) {
+	for by, want := range map[string]bool{result.ByAnnotation: true, result.ByConfig: false} {
+		a := &archive{scope: map[string]*result.Result{}}
+		first := night{day: 1, listed: "a", found: "a", severity: result.Critical}.run(a)
+		first.Findings[0].Suppression = &result.Suppression{By: by}
+		first.Findings, first.Suppressed = nil, first.Findings
+		if got := (night{day: 2, listed: "a", found: "a", severity: result.Critical}).run(a).Findings[0].IsNews(); got != want {
+			t.Errorf("suppressed by %s: news is %t, want %t", by, got, want)
+		}
 	}
 }

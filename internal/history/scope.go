@@ -129,17 +129,21 @@ func (c Comparison) takesOver(r, main *result.Result) bool {
 	idle, running := r.Run.AsOf.Sub(lastRun(main)), r.Run.AsOf.Sub(r.Run.Scope.Since)
 	return c.covers(r, main) ||
 		idle >= c.GoneAfter && running >= min(c.GoneAfter, twoNights) ||
-		idle > 2*longestPause(main.Trend) && running >= threeNights
+		idle > 2*longestPause(main.Trend) && running >= threeNights && !lesserInput(r, main)
 }
 
 // inputs lists them by how much they can hold, least first.
 var inputs = []result.Input{result.Kubeconfig, result.Snapshot, result.Live}
 
+// lesserInput reports whether the run's kind of input holds less than the main scope's. People turn to one while the job is down.
+func lesserInput(r, main *result.Result) bool {
+	return slices.Index(inputs, r.Run.Scope.Input) < slices.Index(inputs, inputOf(main)) || KubernetesOnly(r) && !KubernetesOnly(main)
+}
+
 // covers reports whether the run looks at all that the main scope does. One that picks from the fleet must also look at more.
 func (c Comparison) covers(r, main *result.Result) bool {
 	scope, mainNamespaces := r.Run.Scope, main.Run.Scope.Namespaces
-	if slices.Index(inputs, scope.Input) < slices.Index(inputs, inputOf(main)) || KubernetesOnly(r) && !KubernetesOnly(main) ||
-		!subset(r.Run.ChecksOff, main.Run.ChecksOff) ||
+	if lesserInput(r, main) || !subset(r.Run.ChecksOff, main.Run.ChecksOff) ||
 		len(scope.Namespaces) > 0 && (len(mainNamespaces) == 0 || !subset(mainNamespaces, scope.Namespaces)) {
 		return false
 	}

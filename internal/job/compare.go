@@ -41,8 +41,11 @@ func (j *job) compare(ctx context.Context, outcome *audit.Outcome) (err error) {
 	var main, own *result.Result
 	if j.archive != nil {
 		main, err = j.baseline(ctx, archive.MainScope, r)
-		if main != nil && !comparison.SameScope(r, main) {
-			own, err = j.baseline(ctx, r.Run.Scope.Key, r)
+		if main != nil {
+			r.Run.Scope.Key = comparison.Key(r, main)
+			if !comparison.SameScope(r, main) {
+				own, err = j.baseline(ctx, r.Run.Scope.Key, r)
+			}
 		}
 		if err != nil {
 			r.Notices = append(r.Notices,
@@ -75,7 +78,7 @@ func (j *job) baseline(ctx context.Context, scope string, r *result.Result) (*re
 		if raised[old.ID] && !old.BrokenNow {
 			*old = result.Finding{
 				ID: old.ID, Check: old.Check, Place: old.Place, Namespace: old.Namespace, Severity: old.Severity,
-				FirstSeen: old.FirstSeen, LastSeen: old.LastSeen, NotSeen: old.NotSeen, RestsOn: old.RestsOn,
+				FirstSeen: old.FirstSeen, LastSeen: old.LastSeen, NotSeen: old.NotSeen, RestsOn: old.RestsOn, Suppression: old.Suppression,
 			}
 		}
 	})

@@ -31,7 +31,7 @@ func (j *job) publish(ctx context.Context, outcome *audit.Outcome) (*result.Resu
 	if err == nil && !created {
 		var first *result.Result
 		first, err = j.archive.Load(ctx, r.Run.ID)
-		if first != nil && first.Run.Scope.Key != "" && first.Run.Scope.Key != r.Run.Scope.Key {
+		if first != nil && first.Run.Scope.Key != "" && first.Run.Scope.BaseKey() != r.Run.Scope.BaseKey() {
 			return r, j.errOtherScope(r.Run.ID)
 		}
 		r = cmp.Or(first, r)

@@ -82,7 +82,7 @@ func (j *job) checkRetry(ctx context.Context, stored *result.Result) error {
 	// The same settings can lead to another snapshot or context. If neither can be read now, the stored result is all there is.
 	if records, err := j.read(ctx, ""); err == nil {
 		outcome := records.Conclude()
-		key := stored.Run.Scope.Key
+		key := stored.Run.Scope.BaseKey()
 		samePlace := func(a, b result.Cluster) bool { return a.Place == b.Place }
 		if key != "" && key != j.scopeOf(outcome).Key || !slices.EqualFunc(stored.Clusters, outcome.Result.Clusters, samePlace) {
 			return j.errOtherScope(stored.Run.ID)

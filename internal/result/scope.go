@@ -1,6 +1,9 @@
 package result
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Input is what a run reads the fleet from.
 type Input string
@@ -29,4 +32,13 @@ type Scope struct {
 	Since time.Time `json:"since,omitzero"`
 	// Outdated is set on a snapshot that is older than what --out holds. It is stored and printed, and goes nowhere else.
 	Outdated bool `json:"outdated,omitempty"`
+}
+
+// PartSeparator comes before the suffix in the key of a snapshot that held only part of the fleet.
+const PartSeparator = "-part-"
+
+// BaseKey is the key without that suffix: what the run's settings and input alone decide.
+func (s Scope) BaseKey() string {
+	base, _, _ := strings.Cut(s.Key, PartSeparator)
+	return base
 }

@@ -1,12 +1,14 @@
 package e2e
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/fleetaudit/fleetaudit/internal/result"
 	"github.com/fleetaudit/fleetaudit/test/testenv/mailtest"
 )
 
@@ -21,13 +23,14 @@ func TestALookByHandLeavesTheFleetsReportsAndNews(t *testing.T) {
 			s.set("email.when", "always")
 			s.audit(clusters{"shop-dev/edge": pinned, pay: atRisk}.on(2).Files(), "--project", "shop-dev")
 		},
-		"every project":     withFlags("--project", "shop-prod,pay-prod"),
-		"one namespace":     withFlags("--namespace", "db"),
-		"checks off":        withFlags("--disable", "nodes"),
-		"kubectl's output":  func(s *site) { s.audit(kubectlOutput(clusters{pay: atRisk}.on(2))) },
-		"an older snapshot": func(s *site) { s.audit(clusters{shop: pinned, pay: pinned}.on(0).Files()) },
-		"the demo":          func(s *site) { s.command("demo", "--out", s.out).exits(0) },
-		"a misspelt name":   func(s *site) { s.try(today.on(2).Files(), "--project", "shop").exits(1) },
+		"a snapshot of one project": func(s *site) { s.audit(clusters{shop: broken}.on(2).Files()) },
+		"every project":             withFlags("--project", "shop-prod,pay-prod"),
+		"one namespace":             withFlags("--namespace", "db"),
+		"checks off":                withFlags("--disable", "nodes"),
+		"kubectl's output":          func(s *site) { s.audit(kubectlOutput(clusters{pay: atRisk}.on(2))) },
+		"an older snapshot":         func(s *site) { s.audit(clusters{shop: pinned, pay: pinned}.on(0).Files()) },
+		"the demo":                  func(s *site) { s.command("demo", "--out", s.out).exits(0) },
+		"a misspelt name":           func(s *site) { s.try(today.on(2).Files(), "--project", "shop").exits(1) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -118,6 +121,83 @@ func TestAScopeNarrowedForGood(t *testing.T) {
 	r := s.audit(clusters{shop: atRisk, pay: atRisk}.on(16).Files()).result()
 	tells(t, r, "ledger ongoing, main ongoing")
 	hasReports(t, s.reports(), r)
+}
+
+func TestKubectlsOutputWhileTheJobIsDownLeavesItsReports(t *testing.T) {
+	t.Parallel()
+	s, state := newSite(t), clusters{shop: atRisk}
+	first := s.audit(state.on(1).Files()).result()
+	for day := 2; day < 6; day++ {
+		s.audit(kubectlOutput(state.on(day)))
+	}
+	hasReports(t, s.reports(), first)
+}
+
+func TestSnapshotsThatLoseAProjectForGood(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.audit(clusters{shop: pinned, pay: atRisk}.on(1).Files())
+	s.newMails()
+	for _, night := range []struct {
+		day           int
+		main          health
+		findings      string
+		mailed, onTop bool
+	}{
+		{2, atRisk, "ledger not seen, main new", true, false},
+		{3, atRisk, "ledger not seen, main ongoing", false, false},
+		{4, atRisk, "ledger not seen, main ongoing", false, true},
+		{5, pinned, "ledger not seen, main resolved", true, true},
+		{15, pinned, "ledger gone", false, true},
+	} {
+		files, id := clusters{shop: night.main}.on(night.day).Files(), fmt.Sprint("night-", night.day)
+		r := s.audit(files, "--run-id", id).result()
+		tells(t, r, night.findings)
+		same(t, "a retry's result", r, s.audit(files, "--run-id", id).result())
+		onTop := parseResult(t, s.reports()["result.json"]).Run.ID == id
+		same(t, "mailed, on top", []bool{night.mailed, night.onTop}, []bool{len(s.newMails()) > 0, onTop})
+	}
+	r := s.audit(clusters{shop: pinned, pay: atRisk}.on(16).Files()).result()
+	hasReports(t, s.reports(), r)
+}
+
+func TestOnlyASnapshotOfTheSameFoldersShowsThatAProjectLeft(t *testing.T) {
+	t.Parallel()
+	w, _, _ := twoClusters(t)
+	s := newSite(t)
+	audit := func() *result.Result {
+		dir := filepath.Join(t.TempDir(), "snapshot")
+		w.command("snapshot", "--out", dir).exits(0)
+		return s.command("run", "--snapshot", dir).exits(0).result()
+	}
+	audit()
+	w.set("exclude.projects", "pay-*")
+	first := audit()
+	hasReports(t, s.reports(), first)
+	w.set("exclude.projects", "")
+	whole := audit()
+	w.set("folders", "")
+	w.set("projects", "shop-prod")
+	same(t, "narrowed", true, audit().Run.Narrowed)
+	hasReports(t, s.reports(), whole)
+}
+
+func TestANewAddressGetsAFirstMailFromAFolderForOneNamespace(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.audit(clusters{shop: atRisk}.on(1).Files(), "--namespace", "db")
+	s.set("email.to", "new@example.com")
+	s.audit(clusters{shop: atRisk}.on(2).Files(), "--namespace", "db")
+	says(t, "the mail", s.newMails()["new@example.com"], "1 workload will break")
+}
+
+func TestATeamIsToldWhereTheRunLooked(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.set("email.when", "always")
+	s.set("email.routes", `[{to: [both@example.com], projects: ["*-prod"]}]`)
+	s.audit(clusters{shop: pinned, pay: broken}.on(1).Files(), "--project", "shop-prod")
+	says(t, "the mail", s.newMails()["both@example.com"], "No problems found in shop-prod\n")
 }
 
 func TestAWiderScopeKeepsTheHistoryAndWhatWasNotDelivered(t *testing.T) {
