@@ -29,10 +29,24 @@ func findBadTemplates(p *DiskPass) {
 			}
 			continue
 		}
+		if anyMayBeStuck(p, use.Workload) {
+			p.keepOpen(f)
+			continue
+		}
 		f.Severity, f.Evidence = result.Medium, typeEvidence(template)
 		f.Summary = fmt.Sprintf("The next replica of %s would get a %s from claim template %s, which %s cannot attach.",
 			called(w), template.Disk, template.Template, names(outlook.Refusing))
 		f.Fixes = p.Fixer.Template(template)
 		p.report(withGrounds(f, p.Attach(template, outlook.Refusing[0])))
 	}
+}
+
+// anyMayBeStuck reports whether the finding about one of a workload's present claims may have been held back.
+func anyMayBeStuck(p *DiskPass, workload int) bool {
+	for volume := range p.UsesOf(workload) {
+		if p.mayBeStuck(volume) {
+			return true
+		}
+	}
+	return false
 }

@@ -26,6 +26,11 @@ var diskPoolIncompatible = &Check{
 // mostReasons bounds the evidence of a workload that can land on many series.
 const mostReasons = 6
 
+// mayBeStuck reports whether a disk may be failing already: it is attached nowhere, and the pods could not be read.
+func (p *DiskPass) mayBeStuck(volume *record.Volume) bool {
+	return !volume.Future && len(volume.AttachedTo) == 0 && p.Reads.Failed(inventory.Pods)
+}
+
 func findIncompatible(p *DiskPass) {
 	for _, volume := range p.Volumes {
 		if volume.OtherZones != nil {
@@ -45,8 +50,7 @@ func findIncompatible(p *DiskPass) {
 			}
 			refusing = append(refusing, outlook.Refusing...)
 		}
-		// Without the pods, a disk that is attached nowhere may be failing already.
-		mayBeStuck := !volume.Future && len(volume.AttachedTo) == 0 && p.Reads.Failed(inventory.Pods)
+		mayBeStuck := p.mayBeStuck(volume)
 		if worst == nil || mayBeStuck {
 			switch {
 			case unknown && !volume.Exists() && volume.Disk.Type != "": // A template is not in the list of volumes.
