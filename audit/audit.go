@@ -1,7 +1,7 @@
 // Package audit turns an inventory into findings. It has no network, no files and no clock of its own.
 //
 // Each cluster is reduced to small records as it is read. Disk verdicts come last, in Conclude,
-// so that one cluster can teach another and several tasks can merge into one result.
+// so that an attach error in one cluster bears on another and several tasks can merge into one result.
 package audit
 
 import (

@@ -32,8 +32,8 @@ type placeAudit struct {
 	// described is set on a cluster whose pools came from the GKE API.
 	described    bool
 	volumesWhole bool
-	// undecided holds the checks that left a subject unknown.
-	undecided map[string]bool
+	// hasUnknowns holds the checks that left a subject unknown.
+	hasUnknowns map[string]bool
 }
 
 func newAudited(a *Auditor, view View, scope inventory.Scope) *Audited {
@@ -43,7 +43,7 @@ func newAudited(a *Auditor, view View, scope inventory.Scope) *Audited {
 	}
 }
 
-func (s *Audited) seeCluster(cluster *record.Cluster) *placeAudit {
+func (s *Audited) noteCluster(cluster *record.Cluster) *placeAudit {
 	noted := &placeAudit{reads: cluster.Reads, held: cluster.Held, described: cluster.Listed, ran: map[string]bool{}}
 	noted.volumesWhole = cluster.Reads.Whole(inventory.Volumes) && !cluster.Reads.Failed(inventory.Pods) && cluster.Crashes[wholeCluster] == ""
 	s.clusters[cluster.Place()] = noted
@@ -51,7 +51,7 @@ func (s *Audited) seeCluster(cluster *record.Cluster) *placeAudit {
 	return noted
 }
 
-func (s *Audited) seeProject(project *record.Project) *placeAudit {
+func (s *Audited) noteProject(project *record.Project) *placeAudit {
 	s.projects[project.ID] = &placeAudit{reads: project.Reads, listed: project.Clusters, ran: map[string]bool{}}
 	return s.projects[project.ID]
 }
@@ -132,7 +132,7 @@ func (s *Audited) Checked(f *result.Finding) bool {
 	if f.LearnedFrom != nil && !s.checkedOrGone(*f.LearnedFrom, check, f) {
 		return false
 	}
-	if f.Kind == "InstanceGroup" && cluster.undecided[f.Check] {
+	if f.Kind == "InstanceGroup" && cluster.hasUnknowns[f.Check] {
 		return false // What is unknown may be a Service whose groups could not be named.
 	}
 	source, ok := subjectSources[f.Kind]
@@ -163,8 +163,10 @@ func (n *placeAudit) checked(check *checks.Check, f *result.Finding) bool {
 	})
 }
 
-// sawAllOf reports whether the check ran, and none of its reads failed.
-func (n *placeAudit) sawAllOf(check *checks.Check) bool { return n.checked(check, &result.Finding{}) }
+// checkedWhole reports whether the check ran, and none of its reads failed.
+func (n *placeAudit) checkedWhole(check *checks.Check) bool {
+	return n.checked(check, &result.Finding{})
+}
 
 // partlyRead names the sources that gave objects, but no whole list.
 func (n *placeAudit) partlyRead() []string {

@@ -12,7 +12,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
-// Outcome is an audit's result, and what the audit knows about its own blind spots.
+// Outcome is an audit's result, and what the audit knows of what it did and did not check.
 type Outcome struct {
 	// Result lacks the run's id and times, and every finding in it is new.
 	Result      *result.Result
@@ -83,7 +83,7 @@ func (c *conclusion) concludeCluster(cluster *record.Cluster, project *record.Pr
 	place := cluster.Place()
 	judged := judgeCluster(c.judge, cluster)
 	c.cover(place, cluster.Own)
-	seen := c.seeCluster(cluster)
+	audited := c.noteCluster(cluster)
 	drafts, unknowns := cluster.Drafts, cluster.Unknowns
 	for _, check := range c.checks {
 		if check.Project != nil {
@@ -100,9 +100,9 @@ func (c *conclusion) concludeCluster(cluster *record.Cluster, project *record.Pr
 				c.keepOpen.Insert(pass.KeptOpen...)
 			}
 		}
-		seen.ran[check.ID] = c.coverCheck(place, check, cmp.Or(check.Outdated(cluster.Reads), needs(missing)), crash)
+		audited.ran[check.ID] = c.coverCheck(place, check, cmp.Or(check.Outdated(cluster.Reads), needs(missing)), crash)
 	}
-	seen.undecided = c.coverUnknowns(place, unknowns, drafts)
+	audited.hasUnknowns = c.coverUnknowns(place, unknowns, drafts)
 	crash := guarded(func() {
 		earlier := len(c.Result.Findings)
 		for _, f := range checks.Settle(drafts) {
@@ -115,7 +115,7 @@ func (c *conclusion) concludeCluster(cluster *record.Cluster, project *record.Pr
 		}
 	})
 	if crash != "" {
-		clear(seen.ran)
+		clear(audited.ran)
 		c.Result.Coverage = append(c.Result.Coverage, crashed(place, "audit", crash))
 	}
 	c.Annotations = append(c.Annotations, withVolumes(cluster)...)
@@ -124,7 +124,7 @@ func (c *conclusion) concludeCluster(cluster *record.Cluster, project *record.Pr
 func (c *conclusion) concludeProject(project *record.Project) {
 	place := result.Place{Project: project.ID}
 	c.cover(place, project.Reads)
-	seen := c.seeProject(project)
+	audited := c.noteProject(project)
 	var unread []string
 	for _, key := range project.Clusters {
 		if cluster := c.clusters[record.PlaceOf(key)]; cluster == nil || !cluster.volumesWhole {
@@ -154,7 +154,7 @@ func (c *conclusion) concludeProject(project *record.Project) {
 		if pass.Skipped == "" {
 			crash = guarded(func() { check.Project(pass) })
 		}
-		if seen.ran[check.ID] = c.coverCheck(place, check, pass.Skipped, crash); seen.ran[check.ID] {
+		if audited.ran[check.ID] = c.coverCheck(place, check, pass.Skipped, crash); audited.ran[check.ID] {
 			for _, draft := range pass.Drafts {
 				c.keep(draft.Finding, project)
 			}

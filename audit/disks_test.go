@@ -90,7 +90,7 @@ func TestRejections(t *testing.T) {
 			other.StatefulSet("db", "kv", "pd-ssd")
 		}
 	}
-	taught := want(pgStuck, "disk-pool-incompatible data-kv-0 high same")
+	learned := want(pgStuck, "disk-pool-incompatible data-kv-0 high same")
 	stale := want("attachment-stale PersistentVolume high")
 	play(t, []scenario{
 		{"one finding, not three", stuck("n4-standard-4", ""), want(pgStuck)},
@@ -99,13 +99,13 @@ func TestRejections(t *testing.T) {
 		{"no error at all", func(w *world) { _, next := w.mixed(); w.pg().StuckOn(next) }, want(pgStuck)},
 		{"pods unread", func(w *world) { stuck("n4-standard-4", "")(w); w.failed = failing(inventory.Pods) }, want(pgStuck)},
 		{"nodes unread", func(w *world) { stuck("n4-standard-4", "")(w); w.failed = failing(inventory.Nodes) }, nil},
-		{"plain wording teaches", elsewhere(stuck("q9-standard-4", "")), taught},
-		{"brackets teach", elsewhere(stuck("q9-standard-4", "[pd-ssd, q9-standard-4] features are not compatible for creating instance.")), taught},
-		{"brackets without a machine teach", elsewhere(stuck("q9-standard-4", "[pd-ssd] features are not compatible for creating instance.")), taught},
-		{"the driver's wording teaches", elsewhere(stuck("q9-standard-4", "'pd-ssd' is not a compatible disk type with the machine type 'q9-standard-4', please review")), taught},
-		{"other features teach nothing", elsewhere(stuck("q9-standard-4", "[pd-ssd, q9-standard-4, nvidia-l4] features are not compatible for creating instance.")), stale},
-		{"a disk's history teaches nothing", elsewhere(stuck("q9-standard-4", "Please run the conversion tool to reset the supported VM families of this disk")), stale},
-		{"a limit teaches nothing", elsewhere(stuck("q9-standard-4", "Maximum pd-ssd disks count should be less than or equal to [16], Requested : [17]")),
+		{"plain wording: learned", elsewhere(stuck("q9-standard-4", "")), learned},
+		{"brackets: learned", elsewhere(stuck("q9-standard-4", "[pd-ssd, q9-standard-4] features are not compatible for creating instance.")), learned},
+		{"brackets without a machine: learned", elsewhere(stuck("q9-standard-4", "[pd-ssd] features are not compatible for creating instance.")), learned},
+		{"the driver's wording: learned", elsewhere(stuck("q9-standard-4", "'pd-ssd' is not a compatible disk type with the machine type 'q9-standard-4', please review")), learned},
+		{"other features: nothing is learned", elsewhere(stuck("q9-standard-4", "[pd-ssd, q9-standard-4, nvidia-l4] features are not compatible for creating instance.")), stale},
+		{"a disk's history: nothing is learned", elsewhere(stuck("q9-standard-4", "Please run the conversion tool to reset the supported VM families of this disk")), stale},
+		{"a limit: nothing is learned", elsewhere(stuck("q9-standard-4", "Maximum pd-ssd disks count should be less than or equal to [16], Requested : [17]")),
 			append(want("attach-limit Node high new"), stale...)},
 		{"a regional refusal does not reach zonal disks", elsewhere(func(w *world) {
 			node := w.Pool("new", "q9-standard-4", 1).Nodes[0]

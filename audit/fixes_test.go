@@ -276,7 +276,7 @@ func TestEveryCommandParsesAndNamesStayText(t *testing.T) {
 	w := &world{fleet: demo.Fleet(fleet.Now)}
 	c := w.fleet.Projects[0].Clusters[0]
 	c.StatefulSet(hostile, hostile, "pd-ssd").StuckOn(c.Pools[1].Nodes[0])
-	// The stand-ins print nothing, so whatever is printed has escaped its quotes.
+	// The fake tools print nothing, so whatever is printed has escaped its quotes.
 	script := "kubectl() { cat >/dev/null; }; jq() { cat; }; gcloud() { :; }; fleetaudit() { :; }\n"
 	for _, f := range w.audit(t).Result.Findings {
 		for _, fix := range f.Fixes {

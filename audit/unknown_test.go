@@ -75,7 +75,7 @@ func TestWhatStaysUnknownIsAGapAndNoAlarm(t *testing.T) {
 				}
 			}
 			if diff := cmp.Diff(s.want, got); diff != "" {
-				t.Errorf("undecided (-want +got):\n%s", diff)
+				t.Errorf("unknown (-want +got):\n%s", diff)
 			}
 			if len(r.Findings) > 0 || r.Run.Complete != (len(w.failed) == 0) {
 				t.Errorf("complete = %t with findings %+v", r.Run.Complete, r.Findings)

@@ -1,7 +1,7 @@
 // Package fleet builds a made-up GKE fleet out of real API objects that agree with each other.
 //
 // A fleet is healthy until its builder breaks it. Everything returned is a pointer into the fleet,
-// so a change to it shows in Files and in what the double serves. Nothing here is safe for concurrent use.
+// so a change to it shows in Files and in what the fake server serves. Nothing here is safe for concurrent use.
 package fleet
 
 import (

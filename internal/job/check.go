@@ -118,7 +118,7 @@ func (j *job) judgeChange(edits *change.Edits, before, after *audit.Outcome) *re
 		added := slices.Concat(diff.Added, diff.Worse)
 		added = append(added, widened(before.Result, full, added)...)
 		slices.SortFunc(added, result.Compare)
-		unknowns = slices.Concat(unreadFor(edits, full), unknowns, undecided(edits, before.Result, after, added))
+		unknowns = slices.Concat(unreadFor(edits, full), unknowns, newUnknowns(edits, before.Result, after, added))
 		r.Findings, r.Resolved = edits.Explain(added, before.Result.Volumes), diff.Resolved
 	}
 	// No annotation is passed on, or a change could let itself through.
@@ -178,8 +178,8 @@ func unreadFor(edits *change.Edits, r *result.Result) []result.Unknown {
 	return unknowns
 }
 
-// undecided returns what the checks could not decide after the change, but could before it, unless it has a finding anyway.
-func undecided(edits *change.Edits, before *result.Result, after *audit.Outcome, added []result.Finding) []result.Unknown {
+// newUnknowns returns what the checks could not decide after the change, but could before it, unless it has a finding anyway.
+func newUnknowns(edits *change.Edits, before *result.Result, after *audit.Outcome, added []result.Finding) []result.Unknown {
 	type subject struct {
 		result.Place
 		check, name string

@@ -58,7 +58,7 @@ func week(t *testing.T) *bqdouble.Server {
 	thu.Coverage = append(thu.Coverage,
 		result.Coverage{Place: shop, Source: "compute/disks", Status: result.Failed, Reason: "forbidden", Remedy: "grant", Gap: true},
 		result.Coverage{Place: shop, Source: "kubernetes/computeclasses", Status: result.Skipped})
-	// The stand-in started later than the full result says that it did, and still gives way.
+	// The partial run started later than the full result says that it did, and still gives way.
 	thuCut := sample("thu-cut", december(4, 3), finding("only-in-cut", december(4, 3)))
 	thuCut.Run.Interrupts = "thu"
 	narrow := sample("narrow", december(5, 9), a)

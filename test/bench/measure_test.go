@@ -79,7 +79,7 @@ func (c cost) report(b *testing.B, name string) {
 	}
 }
 
-// serve starts a double that does as little as it can while the binary is timed.
+// serve starts a fake server that does as little as it can while the binary is timed.
 func serve(b *testing.B, f *fleet.Fleet) *double.Google {
 	google := double.Start(f)
 	b.Cleanup(google.Close)

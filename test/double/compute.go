@@ -139,7 +139,7 @@ func warning(code, format, scope string) *compute.DisksScopedListWarning {
 	}
 }
 
-// nameFilter reads the one form of filter that the double knows: name eq REGEXP.
+// nameFilter reads the one form of filter that the fake server knows: name eq REGEXP.
 func nameFilter(filter string) (*regexp.Regexp, error) {
 	expression, ok := strings.CutPrefix(cmp.Or(filter, "name eq .*"), "name eq ")
 	if !ok {

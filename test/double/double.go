@@ -15,10 +15,10 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/fleet"
 )
 
-// Token is the OAuth token that every double accepts.
+// Token is the OAuth token that every fake server accepts.
 const Token = "ya29." + fleet.Canary + "-access-token"
 
-// Google is a running double. Its methods are safe for concurrent use.
+// Google is a running fake server. Its methods are safe for concurrent use.
 type Google struct {
 	// URL is the scheme and host of every Google API, and of the Connect gateway.
 	URL   string

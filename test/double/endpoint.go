@@ -24,7 +24,7 @@ const GatewayPermission = "gkehub.gateway.get"
 var gatewayPath = pattern("/v1/projects/{}/locations/{}/gkeMemberships/{}(/.*)")
 
 // Endpoint returns the HOST:PORT at which the cluster's API server answers. A cluster whose
-// API.Endpoint is empty is listed with it, and one without a MasterAuth is listed with the double's CA.
+// API.Endpoint is empty is listed with it, and one without a MasterAuth is listed with the fake server's CA.
 func (g *Google) Endpoint(cluster *fleet.Cluster) string {
 	g.lock.Lock()
 	defer g.lock.Unlock()

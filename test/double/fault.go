@@ -52,7 +52,7 @@ func Faults() []Fault {
 	}
 }
 
-// AppliesTo reports whether the real API could fail the request in this way. The double ignores any other fault.
+// AppliesTo reports whether the real API could fail the request in this way. The fake server ignores any other fault.
 func (f Fault) AppliesTo(r Request) bool {
 	switch f {
 	case RateLimit:

@@ -16,7 +16,7 @@ import (
 // frozenPage is the page size of client-go's pager.
 const frozenPage = 500
 
-// Freeze makes the double cheap enough to share a machine with a benchmark. It encodes every
+// Freeze makes the fake server cheap enough to share a machine with a benchmark. It encodes every
 // unfiltered Kubernetes list now, and any other reply once, when it is first asked for.
 func (g *Google) Freeze() {
 	g.Change(func() { g.frozen = &sync.Map{} })

@@ -11,7 +11,7 @@ import (
 	read "github.com/fleetaudit/fleetaudit/internal/kinds"
 )
 
-// kind is a Kubernetes resource that the double serves.
+// kind is a Kubernetes resource that the fake server serves.
 type kind struct {
 	group, name string
 	// iam is its part of the permission container.IAM.VERB.
@@ -67,7 +67,7 @@ type target struct {
 	namespace, resource, name string
 }
 
-// parseTarget reports whether the double serves the path. The resource is set even when it does not.
+// parseTarget reports whether the fake server serves the path. The resource is set even when it does not.
 func parseTarget(path string) (target, bool) {
 	var t target
 	switch parts := strings.Split(path, "/")[1:]; {

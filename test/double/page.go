@@ -30,7 +30,7 @@ func parseCursor(token string) cursor {
 	return c
 }
 
-// pageSize returns what the client asks for in a query parameter, or else usual, within the double's cap.
+// pageSize returns what the client asks for in a query parameter, or else usual, within the fake server's cap.
 func (c *call) pageSize(parameter string, usual int) int {
 	size, _ := strconv.Atoi(c.Query.Get(parameter))
 	if size <= 0 {

@@ -17,13 +17,13 @@ const (
 	Kubernetes      = "kubernetes"
 )
 
-// Request is one request as the double understood it.
+// Request is one request as the fake server understood it.
 type Request struct {
 	// Key is the same for the same page of the same read in every run, whatever the ports and the order.
 	Key string
 	// Attempt counts the requests with this Key, from 1.
 	Attempt int
-	// API is empty for a path that the double does not serve.
+	// API is empty for a path that the fake server does not serve.
 	API string
 	// Project is a project's id, or folders/N or organizations/N.
 	Project string

@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-// call is a request on its way through the double.
+// call is a request on its way through the fake server.
 type call struct {
 	Request
 	google   *Google

@@ -41,7 +41,7 @@ func TestTheCleanRunFindsWhatIsBrokenAndNoMore(t *testing.T) {
 // lasting holds the faults that are an answer, and so are not tried again.
 var lasting = []double.Fault{double.MissingZones, double.UnreachableScope, double.PermissionDenied, double.APIDisabled, double.ServiceControls}
 
-// misleading reports whether the double's answer would be a lie that no client could see through: that a project
+// misleading reports whether the fake server's answer would be a lie that no client could see through: that a project
 // with clusters has the GKE API disabled, or that the auditor may not read what lies above a project.
 func misleading(r double.Request, fault double.Fault) bool {
 	above := strings.HasSuffix(r.Path, ":getIamPolicy") && strings.Contains(r.Project, "/")

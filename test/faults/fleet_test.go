@@ -21,7 +21,7 @@ func trappedFleet() *fleet.Fleet {
 	project := folder.Folder("3").Project("pay")
 	seeminglyBroken(project.Cluster("ledger", "us-east1"), folder, f)
 
-	// Its own cluster never saw the rejection that shop's teaches.
+	// Its own cluster never saw the rejection in shop's.
 	pupil := project.Cluster("pupil", "us-east1-b")
 	pupil.Pool("future", "q9-standard-4", 1)
 	pupil.StatefulSet("db", "next", "pd-ssd")
@@ -41,9 +41,9 @@ func broken(c *fleet.Cluster, now time.Time) {
 	c.StatefulSet("db", "exposed", "pd-ssd").RunOn(old.Nodes[0])
 
 	future := c.Pool("future", "q9-standard-4", 1, fleet.Taint("only", "future")).Nodes[0]
-	teacher := c.StatefulSet("db", "teacher", "pd-ssd")
-	teacher.StuckOn(future)
-	teacher.Volumes[0].RejectOn(future, "")
+	refused := c.StatefulSet("db", "refused", "pd-ssd")
+	refused.StuckOn(future)
+	refused.Volumes[0].RejectOn(future, "")
 
 	stale := c.StatefulSet("db", "stale", "pd-ssd")
 	stale.RunOn(old.Nodes[1])

@@ -109,11 +109,11 @@ func (r *rig) try(t *testing.T, patience time.Duration, hooks ...double.Hook) bo
 	return true
 }
 
-// holds reports whether the clean run has the finding, or the rejected attach that stands in its place.
+// holds reports whether the clean run has the finding, or the rejected attach that takes its place.
 func (r *rig) holds(f result.Finding) bool {
 	return slices.ContainsFunc(r.clean.Findings, func(clean result.Finding) bool {
-		standsIn := clean.Check == "disk-attach-rejected" && f.Check == "disk-pool-incompatible" && clean.Place == f.Place && clean.Name == f.Name
-		return standsIn || clean.ID == f.ID && clean.Severity.AtLeast(f.Severity)
+		asWarning := clean.Check == "disk-attach-rejected" && f.Check == "disk-pool-incompatible" && clean.Place == f.Place && clean.Name == f.Name
+		return asWarning || clean.ID == f.ID && clean.Severity.AtLeast(f.Severity)
 	})
 }
 

@@ -27,7 +27,7 @@ const (
 	UserToken = "token-of-a-plain-user"
 )
 
-// Kubernetes is etcd and kube-apiserver on loopback. The double's Token is an admin there.
+// Kubernetes is etcd and kube-apiserver on loopback. The fake server's Token is an admin there.
 type Kubernetes struct {
 	// Config and Client are the admin's, without a rate limit.
 	Config *rest.Config

@@ -76,7 +76,7 @@ func New(t *table.Table, allowlisted []string, projects []*record.Project, clust
 			if verdict.Allowlist {
 				j.withheld[grant{cluster.Key.Project, r.Disk.Type, r.Machine.Series()}] = true
 			}
-			// A refusal that the table foresaw may hang on that disk's age or that VM's settings. It teaches nothing more.
+			// A refusal that the table foresaw may hang on that disk's age or that VM's settings. It says nothing of others.
 			if j.rejections[key] == nil && verdict.Answer != table.No && (!r.FromEvent || !working.Has(key)) {
 				j.rejections[key] = &place
 			}

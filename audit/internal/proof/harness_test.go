@@ -28,7 +28,7 @@ const (
 
 var zones = []string{region + "-a", region + "-b", region + "-c"}
 
-// site is one cluster on a real control plane, with the double as Google's APIs.
+// site is one cluster on a real control plane, with the fake server as Google's APIs.
 type site struct {
 	*testenv.Kubernetes
 	fleet   *fleet.Fleet

@@ -110,7 +110,7 @@ func (m *machines) run(t *testing.T) {
 	running.Go(func() {
 		wait.UntilWithContext(t.Context(), func(ctx context.Context) {
 			if err := m.sync(ctx); err != nil && ctx.Err() == nil {
-				t.Errorf("the stand-in for the kubelets: %v", err)
+				t.Errorf("the fake kubelets: %v", err)
 			}
 		}, 200*time.Millisecond)
 	})

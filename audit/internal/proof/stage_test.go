@@ -102,7 +102,7 @@ func (s *stage) prepareShell(t *testing.T) {
 	s.env = []string{"HOME=" + home, "KUBECONFIG=" + kubeconfig, "CLOUD=" + s.cloud, "PATH=" + standIns + string(os.PathListSeparator) + os.Getenv("PATH")}
 }
 
-// noteNewDisks shows the audit the disks that the stand-in for gcloud has made.
+// noteNewDisks shows the audit the disks that the fake gcloud has made.
 func (s *stage) noteNewDisks(t *testing.T) {
 	made, err := os.ReadDir(filepath.Join(s.cloud, "disks"))
 	check(t, err)

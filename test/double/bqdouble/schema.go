@@ -20,7 +20,7 @@ type fields = []*bq.TableFieldSchema
 var (
 	columnName    = regexp.MustCompile(`^[A-Za-z_]\w{0,299}$`)
 	timestampText = regexp.MustCompile(`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,6})?(Z|[+-]\d\d:\d\d)$`)
-	// columnTypes holds the types that the double knows.
+	// columnTypes holds the types that the fake server knows.
 	columnTypes = []string{"STRING", "INTEGER", "FLOAT", "BOOLEAN", "TIMESTAMP", "DATE", "RECORD"}
 )
 
