@@ -38,12 +38,12 @@ func (c *conclusion) planCluster(before judged, after *judge.Cluster, findings [
 			steps = append(steps, result.Fix{Title: title})
 		}
 	}
-	saw, unjudged := c.clusters[after.Place()], plan.UnknownVolumes-plan.UnusedClaims+idleUnknown
+	audited, unjudged := c.clusters[after.Place()], plan.UnknownVolumes-plan.UnusedClaims+idleUnknown
 	first(!poolsKnown || !after.Reads.Whole(inventory.Volumes) ||
-		slices.ContainsFunc(c.checks, func(check *checks.Check) bool { return !saw.sawAllOf(check) }),
+		slices.ContainsFunc(c.checks, func(check *checks.Check) bool { return !audited.checkedWhole(check) }),
 		"Fix the gaps in what was read, and plan again")
 	first(unjudged > 0, fmt.Sprintf("Look at the volumes that could not be judged (%d): they are unknown or unused in the list of volumes", unjudged))
-	first(len(saw.undecided) > 0, "Look at what the checks could not decide: the report lists it under what was not covered")
+	first(len(audited.hasUnknowns) > 0, "Look at what the checks could not decide: the report lists it under what was not covered")
 	first(c.anyUnknownSeries(target), "Add the new series under table.rows in the config, since its disks cannot be judged")
 	if len(steps) > 0 || plan.UnknownVolumes > 0 {
 		plan.Status = result.PlanUnknown
