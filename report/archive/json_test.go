@@ -59,6 +59,12 @@ func everyField(t *testing.T) *result.Result {
 	r := new(result.Result)
 	fill(reflect.ValueOf(r).Elem())
 	r.SchemaVersion = result.SchemaVersion
+	// Only a finding's patch keeps its bytes. A plan is indented as a whole, and is never stored.
+	for _, cluster := range r.Plan.Clusters {
+		for i := range cluster.StepDetails {
+			cluster.StepDetails[i].Patch = nil
+		}
+	}
 	return r
 }
 
