@@ -15,6 +15,9 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
+// mostHolders bounds a pool's held_by, since a workload that can land anywhere holds every pool.
+const mostHolders = 100
+
 // planCluster sums up one cluster's move from the findings that would then hold, and adds its steps. The survey may be nil.
 func (c *conclusion) planCluster(before judged, after *judge.Cluster, findings []result.Finding, survey *guide.Survey) {
 	poolsKnown := survey != nil && after.Crashes[wholeCluster] == "" && (after.Listed || len(after.Pools) > 0)
@@ -53,14 +56,16 @@ func (c *conclusion) planCluster(before judged, after *judge.Cluster, findings [
 	switch {
 	case len(c.view.Namespaces) > 0:
 		g.Unknown = "only some namespaces were read"
-	case len(steps) > 0 || before.UsersUnread():
-		g.Unknown = "something could not be read or judged"
+	case before.UsersUnread():
+		g.Unknown = "not all kinds of workload were read, which a runbook needs too"
+	case len(steps) > 0:
+		g.Unknown = "the first steps say what could not be read or judged"
 	}
 	steps = append(steps, g.Steps()...)
 	for _, pool := range survey.Pools {
 		plan.Moves = append(plan.Moves, result.PoolMove{
 			Pool: pool.From.Name, From: pool.From.MachineType, To: pool.To.MachineType,
-			NewPool: pool.To.Name, Exists: pool.Exists, HeldBy: pool.HeldBy,
+			NewPool: pool.To.Name, Exists: pool.Exists, HeldBy: pool.HeldBy[:min(len(pool.HeldBy), mostHolders)],
 		})
 	}
 	if plan.Finished = len(steps) == 0 && len(c.view.Namespaces) == 0; plan.Finished {

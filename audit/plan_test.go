@@ -83,6 +83,9 @@ func TestWhichPoolsMove(t *testing.T) {
 		"a successor by name": {n4, []func(*world){old, pool("db-n4", "n4-standard-4")}, want("db db-n4 n4-standard-4 true")},
 		"a successor with a taint": {n4, []func(*world){old, pool("new", "n4-standard-8", db, fleet.Taint("moved", "yes"))},
 			want("db new n4-standard-8 true")},
+		"a tainted pool with tenants of its own": {n4, []func(*world){old, func(w *world) {
+			w.Deployment("etl", "batch").RunOn(w.Pool("batch", "n4-standard-8", 1, db, fleet.Taint("team", "batch")).Nodes[0])
+		}}, want("db db-n4 n4-standard-8 false")},
 		"a pool with other labels": {n4, []func(*world){old, pool("new", "n4-standard-8")}, want("db db-n4 n4-standard-8 false")},
 		"a smaller pool":           {n4, []func(*world){old, pool("new", "n4-standard-2", db)}, want("db db-n4 n4-standard-8 false")},
 		"one successor for two": {n4, []func(*world){pool("a", "n2-standard-4"), pool("b", "n2-standard-8"), pool("new", "n4-standard-8")},

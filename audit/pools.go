@@ -17,12 +17,12 @@ import (
 // notePools records the pools, and each boot disk type that no node has booted from yet.
 func (a *Auditor) notePools(reduced *record.Cluster, index *storage.Index) {
 	for _, pool := range index.Pools {
+		planned := slices.ContainsFunc(index.NewPools, func(added inventory.Pool) bool { return added.Name == pool.Name })
 		reduced.Pools = append(reduced.Pools, record.Pool{
 			Name: pool.Name, Machine: pool.Machine, BootDiskType: pool.BootDiskType, Zones: pool.Zones,
-			Nodes: len(pool.Nodes), Autoscaled: pool.Autoscaled, Taints: pool.Config().Taints, Cordoned: pool.Cordoned(),
+			Nodes: len(pool.Nodes), Autoscaled: pool.Autoscaled, Taints: pool.Config().Taints, Cordoned: pool.Cordoned(), Planned: planned,
 		})
 		if pool.BootDiskType != "" && !pool.FromNodes && !hasBooted(index, pool) {
-			planned := slices.ContainsFunc(index.NewPools, func(added inventory.Pool) bool { return added.Name == pool.Name })
 			reduced.Boots = append(reduced.Boots, record.Boot{
 				Kind: "NodePool", Name: pool.Name, DiskType: pool.BootDiskType, Machine: pool.Machine, Planned: planned,
 			})

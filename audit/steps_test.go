@@ -2,6 +2,7 @@ package audit_test
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,6 +21,7 @@ func TestAPlansSteps(t *testing.T) {
 	old, withPG := pool("db", "n2-standard-8"), func(w *world) { w.pg() }
 	selecting := func(key, value string) map[string]string { return map[string]string{key: value} }
 	const drain = "drain --selector|node-pools delete"
+	inPlace := regexp.MustCompile(`node-pools update db `)
 	for name, test := range map[string]struct {
 		to    string
 		build func(*world)
@@ -34,7 +36,7 @@ func TestAPlansSteps(t *testing.T) {
 				p.Config.MinCpuPlatform = "Intel Ice Lake"
 			}), want("cannot copy.*minCpuPlatform", "create db-n4 .*--disk-type=hyperdisk-balanced", "=us-central1-a,us-central1-b",
 			"--node-labels=role=db --node-taints=for=db:NoSchedule --scopes=a,b", "--num-nodes=1 --enable-autoscaling",
-			"--total-min-nodes=2 --total-max-nodes=9 --location-policy=ANY --service-account=nodes@", "--spot", "Nothing holds it", drain), "update db "},
+			"--total-min-nodes=2 --total-max-nodes=9 --location-policy=ANY --service-account=nodes@", "--spot", "Nothing holds it", drain), "^$"},
 		"smaller machines": {"n4-standard-2", old, want("--num-nodes=4 .*--max-nodes=20"), "^$"},
 		"Local SSD": {"c4", pool("db", "n2-standard-8", func(p *container.NodePool) { p.Config.LocalSsdCount = 2 }),
 			want("c4-standard-8-lssd .*--local-nvme-ssd-block"), "count="},
@@ -78,7 +80,11 @@ func TestAPlansSteps(t *testing.T) {
 			test.build(w)
 			w.plan = &change.MachineTypes{To: test.to}
 			var lines []string
-			for _, step := range w.audit(t).Result.Plan.Clusters[0].StepDetails {
+			r := w.audit(t).Result
+			if i := slices.IndexFunc(commandsOf(r), inPlace.MatchString); i >= 0 {
+				t.Errorf("this changes the old pool: %s", commandsOf(r)[i])
+			}
+			for _, step := range r.Plan.Clusters[0].StepDetails {
 				lines = append(append(append(lines, step.Title), step.Notes...), step.Commands...)
 			}
 			all := strings.Join(lines, "\n")

@@ -104,7 +104,7 @@ func (m MachineTypes) Moves(cluster *inventory.Cluster) (moves []Move, moved []i
 	for _, pool := range pools {
 		targets[pool], taken[pool.Name] = m.target(pool), true
 	}
-	successors := successorsOf(pools, targets)
+	successors := successorsOf(cluster, pools, targets)
 	succeeds := map[*placement.Pool]bool{}
 	for _, next := range successors {
 		succeeds[next] = true

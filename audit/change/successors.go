@@ -27,6 +27,9 @@ func successorName(old, to string, n int) string {
 	return strings.TrimRight(old[:max(0, min(len(old), longestPoolName-len(suffix)))], "-") + suffix
 }
 
+// SuccessorName returns the name that marks a pool as the one that takes over.
+func (m Move) SuccessorName() string { return successorName(m.From.Name, m.To.MachineType, 1) }
+
 // freeName returns the first such name that no pool has, and marks it as taken.
 func freeName(old, to string, taken map[string]bool) string {
 	for n := 1; ; n++ {
@@ -45,19 +48,19 @@ func namedAfter(name, old, to string) bool {
 
 // successorsOf finds the pools that were already made to take over from old ones. Each takes over from one:
 // the pool that it is named after, else one of its size that it is like, else a smaller one.
-func successorsOf(pools []*placement.Pool, targets map[*placement.Pool]string) map[*placement.Pool]*placement.Pool {
+func successorsOf(cluster *inventory.Cluster, pools []*placement.Pool, targets map[*placement.Pool]string) map[*placement.Pool]*placement.Pool {
 	wanted := map[*placement.Pool]inventory.Pool{}
 	for _, pool := range pools {
 		if to := targets[pool]; to != "" && !has(pool, to) && !pool.AutoProvisioned {
 			wanted[pool] = resized(pool, to)
 		}
 	}
-	size := table.Builtin().Size
+	size, stateless := table.Builtin().Size, statelessPools(cluster)
 	byName := func(old, next *placement.Pool) bool { return namedAfter(next.Name, old.Name, targets[old]) }
 	sameSize := func(old, next *placement.Pool) bool {
-		// A taint of its own may be there to keep unmoved workloads off. With labels of its own too, it has another purpose.
+		// A taint of its own may be there to keep unmoved workloads off. With labels or tenants of its own, it has another purpose.
 		return next.Machine.Type == wanted[old].MachineType && isLike(next, old) &&
-			(len(ExtraTaints(old.Pool, next.Pool)) == 0 || maps.Equal(old.Labels, next.Labels))
+			(len(ExtraTaints(old.Pool, next.Pool)) == 0 || maps.Equal(old.Labels, next.Labels) && !stateless[next.Name])
 	}
 	larger := func(old, next *placement.Pool) bool {
 		ownTaint := slices.ContainsFunc(ExtraTaints(old.Pool, next.Pool), func(t corev1.Taint) bool { return t.Key != record.KeepOffKey })
@@ -82,6 +85,21 @@ func successorsOf(pools []*placement.Pool, targets map[*placement.Pool]string) m
 	return successors
 }
 
+// statelessPools tells, for each pool that runs workloads, whether none of them has a claim. No move of data put those there.
+func statelessPools(cluster *inventory.Cluster) map[string]bool {
+	poolOf, stateless := map[string]string{}, map[string]bool{}
+	for _, node := range cluster.Nodes {
+		poolOf[node.Name] = node.Labels[placement.PoolLabel]
+	}
+	for _, pod := range cluster.Pods {
+		if pool := poolOf[pod.Spec.NodeName]; pool != "" && !goesWithNode(pod) {
+			soFar, seen := stateless[pool]
+			stateless[pool] = (soFar || !seen) && len(claimsOf(pod.Namespace, &pod.Spec)) == 0
+		}
+	}
+	return stateless
+}
+
 // isLike reports whether a pool offers what the old one does, apart from its machines.
 func isLike(next, old *placement.Pool) bool {
 	for key, value := range old.Labels {
@@ -94,10 +112,10 @@ func isLike(next, old *placement.Pool) bool {
 		next.Machine.GPU == old.Machine.GPU && (next.LocalSSDs.Total() > 0 || old.LocalSSDs.Total() == 0)
 }
 
-// ExtraTaints returns the taints that a user gave the next pool, and not the old one.
+// ExtraTaints returns the taints that keep pods off the next pool, which a user gave to that and not to the old one.
 func ExtraTaints(old, next inventory.Pool) []corev1.Taint {
 	return without(next.Taints, func(taint corev1.Taint) bool {
-		return placement.OwnedByGKE(taint.Key) ||
+		return placement.OwnedByGKE(taint.Key) || taint.Effect == corev1.TaintEffectPreferNoSchedule ||
 			slices.ContainsFunc(old.Taints, func(own corev1.Taint) bool { return own.MatchTaint(&taint) && own.Value == taint.Value })
 	})
 }

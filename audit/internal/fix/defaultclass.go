@@ -36,9 +36,12 @@ func (f *Fixer) DefaultClass(old *record.DefaultClass, refusing []*placement.Tar
 		Notes: []string{"Pods that should run there then need a toleration."},
 	}
 	for _, pool := range f.cluster.Pools {
-		if slices.ContainsFunc(refusing, func(target *placement.Target) bool { return target.Pool == pool.Name }) {
+		if !pool.Planned && slices.ContainsFunc(refusing, func(target *placement.Target) bool { return target.Pool == pool.Name }) {
 			taint.Commands = append(taint.Commands, f.KeepOff(pool))
 		}
+	}
+	if len(taint.Commands) == 0 {
+		return []result.Fix{fix}
 	}
 	return []result.Fix{fix, taint}
 }

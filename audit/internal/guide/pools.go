@@ -89,6 +89,9 @@ func (g *Guide) open(pool *Pool) {
 		Title: fmt.Sprintf("Take taint %s off pool %s, once all data has moved", words.List(taints), pool.To.Name),
 		Notes: []string{"Pool " + pool.From.Name + " does not have it, so its other pods may not tolerate it."},
 	}
+	if pool.To.Name != pool.SuccessorName() {
+		step.Notes = append(step.Notes, "If that pool is for something else, leave it, create one named "+pool.SuccessorName()+", and plan again.")
+	}
 	if g.Unknown == "" && !slices.ContainsFunc(g.Pools, func(other *Pool) bool { return other.needsHands }) {
 		step.Commands = []string{g.Fixer.SetTaints(pool.To.Name, pool.opened().Taints)}
 	} else {

@@ -192,9 +192,10 @@ func (s *Survey) compare(today, end *storage.Model) {
 
 func (s *Survey) leavingAmong(targets []*placement.Target) []*Pool {
 	var pools []*Pool
+	met := map[*Pool]bool{}
 	for _, target := range targets {
-		if pool := s.leaving[target.Pool]; pool != nil && !slices.Contains(pools, pool) {
-			pools = append(pools, pool)
+		if pool := s.leaving[target.Pool]; pool != nil && !met[pool] {
+			pools, met[pool] = append(pools, pool), true
 		}
 	}
 	return pools

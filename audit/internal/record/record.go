@@ -101,6 +101,8 @@ type Pool struct {
 	Taints []corev1.Taint `json:"taints,omitempty"`
 	// Cordoned holds the zones in which all its nodes are cordoned, and it cannot add one.
 	Cordoned []string `json:"cordoned,omitempty"`
+	// Planned is set for a pool that a change adds or replaces. A command would hit the pool as it is today.
+	Planned bool `json:"-"`
 }
 
 // Serves reports whether the pool is in any of a volume's zones. A volume without zones can be anywhere.
