@@ -38,7 +38,7 @@ func TestAPoolThatCannotMove(t *testing.T) {
 		{"a shape without it", both(bootsAnywhere("p", "n2-standard-8", localSSD), moveTo("c4-standard-8")), unmovable},
 		{"attached GPUs", both(bootsAnywhere("p", "n1-standard-8", gpu), moveTo("n4")), unmovable},
 		{"built-in GPUs", both(bootsAnywhere("p", "g2-standard-8", nil), moveTo("n4")), unmovable},
-		{"no change", bootsAnywhere("p", "n2-standard-8", localSSD), nil},
+		{"no change", bootsAnywhere("p", "n4-standard-8", localSSD), nil},
 	})
 }
 
