@@ -3,6 +3,7 @@
 package warehouse
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -136,6 +137,11 @@ func TestEveryViewAndDocumentedQueryGivesRows(t *testing.T) {
 	var queries []string
 	for _, block := range strings.Split(docs(t), "```sql\n")[1:] {
 		query, _, _ := strings.Cut(block, "```")
+		queries = append(queries, strings.ReplaceAll(query, "PROJECT.DATASET", "ops-prod.audit"))
+	}
+	examples, err := os.ReadFile("../../examples/queries.sql")
+	check(t, err)
+	for query := range strings.SplitSeq(strings.TrimSuffix(string(examples), ";\n"), ";\n") {
 		queries = append(queries, strings.ReplaceAll(query, "PROJECT.DATASET", "ops-prod.audit"))
 	}
 	if len(queries) == 0 {

@@ -1,4 +1,33 @@
-# Which machine series attaches which disk type. docs/compatibility.md explains each field.
+# Which machine series attaches which disk type. Leave out what no source says: it is then unknown.
+#
+# sources gives each source a key. series has a row for each series, and for shapes that differ from theirs,
+# such as c3-metal, a3-ultragpu and n1+gpu. The most specific row counts.
+#
+# In a row:
+#   checked               the month in which its sources were read
+#   disks                 a cell for each disk type
+#   regional_pd           whether it takes regional Persistent Disk; no if left out
+#   limits                attach limits, boot disk included: most, or by size up_to_vcpus. "of" narrows one to a disk type
+#                         or to hyperdisk, and "shape" to a shape. No machine takes over 128
+#   gib_per_vcpu, shapes  sizes, where the type's name does not give them
+#   predefined            its shapes and their vcpus. Without it, any shape passes
+#   custom, local_ssd     whether it has custom shapes; whether Local SSD can be added
+#   arm, accelerators     its architecture; its GPU or TPU models
+#   built_in              every machine has a gpu or a tpu
+#   readiness             it appears in the report's Readiness table
+#
+# In a cell:
+#   support, sources      the answer, and the keys of what it rests on
+#   min_vcpus, below      the smallest machine, and the answer under that; no if left out
+#   created_from          only disks created on or after that day
+#   not_custom            not on custom machine types
+#   not_with_sev          not with AMD SEV
+#   no_boot               not as a boot disk
+#   allowlist             no, except in projects where Google has enabled it
+#   note                  why it is unknown
+#
+# disk_types holds what is true on any machine: min_gib, regional_min_gib, max_gib, boots, always_regional,
+# read_only_many and single_writer.
 sources:
   PD: https://docs.cloud.google.com/compute/docs/disks/persistent-disks
   PDX: https://docs.cloud.google.com/compute/docs/disks/extreme-persistent-disk
