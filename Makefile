@@ -43,14 +43,15 @@ bench:
 docs:
 	go test ./cmd/fleetaudit -run TestChecksPage -update
 
-# One archive a platform, with the manual and the Terraform module.
+# One archive a platform, with the Terraform module, the manual and the files that it links to.
+SHIPPED = README.md CHANGELOG.md CONTRIBUTING.md docs examples deploy/*.tf deploy/*.yaml audit/internal/table/*.yaml
 dist:
 	rm -rf dist
 	@set -e; for platform in $(PLATFORMS); do \
 		name=fleetaudit_$(VERSION)_$${platform%/*}_$${platform#*/}; \
 		echo dist/$$name.tar.gz; \
 		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath $(RELEASE_FLAGS) -o dist/$$name/fleetaudit ./cmd/fleetaudit; \
-		tar -cf - README.md docs deploy/*.tf deploy/*.yaml | tar -xf - -C dist/$$name; \
+		tar -cf - $(SHIPPED) | tar -xf - -C dist/$$name; \
 		tar -czf dist/$$name.tar.gz -C dist $$name; \
 		rm -r dist/$$name; \
 	done

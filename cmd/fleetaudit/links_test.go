@@ -19,7 +19,8 @@ import (
 func TestLinksResolve(t *testing.T) {
 	pages, err := filepath.Glob(root + "/docs/*.md")
 	check(t, err)
-	for _, name := range append(pages, root+"/README.md") {
+	shipped := shippedFiles(t)
+	for _, name := range append(pages, root+"/README.md", root+"/CHANGELOG.md", root+"/CONTRIBUTING.md") {
 		for _, link := range readPage(t, name).links {
 			address, err := url.Parse(link)
 			check(t, err)
@@ -32,11 +33,26 @@ func TestLinksResolve(t *testing.T) {
 			}
 			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s links to %s: there is no such file", name, link)
+			} else if !slices.ContainsFunc(shipped, func(path string) bool { return strings.HasPrefix(filepath.Clean(target), path) }) {
+				t.Errorf("%s links to %s, which the Makefile's SHIPPED lacks", name, link)
 			} else if address.Fragment != "" && !slices.Contains(readPage(t, target).anchors, address.Fragment) {
 				t.Errorf("%s links to %s: there is no such heading", name, link)
 			}
 		}
 	}
+}
+
+// shippedFiles returns the files and folders that make dist puts beside the binary.
+func shippedFiles(t *testing.T) (paths []string) {
+	t.Helper()
+	makefile, err := os.ReadFile(root + "/Makefile")
+	check(t, err)
+	for _, pattern := range strings.Fields(string(regexp.MustCompile(`(?m)^SHIPPED = (.*)$`).FindSubmatch(makefile)[1])) {
+		matches, err := filepath.Glob(filepath.Join(root, pattern))
+		check(t, err)
+		paths = append(paths, matches...)
+	}
+	return paths
 }
 
 type page struct{ links, anchors []string }
