@@ -69,7 +69,7 @@ func (p *Planner) provisioned(volume *record.Volume) table.Speed {
 // move picks the type that surely attaches; then one that needs no pin; then one that is no slower; then the most usual.
 func (p *Planner) move(volume *record.Volume, target Target) Move {
 	t, today, machines := p.cluster.Judge.Table, p.Today(volume), p.machines(volume, target)
-	from := p.disk(volume.Disk, volume.SizeGiB, p.provisioned(volume), t.Cap(volume.Disk.Type, today))
+	from := p.disk(volume.Disk, volume.SizeGiB, p.provisioned(volume), t.Cap(volume.Disk, today))
 	best, bestRank := Move{Volume: volume, From: from}, -1
 	for _, kind := range alternatives(t, volume) {
 		copied := &record.Volume{Disk: kind}
@@ -78,7 +78,7 @@ func (p *Planner) move(volume *record.Volume, target Target) Move {
 			continue
 		}
 		move := Move{Volume: volume, From: from, Unknown: answer == table.Unknown}
-		move.To = p.matching(move, kind, p.limit(kind.Type, p.takingOver(volume, today, target, machines)))
+		move.To = p.matching(move, kind, p.limit(kind, p.takingOver(volume, today, target, machines)))
 		move.Slower = move.To.Below(from.Speed)
 		move.anywhere = p.attachesAll(copied, p.nearest(&record.Volume{Uses: volume.Uses, Zones: volume.Zones}, anyMachine)) == table.Yes
 		rank := 0
@@ -164,7 +164,7 @@ func TypeOn(t *table.Table, diskType string, machine table.Machine) string {
 func (p *Planner) Needed(volume *record.Volume) (has, needed Disk) {
 	settings, machines := p.provisioned(volume), slices.Concat(volume.AttachedTo, p.reach(volume))
 	machines = slices.DeleteFunc(machines, func(machine table.Machine) bool { return p.attach(volume, machine) == table.No })
-	limit := p.limit(volume.Disk.Type, machines)
+	limit := p.limit(volume.Disk, machines)
 	open := slices.ContainsFunc(volume.Uses, func(use record.Use) bool {
 		return p.cluster.Reaches[use.Reach].Open || p.cluster.Reaches[use.Reach].Parked
 	})

@@ -168,10 +168,10 @@ func (p *Planner) Today(volume *record.Volume) table.Machine {
 }
 
 // limit returns the most that any of the machines delivers from a type of disk. It is zero if that is not known of one.
-func (p *Planner) limit(diskType string, machines []table.Machine) table.Speed {
+func (p *Planner) limit(disk table.Disk, machines []table.Machine) table.Speed {
 	var most table.Speed
 	for _, machine := range machines {
-		limit := p.cluster.Judge.Table.Cap(diskType, machine)
+		limit := p.cluster.Judge.Table.Cap(disk, machine)
 		if limit == (table.Speed{}) {
 			return limit
 		}

@@ -121,17 +121,19 @@ func Delivers(diskType string, gib int64, provisioned Speed) Speed {
 }
 
 type capRule struct {
-	Series []string         `yaml:"series"`
-	Shape  string           `yaml:"shape"`
-	Disks  []string         `yaml:"disks"`
-	Steps  map[int][2]int64 `yaml:"steps"`
+	Series   []string         `yaml:"series"`
+	Shape    string           `yaml:"shape"`
+	Disks    []string         `yaml:"disks"`
+	Regional bool             `yaml:"regional"`
+	Steps    map[int][2]int64 `yaml:"steps"`
 }
 
 // Cap returns the most that the machine delivers from disks of the type. Where its size is unknown, that is the largest shape's.
-func (t *Table) Cap(diskType string, m Machine) Speed {
+func (t *Table) Cap(disk Disk, m Machine) Speed {
 	series := m.Series()
 	for _, rule := range t.caps {
-		if !slices.Contains(rule.Series, series) || !slices.Contains(rule.Disks, diskType) || rule.Shape != "" && rule.Shape != m.Shape() {
+		if !slices.Contains(rule.Series, series) || !slices.Contains(rule.Disks, disk.Type) ||
+			rule.Shape != "" && rule.Shape != m.Shape() || rule.Regional && !disk.Regional {
 			continue
 		}
 		var step [2]int64

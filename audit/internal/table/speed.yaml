@@ -5,6 +5,14 @@
 # Persistent Disk, checked 2026-10: https://docs.cloud.google.com/compute/docs/disks/performance
 - {series: [e2], shape: medium, disks: [pd-balanced, pd-ssd], steps: {1: [12000, 200]}}
 - {series: [e2], shape: medium, disks: [pd-standard], steps: {1: [1000, 200]}}
+- series: [n2d]
+  regional: true
+  disks: [pd-balanced]
+  steps: {1: [15000, 240], 8: [15000, 800], 16: [20000, 1200], 32: [50000, 1200], 64: [60000, 1200]}
+- series: [n2d]
+  regional: true
+  disks: [pd-ssd]
+  steps: {1: [15000, 240], 8: [15000, 800], 16: [25000, 1200], 32: [60000, 1200], 64: [70000, 1200]}
 - series: [n1, n2, n2d, e2, t2d, t2a]
   disks: [pd-standard]
   steps: {1: [3000, 240], 8: [5000, 800], 16: [7500, 1200]}

@@ -25,8 +25,25 @@ func TestWhatADiskGetsOnAMachine(t *testing.T) {
 		{Balanced, "n4", 500, Speed{50_000, 1000}, Speed{50_000, 1000}},
 		{"hyperdisk-throughput", "n2-standard-4", 4096, Speed{ThroughputMiB: 300}, Speed{1200, 300}},
 	} {
-		got := Delivers(test.diskType, test.gib, test.provisioned).Within(Builtin().Cap(test.diskType, Machine{Type: test.machine}))
+		got := Delivers(test.diskType, test.gib, test.provisioned).Within(Builtin().Cap(Disk{Type: test.diskType}, Machine{Type: test.machine}))
 		if got != test.want {
+			t.Errorf("%+v: got %v", test, got)
+		}
+	}
+}
+
+func TestN2DGivesLessFromARegionalDisk(t *testing.T) {
+	for _, test := range []struct {
+		disk    Disk
+		machine string
+		iops    int64
+	}{
+		{Disk{Type: "pd-ssd", Regional: true}, "n2d-standard-64", 70_000},
+		{Disk{Type: "pd-balanced", Regional: true}, "n2d-standard-64", 60_000},
+		{Disk{Type: "pd-ssd"}, "n2d-standard-64", 100_000},
+		{Disk{Type: "pd-ssd", Regional: true}, "n2-standard-64", 100_000},
+	} {
+		if got := Builtin().Cap(test.disk, Machine{Type: test.machine}); got.IOPS != test.iops {
 			t.Errorf("%+v: got %v", test, got)
 		}
 	}
