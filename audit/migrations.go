@@ -29,15 +29,17 @@ func (c *conclusion) listMigrations(cluster judged, target migration.Target) res
 	r, own := c.Result, result.ClusterTotal{Place: cluster.Place()}
 	var rows []result.Migration
 	for _, m := range cluster.planner.All(target) {
-		var runbook string
-		if len(m.Blockers) == 0 {
-			runbook = cluster.fixer.Runbook(m)
-		}
+		runbook, byClaim, blockers := cluster.fixer.Runbook(m), m.ByClaim(), slices.Concat(m.Blockers, m.Obstacles())
 		for _, move := range m.Moves {
 			volume := move.Volume
 			row := result.Migration{
 				Place: own.Place, Namespace: volume.Namespace, PersistentVolume: volume.PV,
-				From: move.From.Result(), To: move.To.Result(), Slower: move.Slower, Runbook: runbook, Blockers: m.Blockers,
+				From: move.From.Result(), To: move.To.Result(), Slower: move.Slower, Runbook: runbook, Blockers: blockers,
+			}
+			if len(m.Blockers) > 0 {
+				row.Runbook = ""
+			} else if byClaim {
+				row.Runbook = cluster.fixer.RunbookOfClaim(volume, m.To)
 			}
 			if volume.Kind == "PersistentVolumeClaim" {
 				row.Claim = volume.Name

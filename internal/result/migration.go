@@ -15,7 +15,7 @@ type Migration struct {
 	To Disk `json:"to,omitzero"`
 	// Slower is set when the new disk or machine gives less than the old, for reads.
 	Slower bool `json:"slower,omitempty"`
-	// Runbook is the command that prints the script for the move, unless Blockers holds reasons why there is none.
+	// Runbook is the command that prints the script for the move. Blockers says what must be done first, or why there is none.
 	Runbook  string   `json:"runbook,omitempty"`
 	Blockers []string `json:"blockers,omitempty"`
 }

@@ -68,6 +68,8 @@ func (f *Fixer) moveData(m *migration.Migration, outage bool) result.Fix {
 		fix.Notes = append(fix.Notes, "No script can do this: "+words.List(m.Blockers)+". By hand: stop its pods, wait for the detach, "+
 			"restore a new snapshot as a disk of the new type, and point the workload at that. Keep the old disk until you have checked the data.")
 		return fix
+	case len(m.Obstacles()) > 0:
+		fix.Notes = append(fix.Notes, "The command refuses it as it is. "+strings.Join(m.Obstacles(), ". ")+".")
 	case op != nil && op.Move != "":
 		fix.Title += ", the operator's way"
 		fix.Notes = append(fix.Notes, fmt.Sprintf("Take a backup first. The command gives the patch for %s in %s.",
@@ -79,11 +81,15 @@ func (f *Fixer) moveData(m *migration.Migration, outage bool) result.Fix {
 	return fix
 }
 
+// RunbookOfClaim returns the command that prints the script for one claim.
+func (f *Fixer) RunbookOfClaim(claim *record.Volume, to string) string {
+	return f.Fleetaudit("runbook", "--claim", claim.Namespace+"/"+claim.Name, "--to", to)
+}
+
 // Runbook returns the command that prints the script for a migration.
 func (f *Fixer) Runbook(m *migration.Migration) string {
-	if len(m.Workloads) == 0 || m.Workloads[0].OneClaimEach() {
-		claim := m.Moves[0].Volume
-		return f.Fleetaudit("runbook", "--claim", claim.Namespace+"/"+claim.Name, "--to", m.To)
+	if len(m.Moves) > 0 && m.ByClaim() {
+		return f.RunbookOfClaim(m.Moves[0].Volume, m.To)
 	}
 	if f.namesakes == nil {
 		f.namesakes = map[[2]string]map[string]bool{}

@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
-	"github.com/fleetaudit/fleetaudit/audit/internal/operator"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
@@ -81,7 +80,7 @@ func (s Writer) awaited(step result.Fix, w *record.Workload) result.Fix {
 // MoveStep returns the step that gives a migration's volumes their new type, and whether a script does all of that.
 func (f *Fixer) MoveStep(m *migration.Migration) (step result.Fix, scripted bool) {
 	subject := SubjectOf(m)
-	scripted = len(m.Blockers) == 0 && !slices.ContainsFunc(m.Workloads, needsHands)
+	scripted = len(m.Blockers) == 0 && len(m.Obstacles()) == 0 && !m.OwnWay()
 	if len(m.Moves) > 0 {
 		step = f.moveData(m, false)
 	} else if scripted = scripted && subject.Kind == "StatefulSet" && !slices.ContainsFunc(m.Claims, notInTemplate); scripted {
@@ -100,17 +99,6 @@ func (f *Fixer) MoveStep(m *migration.Migration) (step result.Fix, scripted bool
 
 // notInTemplate reports whether a claim is one that the runbook leaves as it is.
 func notInTemplate(move migration.Move) bool { return move.Volume.Template == "" }
-
-// needsHands reports whether the runbook gives the operator's own way for the workload, or is sure to refuse it.
-func needsHands(w *record.Workload) bool {
-	switch op := operator.Of(w.Owner); {
-	case w.OneClaimEach():
-		return false
-	case w.Owner.Controlled():
-		return op == nil || op.Way != nil || op.Pause == ""
-	}
-	return w.ComputeClass != "" || !slices.Contains([]string{"StatefulSet", "Deployment", "ReplicaSet", "CronJob"}, w.Kind)
-}
 
 // Script returns the commands that save a runbook and run one of its verbs.
 func (s Writer) Script(runbook, mark, verb string) []string {

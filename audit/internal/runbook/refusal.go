@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
-	"github.com/fleetaudit/fleetaudit/audit/internal/operator"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
@@ -43,10 +42,8 @@ func (m *move) unknowns() reasons {
 	for _, w := range m.Workloads {
 		named := validName(w.Name) && (!w.Owner.Controlled() || validName(w.Owner.Name) && (w.Owner.Part == "" || validName(w.Owner.Part)))
 		r.add(!named, "%q or its owner has a name that Kubernetes would not take", w.Name)
-		r.add(w.ComputeClass != "" && !m.Pin.IsZero(),
-			"%s selects ComputeClass %s, beside which GKE takes no pin: select its present machine family instead, and change back after the move", w, w.ComputeClass)
 	}
-	return append(r, m.Blockers...)
+	return slices.Concat(r, m.Obstacles(), m.Blockers)
 }
 
 // unscriptable says why the script could not copy the disks safely.
@@ -57,14 +54,6 @@ func (m *move) unscriptable() reasons {
 	}
 	r.add(len(m.Moves) > mostVolumes, "it has %d volumes, and a script takes %d", len(m.Moves), mostVolumes)
 	for _, w := range m.Workloads {
-		op := operator.Of(w.Owner)
-		switch {
-		case w.Owner.Controlled() && (op == nil || op.Pause == "" || len(m.Workloads) > 1):
-			r.add(true, "%s controls %s and would undo the work: use its own way to move data, or have it remove the workload and keep the claims, "+
-				"and move each with --claim", operator.Name(w.Owner), w.Name)
-		case !slices.Contains([]string{"StatefulSet", "Deployment", "ReplicaSet", "CronJob"}, w.Kind):
-			r.add(true, "%s cannot be stopped and started again: delete it, move each claim with --claim, and create it again", w)
-		}
 		live := m.object(w)
 		r.add(live != nil && live.Spec.NodeName != "", "%s names its node, so no pin can move it: take nodeName out first", w)
 	}

@@ -56,7 +56,7 @@ func (p *Printer) Print(subject Subject, to string) (string, error) {
 		return p.printFromMark(subject, target)
 	}
 	m := p.moveOf(volumes[0], target)
-	if len(m.Workloads) > 0 && ownWay(m.Workloads[0]) {
+	if m.OwnWay() {
 		return p.printSteps(subject, volumes, target)
 	}
 	for _, volume := range volumes {
