@@ -47,13 +47,18 @@ func (w *walker) yaml(input io.Reader) (int, error) {
 	}
 }
 
-// syntaxError finds the line that the parser leaves out: the first, or one with a byte that is not text.
+// syntaxError finds the line that the parser leaves out: the first, an unknown alias's, or one with a byte that is not text.
 func syntaxError(text []byte, err error) (int, error) {
 	cause := strings.TrimPrefix(err.Error(), "yaml: ")
-	if strings.HasPrefix(cause, "line ") || strings.Contains(cause, "anchor") {
+	if strings.HasPrefix(cause, "line ") {
 		return 0, errors.New(cause)
 	}
 	at := bytes.IndexFunc(text, func(r rune) bool { return r == utf8.RuneError || unicode.IsControl(r) && !unicode.IsSpace(r) })
+	// The alias is not quoted, since it may be a password that lacks its quotes.
+	if rest, ok := strings.CutPrefix(cause, "unknown anchor '"); ok {
+		alias, _, _ := strings.Cut(rest, "'")
+		at, cause = bytes.Index(text, []byte("*"+alias)), "a value starts with * and names an unknown anchor: put it in quotes"
+	}
 	return 1 + bytes.Count(text[:max(at, 0)], []byte("\n")), errors.New(cause)
 }
 
