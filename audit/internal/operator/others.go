@@ -11,7 +11,9 @@ import (
 // These speak of storage without asking for any: schemas, quotas, snapshots, policies, and resources of clouds.
 var (
 	neverMount       = []string{"CustomResourceDefinition", "ResourceQuota", "LimitRange", "VolumeSnapshot", "VolumeSnapshotContent"}
-	groupsNeverMount = []string{"kyverno.io", "gatekeeper.sh", "cnrm.cloud.google.com", "gcp.upbound.io", "gcp.m.upbound.io", "velero.io"}
+	groupsNeverMount = []string{
+		"kyverno.io", "gatekeeper.sh", "cnrm.cloud.google.com", "upbound.io", "velero.io", "karpenter.k8s.gcp", "cluster.x-k8s.io",
+	}
 )
 
 // alwaysMount get claims even if their spec says nothing of storage.
@@ -22,8 +24,12 @@ var (
 	// A size counts only in such a section, or under such a name.
 	storageField = regexp.MustCompile(`(?i)storage|volume|persisten|disk`)
 	// These are sizes of a node's own disk or memory.
-	nodeField = regexp.MustCompile(`(?i)^(ephemeral-storage|emptyDir)$`)
+	nodeField = regexp.MustCompile(`(?i)^(ephemeral-storage|emptyDir|bootDisk.*)$`)
 	size      = regexp.MustCompile(`^\d+(\.\d+)?[MGT]i?B?$`)
+	// These name a claim wherever they stand. The next name a claim, a class or a size in such a section.
+	claimName   = regexp.MustCompile(`(?i)existing(claim|pvc)(name)?$|(volumeclaim|pvc)name$`)
+	storageName = regexp.MustCompile(`^(claimName|class|className)$`)
+	sizeInGiB   = regexp.MustCompile(`G(i|iB|ib|B|b)$`)
 )
 
 // AsksForStorage returns the field by which a resource of an unknown kind asks for a claim, or "".
@@ -67,13 +73,27 @@ func storageIn(value any, inStorage bool) []string {
 			}
 			section, _ := inner.(map[string]any)
 			switchedOn := strings.EqualFold(key, "persistence") && section["enabled"] == true
-			if switchedOn || claimField.MatchString(key) && section["enabled"] != false {
+			within := inStorage || storageField.MatchString(key)
+			if switchedOn || claimField.MatchString(key) && section["enabled"] != false || asks(key, inner, within) {
 				return []string{key}
 			}
-			if path := storageIn(inner, inStorage || storageField.MatchString(key)); path != nil {
+			if path := storageIn(inner, within); path != nil {
 				return append([]string{key}, path...)
 			}
 		}
 	}
 	return nil
+}
+
+// asks reports whether a plain field is a sign of a claim by its name.
+func asks(key string, value any, inStorage bool) bool {
+	switch value := value.(type) {
+	case string:
+		return value != "" && (claimName.MatchString(key) || inStorage && storageName.MatchString(key))
+	case float64:
+		return value > 0 && inStorage && sizeInGiB.MatchString(key)
+	case bool:
+		return value && (key == "persistent" || key == "persistence")
+	}
+	return false
 }
