@@ -2,8 +2,10 @@ package change
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,18 +16,21 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
 )
 
+type volumes = []*corev1.PersistentVolume
+
 // bindClaims binds each pending claim to a free volume that fits, as Kubernetes does before it provisions one.
 func (o *overlay) bindClaims() {
-	if o.edited[claimKind] == nil && o.edited[volumeKind] == nil {
+	if o.edited[claimKind] == nil && o.edited[volumeKind] == nil && o.edited[statefulSetKind] == nil {
 		return
 	}
 	free := without(current[*corev1.PersistentVolume](o, volumeKind), func(v *corev1.PersistentVolume) bool {
-		return v.Status.Phase != corev1.VolumeAvailable
+		return !storage.IsFree(v)
 	})
 	if len(free) == 0 {
 		return
 	}
-	defaultClass := storage.DefaultClass(current[*storagev1.StorageClass](o, classKind))
+	classes := current[*storagev1.StorageClass](o, classKind)
+	defaultClass := storage.DefaultClass(classes)
 	for _, pending := range current[*corev1.PersistentVolumeClaim](o, claimKind) {
 		if pending.Status.Phase == corev1.ClaimBound {
 			continue
@@ -39,18 +44,58 @@ func (o *overlay) bindClaims() {
 		if found == nil || o.edited[claimKind][refOf(claimKind, &claim)] == nil && o.edited[volumeKind][refOf(volumeKind, found)] == nil {
 			continue
 		}
-		free = without(free, func(v *corev1.PersistentVolume) bool { return v == found })
-		bound := *found
-		bound.Spec.ClaimRef = &corev1.ObjectReference{Kind: claimKind, Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID}
-		bound.Status.Phase, claim.Status.Phase, claim.Spec.VolumeName = corev1.VolumeBound, corev1.ClaimBound, bound.Name
-		o.set(refOf(volumeKind, &bound), &bound)
-		o.set(refOf(claimKind, &claim), &claim)
+		free = o.bind(&claim, found, free)
 	}
+	for _, set := range current[*appsv1.StatefulSet](o, statefulSetKind) {
+		if o.touched[refOf(statefulSetKind, set)].changed {
+			free = o.bindTemplates(set, classes, free)
+		}
+	}
+}
+
+// bind returns the volumes that are still free.
+func (o *overlay) bind(claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume, free volumes) volumes {
+	bound := *volume
+	bound.Spec.ClaimRef = &corev1.ObjectReference{Kind: claimKind, Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID}
+	bound.Status.Phase, claim.Status.Phase, claim.Spec.VolumeName = corev1.VolumeBound, corev1.ClaimBound, bound.Name
+	o.set(refOf(volumeKind, &bound), &bound)
+	o.set(refOf(claimKind, claim), claim)
+	return without(free, func(v *corev1.PersistentVolume) bool { return v == volume })
+}
+
+// bindTemplates makes the missing claims of the templates that only a free volume can serve, as far as there are any.
+func (o *overlay) bindTemplates(set *appsv1.StatefulSet, classes []*storagev1.StorageClass, free volumes) volumes {
+	first := int(cmp.Or(set.Spec.Ordinals, &appsv1.StatefulSetOrdinals{}).Start)
+	for _, template := range set.Spec.VolumeClaimTemplates {
+		spec := withClaimDefaults(template.Spec)
+		if class := storage.DefaultClass(classes); spec.StorageClassName == nil && class != nil {
+			spec.StorageClassName = &class.Name
+		}
+		named := func(class *storagev1.StorageClass) bool { return class.Name == ptr.Deref(spec.StorageClassName, "") }
+		if spec.Selector == nil && spec.VolumeName == "" && slices.ContainsFunc(classes, named) {
+			continue
+		}
+		for i := range max(int(ptr.Deref(set.Spec.Replicas, 1)), 1) {
+			name := fmt.Sprintf("%s-%s-%d", template.Name, set.Name, first+i)
+			claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: set.Namespace, Name: name}, Spec: spec}
+			ref := refOf(claimKind, claim)
+			if o.find(ref) != nil || o.edited[claimKind][ref] != nil {
+				continue
+			}
+			found := match(claim, free)
+			if found == nil {
+				break
+			}
+			free = o.bind(claim, found, free)
+			o.touched[ref] = touch{part: o.touched[refOf(statefulSetKind, set)].part, changed: true, isNew: true}
+		}
+	}
+	return free
 }
 
 // match returns the volume that is kept for the claim, or else the smallest that fits it.
 // The binder's own function would link all of client-go.
-func match(claim *corev1.PersistentVolumeClaim, free []*corev1.PersistentVolume) (best *corev1.PersistentVolume) {
+func match(claim *corev1.PersistentVolumeClaim, free volumes) (best *corev1.PersistentVolume) {
 	spec := withClaimDefaults(claim.Spec)
 	selector, err := metav1.LabelSelectorAsSelector(cmp.Or(spec.Selector, &metav1.LabelSelector{}))
 	for _, v := range free {

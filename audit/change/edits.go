@@ -158,6 +158,13 @@ func (e *Edits) Unknowns() []result.Unknown {
 			unknowns = append(unknowns, part.unknown(record.PlaceOf(part.Cluster), reason, "Bring the cluster into scope, with --project or --cluster."))
 		}
 	}
+	// A cluster that is replaced has two parts for itself, and for each pool that it keeps.
+	told := map[result.Unknown]bool{}
+	unknowns = slices.DeleteFunc(unknowns, func(u result.Unknown) bool {
+		again := told[u]
+		told[u] = true
+		return again
+	})
 	slices.SortStableFunc(unknowns, func(a, b result.Unknown) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Address, b.Address), a.Compare(b.Place))
 	})

@@ -116,7 +116,10 @@ func (c cause) fixes(f *result.Finding) []result.Fix {
 		}
 	}
 	switch {
-	case c.pool == "" || f.Workload == "":
+	case f.Workload == "":
+	case c.pool == "" && c.Kind == PoolKind && len(f.NodePools) == 0:
+		fixes = append(fixes, result.Fix{Title: "Leave pool " + c.Name + " as it is until the workload has another", Commands: []string{}})
+	case c.pool == "":
 	case c.newPool:
 		fixes = append(fixes, result.Fix{Title: "Give pool " + c.pool + " a taint that the workload does not tolerate", Commands: []string{}})
 	default:

@@ -20,11 +20,16 @@ func (set SetPool) apply(o *overlay, part *Edit) {
 	}
 	pool := set(today)
 	pool.Name = part.Name
-	// A pool that is declared as it is keeps its nodes.
-	if today == nil || !equality.Semantic.DeepEqual(*today, pool) {
+	switch {
+	case today != nil && getsNodes(today) && !getsNodes(&pool):
+		// Left as a parked pool, it would count as one that someone may still resize.
+		o.changePools(part, RemovePool(o.cluster, pool.Name))
+	case today == nil || !equality.Semantic.DeepEqual(*today, pool): // A pool that is declared as it is keeps its nodes.
 		o.changePools(part, AddPool(o.cluster, pool))
 	}
 }
+
+func getsNodes(pool *inventory.Pool) bool { return pool.Autoscaled || pool.InitialNodes > 0 }
 
 func (a Alter) apply(o *overlay, part *Edit) {
 	after, unknowns := a.Apply(o.cluster)

@@ -160,7 +160,7 @@ func TestCheckTerraformPools(t *testing.T) {
 			s.pg.Spec.Tolerations = []corev1.Toleration{{Key: "by-hand", Operator: corev1.TolerationOpExists}}
 		}, untaint, list(fmt.Sprintf(oneMore, "spare"))},
 		{"a resize", nil, resize(3), nil},
-		{"a resize to nothing", nil, resize(0), list("unknown PersistentVolumeClaim data-pg-0 #old")},
+		{"a resize to nothing", nil, resize(0), list(stranded("old"))},
 		{"other zones", nil, tfPlan("", tfChange(tfPool, "old", "update", "before: "+poolValues("old", n2, "node_locations: [us-central1-a]")+
 			", after: "+poolValues("old", n2, "node_locations: [us-central1-b]"))), list(stranded("old"))},
 		{"GPUs that the series lacks", nil, tfPlan("", newPool(n4+", guest_accelerator: [{type: nvidia-tesla-t4, count: 1}]", "")),
@@ -194,6 +194,8 @@ func TestCheckTerraformUnknowns(t *testing.T) {
 		{"from a variable that is null", nil, tfPlan("variables: {disk: {}}, "+diskFrom("var.disk"), choice, noDisk), nil},
 		{"from a local, with nothing pending", nil, tfPlan(diskFrom("local.disk"), noDisk), nil},
 		{"from a local, with something pending", nil, tfPlan(pendingInput+diskFrom("local.disk"), choice, noDisk), unknown},
+		{"from a local, with only the pool itself pending", nil,
+			tfPlan("relevant_attributes: [{resource: "+tfPool+".next, attribute: []}], "+diskFrom("local.disk"), noDisk), nil},
 		{"in a dynamic block", nil, tfPlan(pendingInput+configured(""), choice, noDisk), unknown},
 		{"a module's default", nil, inModule(""), nil},
 		{"a module's argument", nil, inModule("disk: {references: [terraform_data.choice.output]}"), unknown},
@@ -239,6 +241,9 @@ func TestCheckTerraformClusters(t *testing.T) {
 		{"a pool of it, by its name", nil, tfPlan("", fresh(""), strings.Replace(newPool(n4, ""), "main", "fresh", 1)), nil},
 		{"deleted with its disks", nil, tfPlan("", tfChange(tfCluster, "main", "delete", "before: "+main), oldPool("delete", "")),
 			list("unknown Cluster main #main")},
+		{"replaced, and out of scope", nil,
+			tfPlan("", strings.ReplaceAll(tfChange(tfCluster, "main", "delete, create", "before: "+main+", after: "+main), "main", "far")),
+			list("unknown Cluster far #far", "unknown NodePool default-pool #far")},
 		{"replaced", nil, tfPlan("", tfChange(tfCluster, "main", "delete, create", "before: "+main+", after: "+main)),
 			list("unknown Cluster main #main")},
 	})

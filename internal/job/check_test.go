@@ -178,6 +178,20 @@ func TestCheckManifests(t *testing.T) {
 	})
 }
 
+func TestCheckBindsATemplateToAFreeVolume(t *testing.T) {
+	disk := func(s *shop) { s.Project.Disk("legacy", "pd-ssd", 10, "us-central1-a") }
+	volume := object("v1", "PersistentVolume", "legacy", "spec: {storageClassName: manual, capacity: {storage: 10Gi}, "+
+		"accessModes: [ReadWriteOnce], csi: {driver: pd.csi.storage.gke.io, volumeHandle: projects/shop-prod/zones/us-central1-a/disks/legacy}}")
+	pinned := statefulSet("kv", "manual", on("n2"))
+	tryAll(t, []trial{
+		{"that attaches", disk, list(volume, pinned), nil},
+		{"that does not", disk, list(volume, statefulSet("kv", "manual", "")),
+			list("high disk-pool-incompatible PersistentVolumeClaim data-kv-0 new #2")},
+		{"with none left for a second replica", disk, list(volume, strings.Replace(pinned, "spec: {", "spec: {replicas: 2, ", 1)),
+			list("high claim-unprovisionable StatefulSet kv #2")},
+	})
+}
+
 func TestCheckOperators(t *testing.T) {
 	livePostgres := func(s *shop) { s.operated("postgresql.cnpg.io/v1", "Cluster", "ledger", "ledger-2", nil, "ledger-2") }
 	search := func(sets string) string {
@@ -246,6 +260,13 @@ func TestCheckConfigConnector(t *testing.T) {
 			list("high volume-stranded PersistentVolumeClaim data-pg-0 #2 endangers shop/data-pg-0")},
 		{"a series that the table lacks", func(s *shop) { s.pg.Spec.NodeSelector = map[string]string{"cloud.google.com/gke-nodepool": "old"} },
 			list(nodePool("old", "main", "machineType: y9-standard-8")), list("unknown PersistentVolumeClaim data-pg-0 #1")},
+		{"a pool that is made again loses the taint that its spec lacks", func(s *shop) {
+			s.Pool("spare", "n2-standard-8", 1, fleet.Taint("own", "x"))
+			unpin(s)
+		}, list(nodePool("spare", "main", "machineType: c4-standard-8")),
+			list("high disk-pool-incompatible PersistentVolumeClaim data-pg-0 new,spare #1 endangers shop/data-pg-0 was high")},
+		{"Local SSD that the series lacks", nil, list(nodePool("next", "main", "machineType: n4-standard-8, localSsdCount: 1")),
+			list("high pool-unmovable NodePool next next #1")},
 		{"a cluster out of scope", nil, list(nodePool("next", "other", "machineType: n4-standard-8")), list("unknown NodePool next #1")},
 		{"a cluster that goes by another name", nil, list(nodePool("next", "prod", "machineType: n2-standard-8"),
 			object("container.cnrm.cloud.google.com/v1beta1", "ContainerCluster", "prod", "spec: {resourceID: main}")), nil},

@@ -61,6 +61,17 @@ type nodeConfig struct {
 		Enabled bool   `json:"enabled"`
 		Type    string `json:"confidentialInstanceType"`
 	} `json:"confidentialNodes"`
+	WorkloadMetadata struct {
+		Mode string `json:"mode"`
+	} `json:"workloadMetadataConfig"`
+	localSSDs
+	Ephemeral       localSSDs `json:"ephemeralStorageLocalSsdConfig"`
+	LegacyEphemeral localSSDs `json:"ephemeralStorageConfig"`
+	NVMeBlock       localSSDs `json:"localNvmeSsdBlockConfig"`
+}
+
+type localSSDs struct {
+	Count int64 `json:"localSsdCount"`
 }
 
 // poolOf is a pool whose cluster is known by the name of its ContainerCluster.
@@ -109,11 +120,18 @@ func (r *reader) nameClusters() {
 // pool lays the spec over today's pool, since Config Connector leaves alone what a spec does not set.
 func (p *containerNodePool) pool(today *inventory.Pool) inventory.Pool {
 	spec, config := &p.Spec, &p.Spec.NodeConfig
-	pool := *cmp.Or(today, &inventory.Pool{MachineType: change.DefaultMachineType, InitialNodes: 1})
-	if machine := strings.ToLower(config.MachineType); machine != "" && machine != pool.MachineType {
-		// The field is immutable, so the pool is made again, and GKE picks a boot disk that fits.
-		pool.MachineType, pool.BootDiskType, pool.Accelerators = machine, "", nil
+	machine := strings.ToLower(config.MachineType)
+	if today != nil && machine != "" && machine != today.MachineType {
+		today = nil // The field is immutable, so the pool is made again from its spec alone.
 	}
+	// The metadata server is the default wherever a workload can depend on it.
+	pool := *cmp.Or(today, &inventory.Pool{MachineType: cmp.Or(machine, change.DefaultMachineType), InitialNodes: 1, MetadataServer: true})
+	if mode := config.WorkloadMetadata.Mode; mode != "" {
+		pool.MetadataServer = mode != "GCE_METADATA"
+	}
+	pool.LocalSSDs = cmp.Or(inventory.LocalSSDs{
+		SCSI: config.Count, Ephemeral: cmp.Or(config.Ephemeral.Count, config.LegacyEphemeral.Count), NVMeBlock: config.NVMeBlock.Count,
+	}, pool.LocalSSDs)
 	pool.BootDiskType, pool.ImageType = cmp.Or(config.DiskType, pool.BootDiskType), cmp.Or(config.ImageType, pool.ImageType)
 	pool.Spot, pool.Preemptible = *cmp.Or(config.Spot, &pool.Spot), *cmp.Or(config.Preemptible, &pool.Preemptible)
 	pool.Sandbox = cmp.Or(strings.ToLower(config.Sandbox.Type), pool.Sandbox)

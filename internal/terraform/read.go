@@ -56,7 +56,7 @@ type reader struct {
 	instances map[string][]*resource
 	pendingAt map[[2]string]bool
 
-	inputsPending bool
+	pendingInputs map[string]bool
 	// made holds the clusters that are created or replaced, and gone those that are only deleted.
 	made []*resource
 	gone []inventory.ClusterKey
@@ -93,7 +93,7 @@ func newReader(into *change.Edits, file string, p *plan) *reader {
 		}
 	}
 	r.addData(p.Prior.Values.RootModule)
-	r.inputsPending = r.anyInputPending()
+	r.pendingInputs = r.findPendingInputs()
 	return r
 }
 

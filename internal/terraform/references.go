@@ -52,20 +52,31 @@ func (r *reader) addModule(m *module) {
 	}
 }
 
-// anyInputPending reports whether a value that the plan's changes depend on is unknown.
-func (r *reader) anyInputPending() bool {
+// findPendingInputs returns the resources with an unknown value that the plan's changes depend on.
+func (r *reader) findPendingInputs() map[string]bool {
+	inputs := map[string]bool{}
 	if r.plan.Relevant == nil { // Terraform lists them from 1.2 on.
-		return slices.ContainsFunc(r.plan.Changes, func(c *tfjson.ResourceChange) bool {
-			return c.Type != poolType && c.Type != clusterType && marked(c.Change.AfterUnknown)
-		})
+		for _, c := range r.plan.Changes {
+			if c.Type != poolType && c.Type != clusterType && marked(c.Change.AfterUnknown) {
+				inputs[withoutKeys(c.Address)] = true
+			}
+		}
 	}
-	return slices.ContainsFunc(r.plan.Relevant, func(input tfjson.ResourceAttribute) bool {
+	for _, input := range r.plan.Relevant {
 		var attribute string
 		if len(input.Attribute) > 0 {
 			_ = json.Unmarshal(input.Attribute[0], &attribute) // Without a name, the whole resource counts.
 		}
-		return r.isPending(withoutKeys(input.Resource), attribute)
-	})
+		if address := withoutKeys(input.Resource); r.isPending(address, attribute) {
+			inputs[address] = true
+		}
+	}
+	return inputs
+}
+
+// mayAwaitInput leaves out the resource itself, which a module's outputs refer to, but which cannot be its own input.
+func (res *resource) mayAwaitInput() bool {
+	return len(res.pendingInputs) > 1 || len(res.pendingInputs) == 1 && !res.pendingInputs[withoutKeys(res.Address)]
 }
 
 // isPending reports whether an attribute, or with none any attribute, is unknown in an instance of a resource.

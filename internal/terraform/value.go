@@ -176,7 +176,7 @@ func (v value) source() certainty {
 // awaited is pending for an attribute that GKE fills in.
 func (v value) awaited() bool {
 	source := v.source()
-	return source == pending || source == untraced && v.of.inputsPending
+	return source == pending || source == untraced && v.of.mayAwaitInput()
 }
 
 func expression(e *tfjson.Expression) tfjson.ExpressionData {

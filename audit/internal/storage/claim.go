@@ -63,6 +63,11 @@ func (x *Index) PVOf(claim *corev1.PersistentVolumeClaim) *PV {
 // PV returns the named Compute Engine volume, or nil.
 func (x *Index) PV(name string) *PV { return x.pvs[name] }
 
+// IsFree reports whether a volume waits for a claim.
+func IsFree(volume *corev1.PersistentVolume) bool {
+	return volume.DeletionTimestamp == nil && (volume.Spec.ClaimRef == nil || volume.Status.Phase == corev1.VolumeAvailable)
+}
+
 // HasFreeVolume reports whether a volume of the request's class waits for a claim, or for this one.
 // With fitting, it must also have the size, modes and labels that the request asks for.
 func (x *Index) HasFreeVolume(r Request, fitting bool) bool {

@@ -125,7 +125,7 @@ func NewIndex(cluster *inventory.Cluster, t *table.Table) *Index {
 		if claim := volume.Spec.ClaimRef; claim != nil && volume.Status.Phase != corev1.VolumeReleased {
 			x.bound[name{claim.Namespace, claim.Name}] = true
 		}
-		if phase := volume.Status.Phase; volume.DeletionTimestamp == nil && (volume.Spec.ClaimRef == nil || phase == corev1.VolumeAvailable) {
+		if IsFree(volume) {
 			class := cmp.Or(volume.Annotations[corev1.BetaStorageClassAnnotation], volume.Spec.StorageClassName)
 			x.free[class] = append(x.free[class], volume)
 		}
