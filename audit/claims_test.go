@@ -83,6 +83,9 @@ func TestClaimsThatGetNoDisk(t *testing.T) {
 	iops := func(value string) func(*world, asking) {
 		return func(_ *world, c asking) { c.class.Parameters["provisioned-iops-on-create"] = value }
 	}
+	throughput := func(value string) func(*world, asking) {
+		return func(_ *world, c asking) { c.class.Parameters["provisioned-throughput-on-create"] = value }
+	}
 	regional := func(edit func(*world, asking)) func(*world) {
 		return func(w *world) {
 			claim := asking{w.PendingClaim("shop", "data", "ha", "10Gi"), w.Class("ha", "pd-ssd")}
@@ -127,6 +130,8 @@ func TestClaimsThatGetNoDisk(t *testing.T) {
 			iops("7000")(w, c)
 			c.Spec.VolumeAttributesClassName = new("slow")
 		}), nil},
+		{"too much throughput", pending("hyperdisk-balanced", throughput("1251Mi")), refused},
+		{"the most throughput", pending("hyperdisk-balanced", throughput("1250Mi")), nil},
 		{"regional, in one zone", regional(func(*world, asking) {}), refused},
 		{"regional, in two", regional(func(w *world, _ asking) { w.Pool("b", "n2-standard-4", 0, fleet.Zones("us-central1-b")) }), nil},
 		{"regional, in two that the class names", regional(func(_ *world, c asking) {
@@ -136,6 +141,10 @@ func TestClaimsThatGetNoDisk(t *testing.T) {
 		}), nil},
 		{"a clone into another type", pending("hyperdisk-balanced", from("PersistentVolumeClaim", "pd-ssd")), refused},
 		{"a clone into its own type", pending("pd-ssd", from("PersistentVolumeClaim", "pd-ssd")), nil},
+		{"a clone that is smaller", pending("pd-ssd", func(w *world, c asking) {
+			from("PersistentVolumeClaim", "pd-ssd")(w, c)
+			c.Spec.Resources.Requests[corev1.ResourceStorage] = resource.MustParse("9Gi")
+		}), refused},
 		{"a snapshot into another type", pending("hyperdisk-balanced", from("VolumeSnapshot", "pd-ssd")), nil},
 		{"the driver is off", pending("pd-ssd", func(w *world, c asking) {
 			off(w, c)
@@ -151,6 +160,8 @@ func TestClaimsThatGetNoDisk(t *testing.T) {
 		{"the volume that the selector means", "claim-unprovisionable",
 			pending("pd-ssd", func(w *world, c asking) { selects(w, c); free(w, "", map[string]string{"use": "db"}) }),
 			[]string{"patch pv", `"storageClassName":"fast"`}, []string{"delete"}},
+		{"a snapshot in place of the clone", "claim-unprovisionable", pending("hyperdisk-balanced", from("PersistentVolumeClaim", "pd-ssd")),
+			[]string{`"kind":"VolumeSnapshotClass"`, `"dataSourceRef":{"apiGroup":"snapshot.storage.k8s.io"`}, nil},
 		{"the selector goes", "claim-unprovisionable", pending("pd-ssd", selects), []string{`"selector":null`}, nil},
 	})
 }
@@ -197,6 +208,9 @@ func TestStuckClaims(t *testing.T) {
 			[]string{"add-iam-policy-binding " + key}, []string{"binding projects/other"}},
 		{"a disabled key", "claim-stuck", failing("Cloud KMS error: the key is not enabled, current state is: DISABLED", asIs),
 			[]string{"versions enable --key=disks"}, nil},
+		{"a bad parameter", "claim-stuck", failing("failed to extract parameters: parameters contains invalid option", asIs),
+			[]string{"a setting that is refused", "Ask for a plain"}, nil},
+		{"an unknown error", "claim-stuck", failing("Internal error", asIs), []string{"= Pending &&"}, []string{"get events"}},
 		{"a resize", "claim-stuck", growing("10Gi"), []string{"--size=10GB --provisioned-iops=3000"}, nil},
 	})
 }

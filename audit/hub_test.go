@@ -84,3 +84,11 @@ func TestAClaimWhoseWorkloadsWereNotListedIsUnknown(t *testing.T) {
 		}
 	}
 }
+
+func TestAnIdleClaimInAnotherZone(t *testing.T) {
+	away := hub(func(w *world, login func(string) *fleet.Workload) {
+		login("ada")
+		w.Volume("lab", "claim-cy", "pd-ssd", fleet.InZone(zoneB)).Claim.Labels = hubLabels("singleuser-storage")
+	})
+	listen(t, []saying{{"names the chart's values", "volume-stranded", away, []string{"claim-cy", "singleuser.nodeSelector"}, nil}})
+}

@@ -130,6 +130,13 @@ func TestALabelSetByHandIsFixedOnlyByDeclaringIt(t *testing.T) {
 	}
 }
 
+func TestAPoolCannotDeclareARole(t *testing.T) {
+	listen(t, []saying{{
+		"so the workload selects the pool", "placement-set-by-hand", handLabelled("node-role.kubernetes.io/db", nil),
+		[]string{"cloud.google.com/gke-nodepool"}, []string{"--node-labels"},
+	}})
+}
+
 func TestBootDiskOfAPoolWithNodes(t *testing.T) {
 	running := func(machineType string, edit func(*container.NodeConfig)) func(*world) {
 		return func(w *world) { edit(w.Pool("p", machineType, 2).API.Config) }

@@ -1,6 +1,7 @@
 package audit_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -170,4 +171,53 @@ func TestClassesThatBindEarly(t *testing.T) {
 	})
 	listen(t, []saying{{"the cause of a stranded disk", "volume-stranded", early(asIs, fleet.InZone(zoneB)),
 		[]string{"Immediate", "WaitForFirstConsumer"}, nil}})
+}
+
+func TestAPodWhoseNodeDoesNotCome(t *testing.T) {
+	const byVolume = "1 node(s) had volume node affinity conflict"
+	waits := func(since time.Duration, message string, nodes int, edit ...func(*world, *fleet.Workload)) func(*world) {
+		return func(w *world) {
+			w.Pool("a", "n2-standard-4", 1)
+			w.Pool("b", "n2-standard-4", nodes, fleet.Zones(zoneB))
+			pg := w.StatefulSet("db", "pg", "pd-ssd", fleet.InZone(zoneB))
+			pg.Unschedulable(since).Status.Conditions[0].Message = message
+			for _, each := range edit {
+				each(w, pg)
+			}
+		}
+	}
+	cordoned := waits(time.Hour, byVolume, 1, func(w *world, _ *fleet.Workload) { w.Nodes()[1].Object.Spec.Unschedulable = true })
+	elsewhere := both(waits(time.Minute, "", 0, func(_ *world, pg *fleet.Workload) {
+		selecting(corev1.LabelTopologyZone, "us-central1-a")(pg.Spec)
+	}), onAutopilot)
+	stranded := want("volume-stranded data-pg-0 high")
+	play(t, []scenario{
+		{"the pool stays empty", waits(time.Hour, byVolume, 0), stranded},
+		{"in newer words", waits(time.Hour, "1 node(s) didn't match PersistentVolume's node affinity", 0), stranded},
+		{"on Autopilot", both(waits(time.Hour, byVolume, 0), onAutopilot), stranded},
+		{"the only node is cordoned", cordoned, stranded},
+		{"it asks Autopilot for another zone", elsewhere, stranded},
+		{"a node may yet come", waits(time.Minute, byVolume, 0), nil},
+		{"a node is there, and is full", waits(time.Hour, "1 Insufficient cpu, "+byVolume, 1), nil},
+		{"no volume is blamed", waits(time.Hour, "1 Insufficient cpu", 0), nil},
+		{"nodes unread", without(waits(time.Hour, byVolume, 0), inventory.Nodes), nil},
+	})
+	listen(t, []saying{
+		{"an empty pool", "volume-stranded", waits(time.Hour, byVolume, 0),
+			[]string{`"broken_now":true`, "--node-pool=b --num-nodes=1", "Copy the disk"}, []string{"node-pools"}},
+		{"a cordon", "volume-stranded", cordoned, []string{"uncordon"}, []string{"resize"}},
+		{"another zone", "volume-stranded", elsewhere, []string{"asks for us-central1-a", "Copy the disk"}, []string{"node-pools"}},
+	})
+}
+
+func TestAHandleThatNamesTheWrongPlace(t *testing.T) {
+	for _, place := range []string{"us-central1", zoneB} {
+		wrong := func(w *world) {
+			w.Pool("p", "n2-standard-4", 1, twoZones)
+			source := w.pg().Volumes[0].PV.Spec.CSI
+			source.VolumeHandle = strings.Replace(source.VolumeHandle, "us-central1-a", place, 1)
+		}
+		play(t, []scenario{{place, wrong, want("disk-missing PersistentVolume low")}})
+		listen(t, []saying{{place, "disk-missing", wrong, []string{"with the handle projects/shop/zones/us-central1-a/"}, []string{"snapshots"}}})
+	}
 }

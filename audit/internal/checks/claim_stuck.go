@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/diskerror"
 	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
@@ -122,20 +123,52 @@ func stuckCause(p *ObjectPass, claim *corev1.PersistentVolumeClaim, volume *reco
 			return fmt.Sprintf("a disk of that size needs at least %d IOPS", least), fixes
 		}
 	}
-	retry := result.Fix{
-		Title:    "Remove the cause that the error names. The driver then tries again by itself",
-		Notes:    []string{"The claim's events show whether it has worked."},
-		Commands: []string{p.Kubectl(claim.Namespace, "get", "events", "--field-selector", "involvedObject.name="+claim.Name)},
+	if claim.Spec.VolumeName != "" {
+		return "the driver keeps failing", []result.Fix{growFix(p, claim, volume, wanted)}
 	}
-	var fixes []result.Fix
+	cause, again := "the driver keeps failing", result.Fix{
+		Title:    "Make the claim again, so that its pod can be tried on another node and in another zone",
+		Notes:    []string{"The claim holds no data yet. The driver also tries again by itself, and succeeds once what the error names is gone."},
+		Commands: p.Remake(volume, func(*fix.ClaimChange) {}),
+	}
+	if diskerror.Stockout(message) {
+		cause = "the zone has no capacity for its disk type"
+	}
+	if class := p.Class(volume.Class); class.MakesDisks() && diskerror.BadParameter(message) {
+		diskType := volume.Disk.Type
+		if _, known := p.Table.DiskTypes[diskType]; !known {
+			diskType = diskTypeInReach(p, volume)
+		}
+		return "its class has a setting that is refused",
+			[]result.Fix{otherType(p, request{storage.Request{Volume: volume}, class}, "Ask for a plain, zonal "+diskType+" class", diskType)}
+	}
+	fixes := []result.Fix{again}
 	if other := p.DefaultClass(); volume.Future && other != "" && other != volume.Class {
 		fixes = append(fixes, p.AskAgain("Or ask for the default class, "+other, volume, fix.ClaimChange{Class: other}))
 	}
-	if diskerror.Stockout(message) {
-		retry.Title = "Wait for capacity, since the driver tries again by itself"
-		return "the zone has no capacity for its disk type", append([]result.Fix{retry}, fixes...)
+	return cause, fixes
+}
+
+// growFix is for a resize whose error is not a known one.
+func growFix(p *ObjectPass, claim *corev1.PersistentVolumeClaim, volume *record.Volume, wantedGiB int64) result.Fix {
+	if storage.Located(volume.Ref) && volume.SizeGiB < wantedGiB {
+		return result.Fix{
+			Title:    "Grow the disk directly",
+			Notes:    []string{"The resizer's next try then finds it grown. If Compute Engine refuses, it says what the disk lacks."},
+			Commands: []string{shell.Compute("disks resize", volume.Ref, fmt.Sprintf("--size=%dGB", wantedGiB))},
+		}
 	}
-	return "the driver keeps failing", append([]result.Fix{retry}, fixes...)
+	restart := result.Fix{
+		Title: "Restart the pod that uses it, since the file system is grown when it is mounted",
+		Notes: []string{"If the volume itself has not grown, its driver must first get past the error."},
+	}
+	for _, pod := range p.PodsOf(claim.Namespace, claim.Name) {
+		// Nothing would bring a bare pod back.
+		if metav1.GetControllerOfNoCopy(pod) != nil && len(restart.Commands) < mostSharers {
+			restart.Commands = append(restart.Commands, p.Kubectl(claim.Namespace, "delete", "pod", shell.Name(pod.Name)))
+		}
+	}
+	return restart
 }
 
 // diskQuotas gives Cloud Quotas' id for each metric that counts GiB in a region.

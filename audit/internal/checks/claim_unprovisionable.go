@@ -1,9 +1,11 @@
 package checks
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -13,6 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
+	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
@@ -42,7 +45,9 @@ type request struct {
 
 // obstacles are the reasons why a class that exists makes no disk, in the order in which a claim meets them.
 // Each returns "" when it does not apply.
-var obstacles = []func(*ObjectPass, request) (string, []result.Fix){driverOff, hasSelector, badSize, badMode, oneZone, badClone, tooManyIOPS}
+var obstacles = []func(*ObjectPass, request) (string, []result.Fix){
+	driverOff, hasSelector, badSize, badMode, oneZone, badClone, smallClone, tooManyIOPS, tooMuchThroughput,
+}
 
 func findUnprovisionable(p *ObjectPass) {
 	model := p.Model()
@@ -231,10 +236,35 @@ func badClone(p *ObjectPass, r request) (string, []result.Fix) {
 	if source == nil || source.Type.Type == "" || slices.Contains(r.class.Types, source.Type.Type) {
 		return "", nil
 	}
-	same := otherType(p, r, "Clone it as "+source.Type.Type, source.Type.Type)
-	same.Notes = append(same.Notes, "To change the type, take a VolumeSnapshot of the source, and name that as the claim's dataSource.")
+	fixes := []result.Fix{p.FromSnapshot(r.Volume, source.Claim.Name)}
+	if !refusedInReach(p, r.Volume, source.Type) {
+		fixes = append(fixes, otherType(p, r, "Or clone it as "+source.Type.Type, source.Type.Type))
+	}
 	return fmt.Sprintf("it clones the %s volume %s into %s, and a clone keeps its source's type",
-		source.Type.Type, source.Claim.Name, strings.Join(r.class.Types, " or ")), []result.Fix{same}
+		source.Type.Type, source.Claim.Name, strings.Join(r.class.Types, " or ")), fixes
+}
+
+// refusedInReach reports whether a volume's users can land on a machine that does not attach a kind of disk.
+func refusedInReach(p *ObjectPass, volume *record.Volume, disk table.Disk) bool {
+	return slices.ContainsFunc(volume.Uses, func(use record.Use) bool {
+		return slices.ContainsFunc(p.Model().Storage.Reaches[use.Reach].Targets,
+			func(target *placement.Target) bool { return p.Table.Attach(disk, target.Machine).Answer == table.No })
+	})
+}
+
+// smallClone compares the two requests, as the provisioner does.
+func smallClone(p *ObjectPass, r request) (string, []result.Fix) {
+	source := cloneSource(p, r.Namespace, r.Spec)
+	if source == nil || r.SizeGiB == 0 {
+		return "", nil
+	}
+	size := source.Claim.Spec.Resources.Requests.Storage()
+	if r.Spec.Resources.Requests.Storage().Cmp(*size) >= 0 {
+		return "", nil
+	}
+	gib := storage.WholeGiB(size)
+	return fmt.Sprintf("it clones %s, and asks for less than that claim's %s", source.Claim.Name, size),
+		[]result.Fix{p.AskAgain(fmt.Sprintf("Ask for %d GiB", gib), r.Volume, fix.Sized(gib))}
 }
 
 // tooManyIOPS spares a claim with a VolumeAttributesClass, which overrides its class's figure.
@@ -252,6 +282,16 @@ func tooManyIOPS(p *ObjectPass, r request) (string, []result.Fix) {
 		fixes = append(fixes, p.AskAgain(fmt.Sprintf("Or ask for %d GiB", enough), r.Volume, fix.Sized(enough)))
 	}
 	return fmt.Sprintf("its class fixes %d IOPS, and %d GiB of %s take at most %d", r.class.IOPS, r.SizeGiB, r.Disk, most), fixes
+}
+
+// tooMuchThroughput goes by the class's IOPS, or by the most that the size takes.
+func tooMuchThroughput(p *ObjectPass, r request) (string, []result.Fix) {
+	_, most := table.Range(r.Disk.Type, r.SizeGiB, cmp.Or(r.class.IOPS, math.MaxInt32))
+	if most.ThroughputMiB == 0 || r.class.ThroughputMiB <= most.ThroughputMiB || ptr.Deref(r.Spec.VolumeAttributesClassName, "") != "" {
+		return "", nil
+	}
+	return fmt.Sprintf("its class fixes %d MiB/s, and such a %s disk of %d GiB takes at most %d", r.class.ThroughputMiB, r.Disk, r.SizeGiB,
+		most.ThroughputMiB), []result.Fix{otherType(p, r, "Use a class that leaves the throughput to the disk's size", r.Disk.Type)}
 }
 
 // otherType asks for a class that makes plain zonal disks of a type, under the same key, and creates it if there is none.

@@ -47,6 +47,10 @@ func findMissing(p *ObjectPass) {
 			f.Evidence = append(f.Evidence, fmt.Sprintf("The pods were not read, but node %s asks for it.", pv.Attachments[0].Spec.NodeName))
 		}
 		f.Fixes = missingFixes(p, pv)
+		if disk := p.Namesake(pv); disk != nil && pv.Spec.CSI != nil {
+			f.Evidence = append(f.Evidence, fmt.Sprintf("A disk of that name is in %s. Check that it is the one that was meant.", disk.Location))
+			f.Fixes[0] = p.CorrectHandle(pv.Name, disk.Ref)
+		}
 		involved := inventory.Suspect{Volumes: []string{pv.Name}}
 		if storage.Located(pv.Ref) {
 			involved.Disks = []inventory.Ref{pv.Ref}
@@ -63,7 +67,7 @@ func missingFixes(p *ObjectPass, pv *storage.PV) []result.Fix {
 	}
 	class, disk := p.Class(pv.Spec.StorageClassName), pv.Ref
 	zones := sets.List(placement.ZonesOf(placement.ConstraintsOf(pv.PersistentVolume)...))
-	if !storage.Located(disk) && len(p.Zones()) > 0 {
+	if (!storage.Located(disk) || inventory.RegionOf(disk.Location) == disk.Location && !disk.Regional) && len(p.Zones()) > 0 {
 		disk.Location, disk.Regional = append(zones, p.Zones()...)[0], false
 	}
 	diskType := "pd-balanced"

@@ -164,6 +164,12 @@ func setByHand(p *ObjectPass, f result.Finding, user *record.Workload, labels []
 	return f
 }
 
+// reserved reports whether a key is under Kubernetes' own names, such as node-role.kubernetes.io, which a node may not give itself.
+func reserved(key string) bool {
+	domain, _, prefixed := strings.Cut(key, "/")
+	return prefixed && (strings.HasSuffix("."+domain, ".kubernetes.io") || strings.HasSuffix("."+domain, ".k8s.io"))
+}
+
 // declareLabels leaves out a pool that gives a key another value, which other workloads may need.
 func declareLabels(p *ObjectPass, labels []*handLabel) result.Fix {
 	fix := result.Fix{
@@ -174,7 +180,7 @@ func declareLabels(p *ObjectPass, labels []*handLabel) result.Fix {
 	wanted := map[*placement.Pool]map[string]string{}
 	for _, label := range labels {
 		for _, pool := range label.pools {
-			if _, taken := pool.Labels[label.key]; taken {
+			if _, taken := pool.Labels[label.key]; taken || reserved(label.key) {
 				continue
 			}
 			if wanted[pool] == nil {

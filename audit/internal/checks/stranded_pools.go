@@ -13,6 +13,7 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -92,6 +93,36 @@ func (s stranding) parkedPool() []result.Fix {
 		}
 	}
 	return nil
+}
+
+// noNode is for a pod that a pool could take, if it had an open node in the right zone.
+func (s stranding) noNode() (string, []result.Fix) {
+	where := strings.Join(s.zones(), " or ")
+	if cordoned := s.pod.Cordoned; len(cordoned) > 0 {
+		return "every node that it matches in " + where + " is cordoned", []result.Fix{{
+			Title:    "Open node " + cordoned[0] + " again, unless it is being drained",
+			Commands: []string{s.Kubectl("", "uncordon", shell.Name(cordoned[0]))},
+		}}
+	}
+	cause := "it needs a node in " + where + ", and none that it matches has been added there"
+	for _, target := range s.pod.Reach.Targets {
+		if target.Pool == "" || target.Unknown || s.GKE == nil || s.GKE.Autopilot || !s.attaches(target.Machine) {
+			continue
+		}
+		// The size holds for each zone, so a smaller one would take nodes away.
+		most, inZone := 1, map[string]int{}
+		for _, node := range s.pool(target.Pool).Nodes {
+			inZone[placement.ZoneOf(node)]++
+			most = max(most, inZone[placement.ZoneOf(node)])
+		}
+		return cause, []result.Fix{{
+			Title: fmt.Sprintf("Give pool %s a node in %s", target.Pool, where),
+			Notes: []string{"The size is for each of its zones, and is that of the fullest today. " +
+				"If a quota or a lack of capacity stops the autoscaler, this fails too, and says so."},
+			Commands: []string{s.ResizePool(target.Pool, most)},
+		}}
+	}
+	return cause, nil
 }
 
 // widerPool gives a pool that the pod matches a node in the volume's zone.

@@ -14,6 +14,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/audit/internal/words"
+	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
@@ -48,7 +49,7 @@ func findStranded(p *ObjectPass) {
 	pools, serves := map[poolsKey][]result.Fix{}, map[servesKey]bool{}
 	for i := range model.Pods {
 		pod := &model.Pods[i]
-		if len(pod.Reach.Targets) > 0 {
+		if len(pod.Reach.Targets) > 0 && !pod.NoNode {
 			continue
 		}
 		s := stranding{ObjectPass: p, pod: pod, user: model.Record(pod.Workload), pools: pools, serves: serves}
@@ -65,7 +66,7 @@ func findStranded(p *ObjectPass) {
 		for _, volume := range s.volumes() {
 			f := aboutVolume(volume, s.user)
 			// A claim that has no disk yet strands its pod only if its class rules out every pool.
-			if !pod.Stranded || volume.Future && !pod.FitsWithoutVolumes {
+			if !pod.Stranded && !pod.NoNode || volume.Future && !pod.FitsWithoutVolumes {
 				p.keepOpen(f)
 				continue
 			}
@@ -103,7 +104,7 @@ func (s stranding) local() *record.Volume {
 }
 
 func (s stranding) zoneIsToBlame() bool {
-	return s.pod.Conflict.SplitZones || s.pod.Conflict == storage.Conflict{} && s.pod.FitsWithoutVolumes
+	return s.pod.Conflict.SplitZones || s.pod.AsksForOtherZone() || s.pod.Conflict == storage.Conflict{} && s.pod.FitsWithoutVolumes
 }
 
 func (s stranding) evidence(volume *record.Volume) []string {
@@ -134,6 +135,8 @@ func (s stranding) explain() (string, []result.Fix) {
 			cmp.Or(conflict.OtherRegion.Template, conflict.OtherRegion.Name), s.Region())
 	case conflict.SplitZones:
 		cause = "its volumes are in different zones, and a node is in only one"
+	case s.pod.NoNode:
+		cause, fixes = s.noNode()
 	default:
 		if cause, fixes = s.lacksDiskLabel(); cause == "" {
 			cause, fixes = s.noPool(), s.poolFixes()
@@ -145,10 +148,19 @@ func (s stranding) explain() (string, []result.Fix) {
 			Notes: []string{"No pool of a common machine type would take it as it is, so no command is given."},
 		}}
 	}
+	if s.user.Kind == workload.HubKind {
+		fixes[0].Notes = append(slices.Clip(fixes[0].Notes),
+			"The chart's singleuser.nodeSelector and singleuser.extraNodeAffinity decide where notebooks run, "+
+				"and singleuser.storage.dynamic.storageClass where new users' disks are made.")
+	}
 	return cause, fixes
 }
 
 func (s stranding) noPool() string {
+	if s.pod.AsksForOtherZone() {
+		return fmt.Sprintf("it needs a node in %s, and its own selector or affinity asks for %s",
+			strings.Join(s.zones(), " or "), strings.Join(sets.List(placement.ZonesOfPod(s.pod.Spec())), " or "))
+	}
 	if !s.pod.FitsWithoutVolumes {
 		return "its node selector, affinity, tolerations or requests rule out every pool"
 	}
@@ -215,7 +227,7 @@ func (s stranding) otherDisks() []result.Fix {
 		}
 		reach := model.Engine.Reach(s.pod.Placed(), storage.InZone(nil, zone))
 		usable := reach.Open || slices.ContainsFunc(reach.Targets, func(target *placement.Target) bool { return s.attaches(target.Machine) })
-		if len(moving) > 0 && usable && !slices.ContainsFunc(moving, mustStay) && (best == nil || gib < leastGiB) {
+		if len(moving) > 0 && usable && !slices.ContainsFunc(moving, s.mustStay) && (best == nil || gib < leastGiB) {
 			best, bestZone, leastGiB = moving, zone, gib
 		}
 	}
@@ -236,11 +248,13 @@ func (s stranding) otherDisks() []result.Fix {
 	return fixes
 }
 
-func mustStay(volume *record.Volume) bool {
+func (s stranding) mustStay(volume *record.Volume) bool {
 	if volume.Future {
 		return false
 	}
-	shared := slices.ContainsFunc(volume.Uses, func(use record.Use) bool { return !use.Stranded })
+	shared := slices.ContainsFunc(volume.Uses, func(use record.Use) bool {
+		return !use.Stranded && (!s.pod.NoNode || len(volume.Uses) > 1)
+	})
 	return shared || volume.PV == "" || len(volume.AttachedTo) > 0 || volume.Ref.Regional || !storage.Located(volume.Ref) ||
 		volume.Disk.Type == ""
 }

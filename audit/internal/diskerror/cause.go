@@ -12,6 +12,7 @@ var (
 	keyState   = regexp.MustCompile(`(?i)disabled|not enabled|destroy`)
 	leastIOPS  = regexp.MustCompile(`(?i)provisioned IOPS cannot be smaller than ([0-9]+)`)
 	stockout   = regexp.MustCompile(`RESOURCE_POOL_EXHAUSTED|does not have enough resources`)
+	parameter  = regexp.MustCompile(`(?i)failed to extract parameters|parameters contains? invalid|field 'resource\.(type|provisioned\w+|labels)'`)
 	inUse      = regexp.MustCompile(`RESOURCE_IN_USE_BY_ANOTHER_RESOURCE|is already being used by`)
 	conversion = regexp.MustCompile(`run the conversion tool|requires restriping`)
 	denied     = regexp.MustCompile(`(?i)required 'compute\.disks\.[a-z]+' permission`)
@@ -42,6 +43,9 @@ func LeastIOPS(message string) int64 {
 
 // Stockout reports whether a zone has no capacity left.
 func Stockout(message string) bool { return stockout.MatchString(message) }
+
+// BadParameter reports whether a StorageClass has a setting that the driver or Compute Engine refuses.
+func BadParameter(message string) bool { return parameter.MatchString(message) }
 
 // InUse reports whether another VM holds the disk.
 func InUse(message string) bool { return inUse.MatchString(message) }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
+	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
 // ClaimChange is what differs in a claim that is made again.
@@ -18,7 +20,10 @@ type ClaimChange struct {
 	Volume string                              `json:"volumeName,omitempty"`
 	Modes  []corev1.PersistentVolumeAccessMode `json:"accessModes,omitempty"`
 	// Selector is null to drop it.
-	Selector  json.RawMessage                   `json:"selector,omitempty"`
+	Selector json.RawMessage `json:"selector,omitempty"`
+	// Source and SourceRef are two names for one setting, and must agree.
+	Source    *corev1.TypedLocalObjectReference `json:"dataSource,omitempty"`
+	SourceRef *corev1.TypedLocalObjectReference `json:"dataSourceRef,omitempty"`
 	Resources corev1.VolumeResourceRequirements `json:"resources,omitzero"`
 }
 
@@ -65,4 +70,22 @@ func (s Writer) Remake(volume *record.Volume, edit func(*ClaimChange)) []string 
 		shell.Step("Only while it is still pending, and so holds no data", fmt.Sprintf(`test "$(%s)" = Pending && %s`, phase, remove)),
 		s.restoreClaim(volume, change),
 	}
+}
+
+// FromSnapshot returns the fix that fills a claim from a snapshot of another, in place of a clone.
+func (s Writer) FromSnapshot(volume *record.Volume, source string) result.Fix {
+	const group = "snapshot.storage.k8s.io"
+	name, class := shell.Suffixed(source, "for-"+volume.Name), shell.Suffixed(volume.Namespace+"-"+volume.Name, "disks")
+	create := func(format string, args ...any) string {
+		return s.Create(json.RawMessage(fmt.Sprintf(format, args...)))
+	}
+	snapshot := &corev1.TypedLocalObjectReference{APIGroup: new(group), Kind: "VolumeSnapshot", Name: name}
+	fix := s.AskAgain("Fill it from a snapshot of "+source+", which can be restored as any type", volume,
+		ClaimChange{Source: snapshot, SourceRef: snapshot},
+		create(`{"apiVersion":"%s/v1","kind":"VolumeSnapshotClass","metadata":{"name":%q},"driver":%q,"deletionPolicy":"Delete"}`,
+			group, class, inventory.CSIDriver),
+		create(`{"apiVersion":"%s/v1","kind":"VolumeSnapshot","metadata":{"namespace":%q,"name":%q},`+
+			`"spec":{"volumeSnapshotClassName":%q,"source":{"persistentVolumeClaimName":%q}}}`, group, volume.Namespace, name, class, source))
+	fix.Notes = append(fix.Notes, "The snapshot costs money until you delete it.")
+	return fix
 }

@@ -35,6 +35,8 @@ type Engine struct {
 	parked, estimated big.Int
 	// growing holds the next nodes that come beside those of today, and replacing those that only take their place.
 	growing, replacing big.Int
+	// firstNode is the bit of the first of today's nodes. The others follow it in order.
+	firstNode int
 
 	pods    map[string]*Pod
 	volumes map[string]*volumeRule
@@ -60,6 +62,7 @@ func New(cluster *inventory.Cluster, pools []*Pool, options Options) *Engine {
 		byName[pool.Name] = pool
 		e.addNextNodes(pool)
 	}
+	e.firstNode = e.labels.all.BitLen()
 	for _, node := range cluster.Nodes {
 		e.addNode(node, byName[node.Labels[PoolLabel]])
 	}

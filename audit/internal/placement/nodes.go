@@ -31,6 +31,21 @@ func (e *Engine) Nodes(pod *Pod, constraints []*corev1.NodeSelector) *Nodes {
 	return nodes
 }
 
+// Today returns those of today's nodes that a pod can or may land on, cordoned or not.
+func (e *Engine) Today(pod *Pod, constraints []*corev1.NodeSelector) []*corev1.Node {
+	pass := new(big.Int).Set(&pod.pass)
+	for _, constraint := range constraints {
+		pass.And(pass, e.volumeRule(constraint).pass)
+	}
+	var nodes []*corev1.Node
+	for i, node := range e.cluster.Nodes {
+		if pass.Bit(e.firstNode+i) == 1 {
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes
+}
+
 // Apart reports whether a pod on one of these nodes and a pod on one of the others can be on different nodes.
 func (n *Nodes) Apart(other *Nodes) bool {
 	if n.none() || other.none() {

@@ -27,9 +27,9 @@ type Class struct {
 	allowed []*corev1.NodeSelector
 	// Types holds the disk types that it can make.
 	Types []string
-	// IOPS is what it fixes for every disk, or 0.
-	IOPS   int64
-	KMSKey string
+	// IOPS and ThroughputMiB are what it fixes for every disk, or 0.
+	IOPS, ThroughputMiB int64
+	KMSKey              string
 }
 
 func makesDisks(provisioner string) bool {
@@ -48,6 +48,9 @@ func parseClass(object *storagev1.StorageClass, t *table.Table, gkeVersion strin
 	c := Class{StorageClass: object, disk: table.Disk{Type: cmp.Or(parameters["type"], "pd-standard")}, KMSKey: key}
 	c.disk.Regional = parameters["replication-type"] == "regional-pd" || t.DiskTypes[c.disk.Type].AlwaysRegional
 	c.IOPS, _ = strconv.ParseInt(parameters["provisioned-iops-on-create"], 10, 64) // A bad value is the driver's to report.
+	if mib, ok := strings.CutSuffix(parameters["provisioned-throughput-on-create"], "mi"); ok {
+		c.ThroughputMiB, _ = strconv.ParseInt(mib, 10, 64)
+	}
 	if c.Types = []string{c.disk.Type}; c.disk.Type == "dynamic" {
 		c.Types = []string{cmp.Or(parameters["pd-type"], "pd-balanced"), cmp.Or(parameters["hyperdisk-type"], "hyperdisk-balanced")}
 		c.disk.Type, c.dynamic = "", true

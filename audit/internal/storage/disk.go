@@ -146,3 +146,23 @@ func (x *Index) DiskMeantBy(pv *PV) inventory.Ref {
 	ref, _ = x.findDisk(ref)
 	return ref
 }
+
+// Misplaced reports whether a missing disk's handle names a place that is no zone, or that the volume's node affinity rules out.
+// The handle is then more likely wrong than the affinity.
+func (x *Index) Misplaced(pv *PV) bool {
+	if !Located(pv.Ref) || pv.Ref.Regional || !x.Missing(pv) {
+		return false
+	}
+	zones := placement.ZonesOf(placement.ConstraintsOf(pv.PersistentVolume)...)
+	return inventory.RegionOf(pv.Ref.Location) == pv.Ref.Location || zones != nil && !zones.Has(pv.Ref.Location)
+}
+
+// Namesake returns the one disk of a missing disk's name that is where the volume may be, and that no volume names. It may be nil.
+func (x *Index) Namesake(pv *PV) *inventory.Disk {
+	ref, disk := x.findDisk(inventory.Ref{Project: pv.Ref.Project, Name: pv.Ref.Name})
+	zones := placement.ZonesOf(placement.ConstraintsOf(pv.PersistentVolume)...)
+	if disk == nil || !Located(ref) || x.VolumesOf(ref) > 0 || zones != nil && !zones.Has(ref.Location) && !zones.HasAny(disk.ReplicaZones...) {
+		return nil
+	}
+	return disk
+}

@@ -41,6 +41,8 @@ type Model struct {
 	recorded   map[*workload.Workload]int
 	reaches    map[*workload.Workload][]*placement.Reach
 	workloadOf map[*corev1.Pod]*workload.Workload
+	// keptOff holds the workloads with a pod that the scheduler keeps off some nodes for a volume's sake.
+	keptOff map[*workload.Workload]bool
 }
 
 // Pod is a workload's next pod, with its disks and where it can land.
@@ -53,6 +55,10 @@ type Pod struct {
 	Stranded, FitsWithoutVolumes bool
 	Conflict                     Conflict
 	Pending, Unschedulable       []*corev1.Pod
+	// NoNode is set, with Unschedulable, when it is not stranded by its configuration, and yet has got no node near its disks.
+	// Cordoned holds the nodes that would do.
+	NoNode   bool
+	Cordoned []string
 
 	spec   *corev1.PodSpec
 	placed *placement.Pod
@@ -79,10 +85,14 @@ func Place(x *Index, options placement.Options, now time.Time) *Model {
 		byClaim: map[name]*mount{}, byPV: map[*PV]*mount{}, ordinals: map[name][]int{},
 		reachIndex: map[*placement.Reach]int{}, recorded: map[*workload.Workload]int{},
 		reaches: map[*workload.Workload][]*placement.Reach{}, workloadOf: map[*corev1.Pod]*workload.Workload{},
+		keptOff: map[*workload.Workload]bool{},
 	}
 	for _, w := range m.Workloads {
 		for _, pod := range w.Pods {
 			m.workloadOf[pod] = w
+			if keptOffByVolume(pod) {
+				m.keptOff[w] = true
+			}
 		}
 	}
 	m.Engine = placement.New(x.Cluster, x.Pools, options)
@@ -257,6 +267,9 @@ func (m *Model) use(pod Pod) {
 	}
 	if pod.Reach = reach; len(reach.Targets) == 0 {
 		m.noteStranded(&pod)
+	}
+	if !pod.Stranded && m.keptOff[w] {
+		m.noteNoNode(&pod)
 	}
 	if !pod.Stranded && slices.ContainsFunc(pod.mounts, func(each *mount) bool { return each.zoneUndeclared }) {
 		m.noteOtherZones(&pod)

@@ -44,7 +44,11 @@ func (m *Model) provisioned(pv *PV) *mount {
 		}
 	}
 	constraints := placement.ConstraintsOf(pv.PersistentVolume)
-	return m.add(volume, nil).withDisk(pv.Disk, extras, constraints)
+	found := m.add(volume, nil).withDisk(pv.Disk, extras, constraints)
+	if m.index.Misplaced(pv) {
+		found.volume.Zones, found.constraints, found.zoneUndeclared = nil, constraints, false
+	}
+	return found
 }
 
 // unreadClaim stands for a claim that was not read although a volume is bound to it. It is nil if there is no sign of one.

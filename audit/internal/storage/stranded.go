@@ -51,7 +51,7 @@ func (m *Model) noteStranded(pod *Pod) {
 		func(p *corev1.Pod) bool { return p.Spec.NodeName != "" || p.DeletionTimestamp != nil })
 	pod.Unschedulable = slices.DeleteFunc(slices.Clone(pod.Pending), func(p *corev1.Pod) bool { return !m.unschedulable(p) })
 	switch {
-	case pod.Conflict != Conflict{}:
+	case pod.Conflict != Conflict{}, pod.AsksForOtherZone():
 		pod.Stranded = true
 	case pod.Reach.Open:
 	case m.PoolsFixed && !pod.Reach.Parked:
@@ -61,6 +61,38 @@ func (m *Model) noteStranded(pod *Pod) {
 		pod.Stranded = pod.FitsWithoutVolumes &&
 			slices.ContainsFunc(pod.Unschedulable, func(p *corev1.Pod) bool { return notScheduled(p) != nil })
 	}
+}
+
+// AsksForOtherZone reports whether the pod's own selector or affinity rules out every zone that its volumes allow.
+func (p *Pod) AsksForOtherZone() bool {
+	own, volumes := placement.ZonesOfPod(p.spec), placement.ZonesOf(p.Constraints()...)
+	return len(own) > 0 && len(volumes) > 0 && len(own.Intersection(volumes)) == 0
+}
+
+// noteNoNode finds a pod whose volumes allow only nodes that have not come, or are cordoned.
+// Where an open node would do, the pod waits for room or for something else, and its volumes are not the cause.
+func (m *Model) noteNoNode(pod *Pod) {
+	waiting := slices.DeleteFunc(slices.Clone(m.podsLike(pod)), func(p *corev1.Pod) bool { return !keptOffByVolume(p) || !m.unschedulable(p) })
+	unknown := slices.ContainsFunc(pod.mounts, func(each *mount) bool { return each.unknown })
+	if len(waiting) == 0 || unknown || !m.index.Reads.Whole(inventory.Nodes) {
+		return
+	}
+	var cordoned []string
+	for _, node := range m.Engine.Today(pod.placed, pod.Constraints()) {
+		if !node.Spec.Unschedulable {
+			return
+		}
+		cordoned = append(cordoned, node.Name)
+	}
+	pod.NoNode, pod.Cordoned, pod.Unschedulable = true, cordoned, waiting
+}
+
+// keptOffByVolume knows the scheduler's older wording and its newer one.
+func keptOffByVolume(pod *corev1.Pod) bool {
+	verdict := notScheduled(pod)
+	return verdict != nil && pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil &&
+		(strings.Contains(verdict.Message, "volume node affinity conflict") || strings.Contains(verdict.Message, "PersistentVolume's node affinity") ||
+			strings.Contains(verdict.Message, "no available volume zone"))
 }
 
 // nodesUnseen reports whether the cluster may have nodes, with names and labels of their own, that were not read.
