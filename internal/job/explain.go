@@ -36,7 +36,7 @@ func Explain(cfg *config.Config, env Env, args []string) error {
 	return err
 }
 
-// describe returns a check's doc as plain text that is also Markdown, for docs/checks.md.
+// describe returns a check's doc with what it reads and the permissions for that.
 func describe(check audit.Description) string {
 	var permissions []string
 	for _, source := range slices.Concat([]inventory.Source{inventory.Clusters}, check.Required, check.Optional) {
@@ -49,7 +49,8 @@ func describe(check audit.Description) string {
 		}
 		return strings.ReplaceAll(strings.Trim(fmt.Sprint(sources), "[]"), " ", ", ")
 	}
-	text := fmt.Sprintf("%s\n\n%s. %s\n\n- Severity: %s\n- Group: %s\n- Needs: %s\n", check.ID, check.Title, check.Doc, check.Severity, check.Group, list(check.Required))
+	text := fmt.Sprintf("%s: %s\n\n%s\n\n- Severity: %s\n- Group: %s\n- Needs: %s\n",
+		check.ID, check.Title, check.Doc, check.Severity, check.Group, list(check.Required))
 	if len(check.Optional) > 0 {
 		text += "- Also reads: " + list(check.Optional) + "\n"
 	}

@@ -14,9 +14,8 @@ import (
 
 var attachLimit = &Check{
 	ID: "attach-limit", Group: attachments, Title: "A node is running out of attach slots",
-	Doc: "Disks attached or on their way, each counted once, reach 90% of the lower of the CSINode's limit and the machine's real one. " +
-		"The boot disk takes a slot. A limit for one disk type counts only that type. " +
-		"Where the CSINode promises more than fits, the scheduler keeps sending pods that cannot start.",
+	Doc: "A node's disks, with the boot disk and those being attached, reach 90% of the CSINode's limit or the machine's real one, in " +
+		"all or for one disk type. Where the CSINode promises more than fits, the scheduler keeps sending pods that cannot start.",
 	Severity: "high when the CSINode promises more than fits, or a pod is blocked; else low",
 	Requires: sources{inventory.Nodes},
 	Uses: sources{

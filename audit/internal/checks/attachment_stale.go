@@ -18,9 +18,9 @@ import (
 
 var attachmentStale = &Check{
 	ID: "attachment-stale", Group: attachments, Title: "Kubernetes and Compute Engine disagree on where a disk is attached",
-	Doc: "For over 10 minutes a disk has been attached on one side only, held by another VM, or stuck attaching or detaching. " +
-		"For an attach that can never succeed, such as with a malformed handle or two access modes, it gives the cause. " +
-		"A live run reads both sides again before it counts. It is not raised beside disk-attach-rejected, volume-contended or disk-missing.",
+	Doc: "For over 10 minutes Kubernetes and Compute Engine have disagreed on where a disk is attached, or it has been stuck attaching " +
+		"or detaching. For an attach that can never succeed, such as with a malformed handle, it gives the cause. A live run reads both " +
+		"sides again first.",
 	Severity: "high",
 	Requires: sources{inventory.Volumes, inventory.VolumeAttachments, inventory.Nodes, inventory.Disks},
 	Uses:     sources{inventory.Claims, inventory.Pods, inventory.Events, inventory.StorageClasses, inventory.Instances, inventory.Recheck},

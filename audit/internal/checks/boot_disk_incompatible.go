@@ -13,10 +13,9 @@ import (
 
 var bootDiskIncompatible = &Check{
 	ID: "boot-disk-incompatible", Group: disks, Title: "A configured boot disk type does not fit the series",
-	Doc: "A node pool, or a rule of a ComputeClass, names a boot disk type that its machines cannot boot from, so no node would start. " +
-		"Nodes from before the setting run on, and prove nothing. A cluster's auto-provisioning default counts when it does not fit " +
-		"a plan's series, or fits neither the default series nor any pool: " +
-		"GKE then passes over it and uses the series' own default.",
+	Doc: "A node pool or a ComputeClass rule names a boot disk type that its machines cannot boot from, so no new node starts, even if " +
+		"older ones still run. Auto-provisioning's default counts if it does not fit a plan's series, or fits neither the default " +
+		"series nor any pool; GKE then ignores it.",
 	Severity: "high",
 	Uses:     sources{inventory.Nodes, inventory.ComputeClasses, inventory.Disks, inventory.Instances}, Predicts: true,
 	Disks: findBootDisks,

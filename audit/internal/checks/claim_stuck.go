@@ -21,8 +21,8 @@ import (
 
 var claimStuck = &Check{
 	ID: "claim-stuck", Group: disks, Title: "Provisioning or resizing a claim keeps failing",
-	Doc: "By its events, a claim has failed to get its volume, or its new size, for over 10 minutes, and still lacks it. " +
-		"It is not raised when another check gives the cause.",
+	Doc: "A claim's events show that it has failed to get its volume, or its new size, for over 10 minutes, and no other check gives the " +
+		"cause.",
 	Severity: "high; medium for a resize",
 	Requires: sources{inventory.Claims, inventory.Events}, Uses: slices.Concat(sources{inventory.Volumes, inventory.Disks}, placementUses),
 	Revisions: revisions{inventory.Claims: 2, inventory.Events: 2},

@@ -10,8 +10,8 @@ import (
 
 var claimTemplateIncompatible = &Check{
 	ID: "claim-template-incompatible", Group: disks, Title: "A StatefulSet's next replica would get a disk that does not attach",
-	Doc: "Its claim template makes a disk that a pool in its reach cannot attach, so a scale-up or a replaced claim will fail. " +
-		"It is typical after a move that left the template as it was. It is not raised while its present claims have a finding.",
+	Doc: "A StatefulSet can land on a pool that cannot attach what its claim template makes, so a scale-up or a replaced claim will " +
+		"fail. That is typical after a move that left the template as it was.",
 	Severity: "medium",
 	Requires: append(sources{inventory.StatefulSets, inventory.StorageClasses}, placementNeeds...), Uses: slices.Concat(placementUses, verdictUses),
 	Predicts: true, YieldsTo: []*Check{diskAttachRejected, diskPoolIncompatible, volumeStranded},

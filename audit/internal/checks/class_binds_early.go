@@ -16,8 +16,7 @@ import (
 
 var classBindsEarly = &Check{
 	ID: "class-binds-early", Group: disks, Title: "A class may make a disk in a zone where its pod cannot run",
-	Doc: "The workload's next claims come from a class with binding mode Immediate, which picks a zone without looking at the pod, " +
-		"and the workload cannot run in every zone that it may pick. It is not raised beside volume-stranded.",
+	Doc:      "A workload's next claims come from a class with binding mode Immediate, which may pick a zone where the workload cannot run.",
 	Severity: "medium",
 	Requires: append(sources{inventory.StorageClasses}, placementNeeds...), Uses: placementUses,
 	Predicts: true, YieldsTo: []*Check{volumeStranded},

@@ -11,9 +11,9 @@ import (
 )
 
 var defaultClassIncompatible = &Check{
-	ID: "default-class-incompatible", Group: disks, Title: "The default class makes disks that an open pool cannot attach",
-	Doc: "A claim that names no class gets a disk that an untainted pool cannot attach. " +
-		"It stays quiet for a class with type dynamic, or with use-allowed-disk-topology on a GKE version that has it, and on Autopilot.",
+	ID: "default-class-incompatible", Group: disks, Title: "The default class makes disks that an untainted pool cannot attach",
+	Doc: "The default StorageClass makes disks that an untainted pool cannot attach. Autopilot passes, as does a class with type dynamic " +
+		"or, where GKE supports it, use-allowed-disk-topology.",
 	Severity: "medium",
 	Requires: sources{inventory.StorageClasses, inventory.Nodes}, Uses: verdictUses, Predicts: true,
 	Disks: findDefaultClass,

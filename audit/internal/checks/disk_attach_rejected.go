@@ -13,8 +13,8 @@ import (
 
 var diskAttachRejected = &Check{
 	ID: "disk-attach-rejected", Group: disks, Title: "A pod is on a node that cannot attach its disk",
-	Doc: "A pod is bound to a node that cannot attach one of its disks, by the compatibility table, by its zone or by Compute Engine's own error, " +
-		"and the disk is not attached there. The driver's retry notice (\"backoff condition\") names no cause, so it neither raises nor clears this.",
+	Doc: "A pod is on a node that cannot attach one of its disks, by the table, the disk's zone or Compute Engine's own error. The " +
+		"driver's \"backoff condition\" notice names no cause, so it neither raises nor clears this.",
 	Severity: "critical",
 	Requires: placementNeeds, Uses: slices.Concat(placementUses, verdictUses),
 	Disks: findRejected,

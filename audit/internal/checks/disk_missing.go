@@ -16,7 +16,8 @@ import (
 
 var diskMissing = &Check{
 	ID: "disk-missing", Group: attachments, Title: "A volume's disk does not exist",
-	Doc:      "A complete listing of its project and zone lacks the disk that a PersistentVolume names. A volume that is new, or being deleted, raises nothing.",
+	Doc: "The disk that a PersistentVolume names is not in a complete list of its project and zone. Volumes that are new or being " +
+		"deleted are left out.",
 	Severity: "critical when a pod uses it; else low",
 	Requires: sources{inventory.Volumes, inventory.Claims, inventory.Pods},
 	Uses:     sources{inventory.Disks, inventory.VolumeAttachments, inventory.Recheck},

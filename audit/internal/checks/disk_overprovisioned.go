@@ -16,10 +16,10 @@ import (
 )
 
 var diskOverprovisioned = &Check{
-	ID: "disk-overprovisioned", Group: disks, Title: "A disk is paid for speed that no machine in its reach delivers",
-	Doc: "A Hyperdisk costs 10 USD a month or more in IOPS or throughput beyond the limits of every machine that its workload can land on. " +
-		"Hyperdisk Balanced's defaults do that for large disks on small machines. " +
-		"It stays quiet for a disk that several nodes share or a storage pool holds, and where a machine's limits are not known.",
+	ID: "disk-overprovisioned", Group: disks, Title: "A disk is provisioned for more speed than its machines deliver",
+	Doc: "A Hyperdisk costs 10 USD a month or more for IOPS or throughput that no machine of its workload can deliver, as Hyperdisk " +
+		"Balanced's defaults do for large disks on small machines. Shared disks, storage pools and machines with unknown limits are " +
+		"left out.",
 	Severity: "low",
 	Requires: placementNeeds, Uses: append(sources{inventory.Disks}, placementUses...),
 	Disks: findOverprovisioned,
@@ -51,7 +51,7 @@ func findOverprovisioned(p *DiskPass) {
 		}
 		f := aboutVolume(volume, p.Workloads[volume.Uses[0].Workload])
 		f.Severity = result.Low
-		f.Summary = fmt.Sprintf("The %s in %s costs %.2f USD a month for speed that no machine in its reach delivers.",
+		f.Summary = fmt.Sprintf("The %s in %s costs %.2f USD a month for speed that its workload's machines cannot deliver.",
 			described(volume), volume.Namespace, waste)
 		f.Evidence = []string{
 			fmt.Sprintf("It is provisioned with %s, and gets at most %d IOPS and %d MiB/s.", fix.Speed(has.Provisioned), has.IOPS, has.ThroughputMiB),

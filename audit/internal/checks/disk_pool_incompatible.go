@@ -13,10 +13,9 @@ import (
 
 var diskPoolIncompatible = &Check{
 	ID: "disk-pool-incompatible", Group: disks, Title: "A workload can land where its disk does not attach",
-	Doc: "The workload's next pod can be scheduled on a pool, a node, or a series that GKE may create, which cannot attach one of its disks. " +
-		"That includes another zone, when a hand-made volume or an inline disk does not tell the scheduler its own. " +
-		"It will fail on an upgrade, an eviction or a scale-up. Preferences, cordons, start-up taints and taints set by hand protect nothing. " +
-		"The subject is the claim, or the workload when there is no claim yet. It is not raised beside disk-attach-rejected.",
+	Doc: "A workload's next pod can land on a pool, a node or a series that GKE may create, which cannot attach one of its disks. That " +
+		"includes another zone, if the volume does not name its own. It will fail on an upgrade, an eviction or a scale-up. The subject " +
+		"is the claim, or the workload if it has none yet.",
 	Severity: "high; critical when nowhere that it can land attaches the disk",
 	Requires: placementNeeds, Uses: slices.Concat(placementUses, verdictUses),
 	Predicts: true, Breaks: true, YieldsTo: []*Check{diskAttachRejected},

@@ -25,9 +25,8 @@ import (
 
 var identityBlocked = &Check{
 	ID: "identity-blocked", Group: identity, Title: "Egress policies keep a workload from the metadata server",
-	Doc: "Its service account names a Google one, the cluster enforces NetworkPolicies, and none of the egress policies that select its pods " +
-		"allows GKE's metadata server: 169.254.169.254:80 with Dataplane V2, or 169.254.169.252:988 with Calico. So it gets no token. " +
-		"Policies of other kinds, such as Cilium's, are not read.",
+	Doc: "A workload expects Workload Identity, but its enforced egress NetworkPolicies block GKE's metadata server: 169.254.169.254:80 " +
+		"with Dataplane V2, or 169.254.169.252:988 with Calico. Other kinds of policy, such as Cilium's, are not read.",
 	Severity: "high",
 	Requires: sources{inventory.ServiceAccounts}, Proof: sources{inventory.NetworkPolicies}, Uses: slices.Concat(placementNeeds, placementUses),
 	Revisions: revisions{

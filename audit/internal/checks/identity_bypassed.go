@@ -17,9 +17,9 @@ import (
 
 var identityBypassed = &Check{
 	ID: "identity-bypassed", Group: identity, Title: "A workload can run with its node's identity",
-	Doc: "Its service account names a Google one, but it uses the host network, or can land on a pool without GKE's metadata server. " +
-		"There it silently acts as the node's service account. " +
-		"A pod on the host network that mounts Cloud Storage FUSE raises nothing from GKE 1.33.3-gke.1226000.",
+	Doc: "A workload expects Workload Identity, but uses the host network or can land on a pool without GKE's metadata server. There it " +
+		"acts as the node's service account. From GKE 1.33.3-gke.1226000, a pod on the host network that mounts Cloud Storage FUSE " +
+		"passes.",
 	Severity: "high",
 	Requires: append(sources{inventory.ServiceAccounts}, placementNeeds...), Uses: placementUses,
 	Objects: findBypassed,

@@ -17,9 +17,9 @@ import (
 
 var identityUnbound = &Check{
 	ID: "identity-unbound", Group: identity, Title: "A service account cannot act as the Google account that it names",
-	Doc: "The Google service account in its annotation is missing or disabled, or no grant on that account or above it covers the Kubernetes one. " +
-		"A conditional grant, a group, a custom role that cannot be resolved, and an account or project policy that could not be read all leave it unknown. " +
-		"Folder and organization policies are read where permitted; otherwise the finding says that they were not. Deny policies are not read.",
+	Doc: "Workload Identity is broken: the Google service account that a ServiceAccount names is missing or disabled, or no grant on it " +
+		"or above it covers the ServiceAccount. A conditional grant, a group, an unresolved custom role or an unread account or project " +
+		"policy leaves it unknown. The finding says if folder or organization policies went unread. Deny policies are not read.",
 	Severity: "high when a pod uses it; else low",
 	Requires: sources{inventory.ServiceAccounts, inventory.Pods}, Uses: sources{inventory.Accounts, inventory.Nodes},
 	Objects: findUnbound,

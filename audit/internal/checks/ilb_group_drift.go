@@ -21,9 +21,9 @@ import (
 
 var ilbGroupDrift = &Check{
 	ID: "ilb-group-drift", Group: loadBalancers, Title: "A load balancer's instance group differs from the nodes",
-	Doc: "In a cluster with an internal LoadBalancer Service or an Ingress on instance groups, a zone's group is missing, lacks nodes, " +
-		"or holds VMs that do not belong. Nodes labelled to stay out, and those past the first 1,000 names of a zone, do not belong. " +
-		"Where the two controllers that write the groups disagree about a node, either state passes. A container-native Ingress raises nothing.",
+	Doc: "A zone's instance group behind an internal LoadBalancer Service or an Ingress is missing, lacks nodes, or holds VMs that do " +
+		"not belong, such as nodes labelled to stay out or past a zone's first 1,000. Where GKE's two controllers disagree about a " +
+		"node, either state passes.",
 	Severity: "high for missing nodes; medium for extra ones",
 	Requires: sources{inventory.Services, inventory.IngressUID, inventory.Nodes},
 	Uses:     sources{inventory.Ingresses, inventory.InstanceGroups, inventory.Recheck},

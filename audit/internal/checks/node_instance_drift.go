@@ -10,8 +10,8 @@ import (
 
 var nodeInstanceDrift = &Check{
 	ID: "node-instance-drift", Group: nodes, Title: "A node's VM is gone, or is another VM",
-	Doc: "The VM that the node's providerID names does not exist, or has another instance id than the node's annotation. " +
-		"Nodes that just joined or are leaving, and Autopilot's hidden VMs, raise nothing. A live run reads both again before it counts.",
+	Doc: "The VM in a node's providerID does not exist, or has another instance id than the node's annotation. Nodes that are joining or " +
+		"leaving, and Autopilot's, are left out. A live run reads both again first.",
 	Severity: "high",
 	Requires: sources{inventory.Nodes}, Uses: sources{inventory.Instances, inventory.Recheck},
 	Objects: findInstanceDrift,

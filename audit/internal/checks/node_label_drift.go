@@ -13,8 +13,8 @@ import (
 
 var nodeLabelDrift = &Check{
 	ID: "node-label-drift", Group: nodes, Title: "A node lacks a label that its VM declares",
-	Doc: "The node lacks or contradicts a label in its VM's kube-labels metadata. GKE applies those only when a node joins or reboots. " +
-		"A user's label counts only while the pool declares it too. Labels that others added are no drift.",
+	Doc: "A node lacks or contradicts a label in its VM's kube-labels metadata, which GKE applies only when it joins or reboots. Your " +
+		"own labels count only while the pool declares them. Extra labels pass.",
 	Severity: "medium",
 	Requires: sources{inventory.Nodes}, Uses: sources{inventory.Instances, inventory.Recheck},
 	Objects: findLabelDrift,

@@ -15,8 +15,8 @@ import (
 
 var nodeTaintDrift = &Check{
 	ID: "node-taint-drift", Group: nodes, Title: "A node lacks a taint that its VM declares",
-	Doc: "The node lacks or contradicts a taint in its VM's kube-env metadata, so pods can run where they should not. " +
-		"A user's taint counts only while the pool declares it too. Start-up taints are meant to go, and taints that others added are no drift.",
+	Doc: "A node lacks or contradicts a taint in its VM's kube-env metadata, so pods can run where they should not. Your own taints " +
+		"count only while the pool declares them. Removed start-up taints and extra taints pass.",
 	Severity: "medium",
 	Requires: sources{inventory.Nodes}, Uses: sources{inventory.Instances, inventory.Recheck},
 	Objects: findTaintDrift,

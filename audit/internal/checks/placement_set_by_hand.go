@@ -17,9 +17,8 @@ import (
 
 var placementSetByHand = &Check{
 	ID: "placement-set-by-hand", Group: nodes, Title: "A workload needs a node label that was set by hand",
-	Doc: "It needs a label that no pool declares, and that only some of a pool's nodes have. An upgrade or a repair replaces them without it. " +
-		"A label on all of a pool's nodes, or under the domain of an agent such as Node Feature Discovery, is taken to come back. " +
-		"DaemonSets, and pods that nothing would create again, raise nothing.",
+	Doc: "A workload needs a label that no pool declares and only some of a pool's nodes have, so an upgrade or a repair loses it. " +
+		"Labels of an agent such as Node Feature Discovery pass, as do DaemonSets and pods that nothing would create again.",
 	Severity: "high",
 	Requires: sources{inventory.Nodes}, Uses: slices.Concat(sources{inventory.Claims, inventory.Volumes}, placementUses),
 	Predicts: true,

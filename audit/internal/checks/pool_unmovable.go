@@ -12,8 +12,8 @@ import (
 
 var poolUnmovable = &Check{
 	ID: "pool-unmovable", Group: disks, Title: "The new series cannot give a pool what it has",
-	Doc: "In plan and check: a new or changed pool's series has no shape large enough, or lacks the pool's GPUs or Local SSD. " +
-		"It stays quiet for a series whose shapes the table does not list.",
+	Doc: "In plan and check: a new or changed pool's series has no shape large enough, or lacks the pool's GPUs or Local SSD. A series " +
+		"whose shapes the table does not list passes.",
 	Severity: "high",
 	Uses:     sources{inventory.Nodes}, Predicts: true, OnChange: true,
 	Objects: findUnmovablePools,

@@ -10,9 +10,8 @@ import (
 
 var rollbackForgotten = &Check{
 	ID: "rollback-forgotten", Group: attachments, Title: "An old disk has been kept for a rollback for over 30 days",
-	Doc: "A retained PersistentVolume was left by its claim over 30 days ago: " +
-		"the runbook marked it, or a claim of the same name is bound to another volume. " +
-		"Such a volume is no work in a plan or in the progress of a move, but it is still paid for.",
+	Doc: "A retained PersistentVolume was replaced over 30 days ago, by the runbook or by another volume under the same claim name, and " +
+		"is still paid for. Plans and progress leave it out.",
 	Severity: "low",
 	Requires: sources{inventory.Volumes, inventory.Claims}, Uses: sources{inventory.Disks},
 	Disks: findForgottenRollbacks,

@@ -10,7 +10,8 @@ import (
 
 var seriesUnknown = &Check{
 	ID: "series-unknown", Group: disks, Title: "The table has no row for a pool's series",
-	Doc:      "Volumes that can land on this pool were not judged for it, except where Compute Engine has refused a disk on its machine type in this run.",
+	Doc: "The table has no row for a pool's series, so volumes that can land there were not judged, unless Compute Engine has refused " +
+		"one on that machine type.",
 	Severity: "info",
 	Uses:     sources{inventory.Nodes}, Predicts: true,
 	Disks: findUnknownSeries,

@@ -11,8 +11,7 @@ import (
 
 var tableContradicted = &Check{
 	ID: "table-contradicted", Group: disks, Title: "A disk is attached where the table says it cannot be",
-	Doc: "That clears this one disk on that machine type. Other disks keep their findings until you override the cell. " +
-		"Where the cell only needs Google's allowlist, the whole project is cleared and nothing is raised.",
+	Doc:      "A disk is attached where the table says that it cannot be. Other disks keep their findings until you override the table.",
 	Severity: "info",
 	Requires: sources{inventory.Disks}, Uses: sources{inventory.Instances},
 	Project: findContradictions,

@@ -14,9 +14,9 @@ import (
 const TooManyDisks = "too-many-disks"
 
 var tooManyDisks = &Check{
-	ID: TooManyDisks, Group: disks, Title: "A pod mounts more disks than any machine in its reach attaches",
-	Doc: "One pod of the workload, running or not, mounts more disks than the attach limit of every machine that it can land on. " +
-		"The boot disk takes a slot. It stays quiet when all those disks are attached to such a machine today.",
+	ID: TooManyDisks, Group: disks, Title: "A pod mounts more disks than its machines attach",
+	Doc: "A pod mounts more disks, with the boot disk, than any machine that it can land on attaches. It passes if such a machine has " +
+		"them all attached today.",
 	Severity: "high",
 	Requires: placementNeeds, Uses: append(sources{inventory.Disks}, placementUses...),
 	Predicts: true, Breaks: true,

@@ -19,9 +19,9 @@ import (
 
 var volumeContended = &Check{
 	ID: "volume-contended", Group: disks, Title: "Pods on two nodes need a disk that one node can write",
-	Doc: "Two pods that must run at once share a single-writer disk, and can be on different nodes: a rolling update that " +
-		"waits for the new pod, several replicas, or two workloads. It stays quiet for required pod affinity by host name, a single " +
-		"fixed node, Recreate, a surge of 0, and Jobs that can take turns. With ReadWriteOncePod, one node does not help.",
+	Doc: "Two pods that must run at once share a single-writer disk, and can be on different nodes: a rolling update, several replicas, " +
+		"or two workloads. Recreate, a surge of 0 and Jobs that can take turns pass. So do pods held to one node, unless the claim is " +
+		"ReadWriteOncePod.",
 	Severity: "critical while a pod waits; else medium",
 	Requires: placementNeeds, Uses: append(sources{inventory.VolumeAttachments, inventory.Disks}, placementUses...),
 	Revisions: revisions{inventory.Pods: 2, inventory.Deployments: 2},

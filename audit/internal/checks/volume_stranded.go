@@ -21,10 +21,10 @@ import (
 
 var volumeStranded = &Check{
 	ID: "volume-stranded", Group: disks, Title: "No node can run a pod together with its volumes",
-	Doc: "No pool or node satisfies the workload's constraints and those of its volumes together, so its next pod stays pending: " +
-		"a disk is in a zone or region that it cannot reach, its disks are in two zones, a local volume's node is gone, or the nodes lack " +
-		"a disk-type label. It is broken now once a pod has been unschedulable for 10 minutes. Where a pool could help, it stays unknown " +
-		"until then if a parked pool would match, GKE may create pools, or the pools are known only from Nodes.",
+	Doc: "No node can run a pod together with its volumes: a disk is in a zone where the pod cannot run, its disks are in two zones, a " +
+		"local volume's node is gone, or the nodes lack a disk-type label. It is an outage once a pod has been unschedulable for 10 " +
+		"minutes. Until then it is unknown if an empty pool that cannot grow would match, GKE may create pools, or pools are known only " +
+		"from Nodes.",
 	Severity: "high",
 	Requires: placementNeeds, Uses: append(sources{inventory.Disks}, placementUses...),
 	Predicts: true, Breaks: true,

@@ -13,9 +13,8 @@ import (
 
 var workloadStranded = &Check{
 	ID: "workload-stranded", Group: disks, Title: "A workload without disks would have nowhere to run",
-	Doc: "In plan and check: it has somewhere to run today, and after the change its selector, affinity, tolerations or requests " +
-		"rule out every pool. It stays quiet for DaemonSets, static pods and GKE's own workloads. " +
-		"It is unknown if a parked pool would match, GKE may create pools, or the pools are known only from Nodes.",
+	Doc: "In plan and check: after the change, a workload's selector, affinity, tolerations or requests rule out every pool. DaemonSets, " +
+		"static pods and GKE's own workloads are left out. It is unknown in the same cases as volume-stranded.",
 	Severity: "high",
 	Requires: placementNeeds, Uses: placementUses,
 	Predicts: true, OnChange: true, Regression: true, YieldsTo: []*Check{volumeStranded},

@@ -169,7 +169,7 @@ func (d *Digest) Command(e *Entry) string {
 	return e.runCommand(d.Run.Scope.Input)
 }
 
-// CountEntries writes "3 workloads", "2 resources" or "3 workloads and 2 others".
+// CountEntries writes "3 workloads", "2 resources" or "3 workloads and 2 resources".
 func CountEntries(entries []*Entry) string {
 	workloads := 0
 	for _, e := range entries {
@@ -183,6 +183,6 @@ func CountEntries(entries []*Entry) string {
 	case workloads == 0:
 		return Count(others, "resource")
 	default:
-		return Count(workloads, "workload") + " and " + Count(others, "other")
+		return Count(workloads, "workload") + " and " + Count(others, "resource")
 	}
 }
