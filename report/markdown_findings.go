@@ -141,7 +141,7 @@ func (m markdown) repeats(group digest.Repeats, withCommands int, withOthers boo
 		m.folded(others)
 	} else if !withOthers && len(others) > 0 {
 		titles := digest.Some(each(others, func(fix result.Fix) string { return fix.Title }), 2)
-		m.block("**Other ways out:** " + escape(titles) + ". To print them: " + code(digest.Line(m.Command(first))))
+		m.block("**Other fixes:** " + escape(titles) + ". To print them: " + code(digest.Line(m.Command(first))))
 	}
 }
 
@@ -166,7 +166,7 @@ func (m markdown) folded(fixes []result.Fix) {
 	if len(shown) == 0 {
 		return
 	}
-	m.block("<details><summary>Other ways out</summary>")
+	m.block("<details><summary>Other fixes</summary>")
 	for _, fix := range shown {
 		// A hub has a command for each user. Half of a list of steps could do harm, so it is all or none.
 		if n := len(fix.Commands); n > otherCommands {

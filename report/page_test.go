@@ -72,7 +72,7 @@ func filters(p tab) {
 	p.do(chromedp.SendKeys(chromedp.CSS("[name=search]"), "SHOP cannot be used")) // The last words are only in the evidence.
 	p.lists("pg")
 	p.click("#clear")
-	p.says("Open: 4 workloads and 1 other · 1 for information")
+	p.says("Open: 4 workloads and 1 resource · 1 for information")
 	for show, names := range map[string]string{"worse": "pg", "not seen": "cache", "Suppressed": "scratch", "Gone": "ledger"} {
 		p.choose("show", show)
 		p.lists(names)

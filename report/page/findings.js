@@ -100,7 +100,7 @@ function body({ row, findings, fixes }) {
   if (row.command) node.append(element("h4", "", "This page has no room for its fix. To print it:"), snippet("command", row.title, row.command));
   node.append(...(fixes?.first ?? []).map((fix) => fixOf("Fix", fix, row)));
   const others = fixes?.others;
-  if (others) node.append(folded("Other ways out", () => others.map((fix) => fixOf("Or", fix, row))));
+  if (others) node.append(folded("Other fixes", () => others.map((fix) => fixOf("Or", fix, row))));
   /** @param {Finding} f */
   const each = (f) => element("div", "", element("h4", "", joined(f.subject, f.check, f.id)), list([f.summary, ...f.evidence]));
   node.append(folded(findings.length > 1 ? `Its ${count(findings.length, "finding")}` : "Its finding", () => findings.map(each)), link);
@@ -143,7 +143,7 @@ function countEntries(some) {
   const workloads = some.filter((entry) => entry.row.workload).length;
   const others = some.length - workloads;
   if (!others) return count(workloads, "workload");
-  return workloads ? `${count(workloads, "workload")} and ${count(others, "other")}` : count(others, "resource");
+  return workloads ? `${count(workloads, "workload")} and ${count(others, "resource")}` : count(others, "resource");
 }
 
 function renderFindings() {

@@ -144,7 +144,7 @@ func stuckCause(p *ObjectPass, claim *corev1.PersistentVolumeClaim, volume *reco
 	}
 	fixes := []result.Fix{again}
 	if other := p.DefaultClass(); volume.Future && other != "" && other != volume.Class {
-		fixes = append(fixes, p.AskAgain("Or ask for the default class, "+other, volume, fix.ClaimChange{Class: other}))
+		fixes = append(fixes, p.AskAgain("Ask for the default class, "+other, volume, fix.ClaimChange{Class: other}))
 	}
 	return cause, fixes
 }

@@ -121,7 +121,7 @@ func noClass(p *ObjectPass, r request) (string, []result.Fix) {
 		create = p.AskAgain(create.Title+", and ask for it", r.Volume, fix.ClaimChange{Class: name}, create.Commands...)
 	}
 	if other := p.Class(p.DefaultClass()); other.MakesDisks() && slices.Contains(other.Types, diskType) {
-		return cause, []result.Fix{create, p.AskAgain("Or ask for the default class, "+other.Name, r.Volume, fix.ClaimChange{Class: other.Name})}
+		return cause, []result.Fix{create, p.AskAgain("Ask for the default class, "+other.Name, r.Volume, fix.ClaimChange{Class: other.Name})}
 	}
 	return cause, []result.Fix{create}
 }
@@ -190,14 +190,14 @@ func badMode(p *ObjectPass, r request) (string, []result.Fix) {
 	switch writeMany := slices.Contains(r.Modes, corev1.ReadWriteMany); {
 	case writeMany && !r.Block:
 		return "it asks for ReadWriteMany, and a disk's file system can be written from only one node",
-			[]result.Fix{once(), filestore(p, r, "Or use a Filestore class, which many nodes can write to")}
+			[]result.Fix{once(), filestore(p, r, "Use a Filestore class, which many nodes can write to")}
 	case writeMany && facts.SingleWriter:
 		return fmt.Sprintf("it asks for ReadWriteMany, and %s has one writer", r.Disk),
-			[]result.Fix{once(), otherType(p, r, "Or use hyperdisk-balanced, which several nodes can write to as a block device",
+			[]result.Fix{once(), otherType(p, r, "Use hyperdisk-balanced, which several nodes can write to as a block device",
 				"hyperdisk-balanced")}
 	case known && slices.Contains(r.Modes, corev1.ReadOnlyMany) && !facts.ReadOnlyMany:
 		return fmt.Sprintf("it asks for ReadOnlyMany, which %s lacks", r.Disk),
-			[]result.Fix{once(), otherType(p, r, "Or use hyperdisk-ml, which many nodes can read", "hyperdisk-ml")}
+			[]result.Fix{once(), otherType(p, r, "Use hyperdisk-ml, which many nodes can read", "hyperdisk-ml")}
 	}
 	return "", nil
 }
@@ -278,7 +278,7 @@ func tooManyIOPS(p *ObjectPass, r request) (string, []result.Fix) {
 	}
 	fixes := []result.Fix{otherType(p, r, "Use a class that leaves the IOPS to the disk's size", r.Disk.Type)}
 	if enough := (r.class.IOPS + mostAt(1) - 1) / mostAt(1); mostAt(enough) >= r.class.IOPS {
-		fixes = append(fixes, p.AskAgain(fmt.Sprintf("Or ask for %d GiB", enough), r.Volume, fix.Sized(enough)))
+		fixes = append(fixes, p.AskAgain(fmt.Sprintf("Ask for %d GiB", enough), r.Volume, fix.Sized(enough)))
 	}
 	return fmt.Sprintf("its class fixes %d IOPS, and %d GiB of %s take at most %d", r.class.IOPS, r.SizeGiB, r.Disk, most), fixes
 }

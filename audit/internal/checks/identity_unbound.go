@@ -105,7 +105,7 @@ func judgeAccount(p *ObjectPass, object *corev1.ServiceAccount, account *invento
 	f := result.Finding{Kind: "ServiceAccount", Namespace: object.Namespace, Name: object.Name, Severity: result.Low}
 	names := fmt.Sprintf("ServiceAccount %s/%s names %s", object.Namespace, object.Name, account.Email)
 	drop := result.Fix{
-		Title:    "Or remove the annotation, if its roles are granted straight to the Kubernetes account",
+		Title:    "Remove the annotation, if its roles are granted straight to the Kubernetes account",
 		Commands: []string{p.Kubectl(object.Namespace, "annotate", "serviceaccount", shell.Name(object.Name), inventory.AccountAnnotation+"-")},
 	}
 	iam := func(verb string, args ...string) []string {
@@ -130,7 +130,7 @@ func judgeAccount(p *ObjectPass, object *corev1.ServiceAccount, account *invento
 		name, domain, _ := strings.Cut(account.Email, "@")
 		if project, own := strings.CutSuffix(domain, ".iam.gserviceaccount.com"); own && who.pool != "" {
 			f.Fixes = append(f.Fixes, result.Fix{
-				Title: "Or create the account", Notes: []string{"It starts with no roles, even if a deleted one had its name."},
+				Title: "Create the account", Notes: []string{"It starts with no roles, even if a deleted one had its name."},
 				Commands: append([]string{shell.Gcloud("iam", "service-accounts", "create", shell.Name(name), "--project="+project)}, grant...),
 			})
 		}

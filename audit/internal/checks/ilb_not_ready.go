@@ -106,7 +106,7 @@ func notReadyCause(p *ObjectPass, service *corev1.Service, message string) (stri
 	}
 	switch quota := overQuota.FindStringSubmatch(message); {
 	case inTwoGroups.MatchString(message):
-		retry.Title = "Or take the nodes' other instance group out of its backend service, then have GKE try again"
+		retry.Title = "Take the nodes' other instance group out of its backend service, then have GKE try again"
 		return ", because a node's VM is in another load-balanced instance group", []result.Fix{onEndpointGroups(p, service), retry}
 	case subnetFull.MatchString(message):
 		return ", because its subnet has none left", []result.Fix{{
@@ -120,7 +120,7 @@ func notReadyCause(p *ObjectPass, service *corev1.Service, message string) (stri
 		return ", because the quota " + quota[1] + " is used up", []result.Fix{retry}
 	case addressRefused.MatchString(message):
 		const anyAddress = `{"metadata":{"annotations":{"networking.gke.io/load-balancer-ip-addresses":null}},"spec":{"loadBalancerIP":null}}`
-		retry.Title = "Or free that address, then have GKE try again"
+		retry.Title = "Free that address, then have GKE try again"
 		return ", because it cannot have the one that it asks for", []result.Fix{{
 			Title: "Let GKE choose the address", Notes: []string{"Clients that expect the old address need the new one."},
 			Commands: []string{p.Patch(namespace, "service", service.Name, []byte(anyAddress))},

@@ -32,7 +32,7 @@ func (f *Fixer) DefaultClass(old *record.DefaultClass, refusing []*placement.Tar
 		f.Kubectl("", "annotate", "--overwrite", "storageclass", shell.Name(old.Name), annotation+"false",
 			"storageclass.beta.kubernetes.io/is-default-class-"))
 	taint := result.Fix{
-		Title: "Or keep ordinary pods off those pools with a taint",
+		Title: "Keep ordinary pods off those pools with a taint",
 		Notes: []string{"Pods that should run there then need a toleration."},
 	}
 	for _, pool := range f.cluster.Pools {

@@ -55,7 +55,7 @@ func (s Writer) Recreate(w *record.Workload) result.Fix {
 	}
 	patch := recreate
 	if w.Replicas > 1 {
-		fix.Title = fmt.Sprintf("Or run one replica of %s, and stop its old pod before the new one starts", w)
+		fix.Title = fmt.Sprintf("Run one replica of %s, and stop its old pod before the new one starts", w)
 		fix.Notes = append(fix.Notes, "For several replicas, use a StatefulSet, which gives each a disk of its own, or Filestore.")
 		patch = merged(recreate, nest("spec.replicas", 1))
 	}
