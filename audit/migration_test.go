@@ -332,8 +332,11 @@ func TestAPlansFixKeepsTheOldMachinesAndTheirSpeed(t *testing.T) {
 	w := newWorld()
 	w.pg().RunOn(w.Pool("db", "n2-standard-4", 1).Nodes[0])
 	w.plan = &change.MachineTypes{To: "n4"}
-	f := only(t, w.audit(t).Result, "disk-pool-incompatible")
-	says(t, f, "34.00 to 65.00 USD")
+	r := w.audit(t).Result
+	f := only(t, r, "disk-pool-incompatible")
+	if m := r.Migrations[0]; m.From.USDMonth != 34 || m.To.USDMonth != 65 {
+		t.Errorf("migration = %s, want it from 34 to 65 USD", briefMove(m))
+	}
 	if text := fixText(f); f.Fixes[0].Title != "Keep StatefulSet/pg on N2 until its data has moved" || strings.Contains(text, "slower") {
 		t.Error(text)
 	}

@@ -38,7 +38,7 @@ func (m member) omitted() bool {
 	return m.optional && (m.value.IsZero() || m.isList() && m.value.Len() == 0)
 }
 
-// mostIndented is the longest list of findings that a person might read as JSON. Indenting doubles the time to write.
+// mostIndented is the longest list that a person might read as JSON. Indenting doubles the time to write.
 const mostIndented = 1000
 
 // WriteJSON writes a result one element at a time. A short list of findings is indented, and other lists have
@@ -96,13 +96,17 @@ func (e *encoder) list(list reflect.Value) {
 		e.write([]byte("[]"))
 		return
 	}
-	separator, comma := []byte("[\n    "), []byte(",\n    ")
+	indented := list.Len() <= mostIndented
+	separator, comma := []byte("[\n"), []byte(",\n")
+	if indented {
+		separator, comma = append(separator, "    "...), append(comma, "    "...)
+	}
 	for i := 0; i < list.Len() && e.err == nil; i++ {
 		e.write(separator)
 		separator = comma
 		switch element := list.Index(i).Addr().Interface().(type) {
 		case *result.Finding:
-			e.finding(*element, list.Len() <= mostIndented)
+			e.finding(*element, indented)
 		default:
 			e.write(e.marshal(element, "", ""))
 		}

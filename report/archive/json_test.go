@@ -75,7 +75,7 @@ func TestALongListHasOneFindingALine(t *testing.T) {
 	read, err := decode(strings.NewReader(written), selection{})
 	check(t, err)
 	same(t, "the last finding", r.Findings[0], read.Findings[mostIndented])
-	same(t, "lines with that finding", mostIndented+1, strings.Count(written, "\n    {\"id\":"+strconv.Quote(r.Findings[0].ID)))
+	same(t, "lines with that finding", mostIndented+1, strings.Count(written, "\n{\"id\":"+strconv.Quote(r.Findings[0].ID)))
 }
 
 func TestEveryFieldIsWrittenAndRead(t *testing.T) {

@@ -49,12 +49,10 @@ func described(volume *record.Volume) string {
 	return fmt.Sprintf("%s volume %s", volume.Disk, name)
 }
 
-// typeEvidence says how the volume's type is known.
+// typeEvidence says how the volume's type is known, where the disk itself was not read.
 func typeEvidence(volume *record.Volume) []string {
 	var line string
 	switch {
-	case volume.Source == record.FromDisk:
-		line = fmt.Sprintf("Compute Engine says that disk %s is %s.", volume.Ref.Name, volume.Disk)
 	case volume.Source == record.FromAffinity:
 		line = fmt.Sprintf("The disk was not read. The volume's node affinity names %s.", volume.Disk.Type)
 	case volume.Source == record.FromError:

@@ -74,8 +74,6 @@ func (f *Fixer) moveData(m *migration.Migration, outage bool) result.Fix {
 		fix.Title += ", the operator's way"
 		fix.Notes = append(fix.Notes, fmt.Sprintf("Take a backup first. The command gives the patch for %s in %s.",
 			op.ClassPath, operator.Name(m.Workloads[0].Owner)), op.Move)
-	default:
-		fix.Notes = append(fix.Notes, "The script stops each pod in turn, copies its disks by snapshot, and keeps the old ones.")
 	}
 	fix.Commands = []string{f.Runbook(m)}
 	return fix
@@ -110,23 +108,15 @@ func (f *Fixer) Runbook(m *migration.Migration) string {
 	return f.Fleetaudit("runbook", "--workload", w.Namespace+"/"+name, "--to", m.To)
 }
 
-// diskNotes says what the new disks cost, and each way in which any of them differs from the old.
+// diskNotes says each way in which any of the new disks differs from the old.
 func (f *Fixer) diskNotes(moves []migration.Move) []string {
-	var total result.Total
-	for _, move := range moves {
-		total.Add(result.Migration{From: move.From.Result(), To: move.To.Result()})
-	}
 	var notes []string
-	if total.Unpriced == 0 {
-		notes = append(notes, fmt.Sprintf("Its %d GiB go from %.2f to %.2f USD a month (%s).",
-			total.GiB, total.FromUSDMonth, total.ToUSDMonth, f.cluster.Judge.Table.Prices.Region))
-	}
 	first := func(test func(migration.Move) bool) (migration.Move, bool) {
 		i := slices.IndexFunc(moves, test)
 		return moves[max(i, 0)], i >= 0
 	}
 	if m, ok := first(func(m migration.Move) bool { return m.Slower }); ok {
-		notes = append(notes, fmt.Sprintf("It will be slower: %d IOPS and %d MiB/s, where it has %d and %d today.",
+		notes = append(notes, fmt.Sprintf("It will be slower: %d IOPS and %d MiB/s, not %d and %d.",
 			m.To.IOPS, m.To.ThroughputMiB, m.From.IOPS, m.From.ThroughputMiB))
 	}
 	if m, ok := first(func(m migration.Move) bool { return m.To.SizeGiB > m.From.SizeGiB }); ok {
