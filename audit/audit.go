@@ -59,6 +59,9 @@ func New(options Options) (*Auditor, error) {
 		rows = append(rows, table.Row{Series: row.Series, DiskType: row.DiskType, Support: table.Answer(row.Support), MinVCPUs: row.MinVCPUs, Source: row.Source})
 	}
 	a := &Auditor{options: options, table: table.Builtin().With(rows)}
+	if name := a.table.UnknownDiskType(options.Prices); name != "" {
+		return nil, fmt.Errorf("prices.rows: the table has no disk type %q; correct it, or add it under table.rows", name)
+	}
 	a.table.Prices = a.table.Prices.With(options.Prices)
 	if options.Target != "" && len(a.table.Rows(table.Machine{Type: options.Target})) == 0 {
 		return nil, fmt.Errorf("target.to: the table has no series %q; add it under table.rows", table.Machine{Type: options.Target}.Series())

@@ -152,6 +152,16 @@ func TestSizeAndPrice(t *testing.T) {
 	}
 }
 
+func TestAPriceForAMisspelledDiskTypeIsRefused(t *testing.T) {
+	for diskType, refused := range map[string]bool{"hyperdisk-balancd": true, "pd-ssd": false, "hyperdisk-ml": false, "hyperdisk-next": false} {
+		options := audit.Options{Rows: []audit.Row{{Series: "n4", DiskType: "hyperdisk-next", Support: "yes"}}}
+		options.Prices.Set(diskType, true, audit.Price{GiB: 1})
+		if _, err := audit.New(options); (err != nil) != refused || refused && !strings.Contains(err.Error(), diskType) {
+			t.Errorf("%s: the error is %v", diskType, err)
+		}
+	}
+}
+
 func TestProgress(t *testing.T) {
 	w := newWorld()
 	old := w.Pool("old", "n2-standard-4", 1).Nodes[0]

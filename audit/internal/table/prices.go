@@ -3,6 +3,8 @@ package table
 import (
 	"cmp"
 	"maps"
+	"slices"
+	"strings"
 )
 
 // Prices holds one region's prices, in USD a month.
@@ -57,4 +59,20 @@ func (p Prices) Monthly(disk Disk, gib int64, provisioned Speed) float64 {
 		provisioned = Speed{max(0, provisioned.IOPS-baseline.IOPS), max(0, provisioned.ThroughputMiB-baseline.ThroughputMiB)}
 	}
 	return float64(gib)*price.GiB + float64(provisioned.IOPS)*price.IOPS + float64(provisioned.ThroughputMiB)*price.ThroughputMiB
+}
+
+// UnknownDiskType returns a type that has one of the prices and that no series has a row for, or "". Such a price would never be used.
+func (t *Table) UnknownDiskType(prices Prices) string {
+	known := map[string]bool{}
+	for _, series := range t.Series {
+		for diskType := range series.Disks {
+			known[diskType] = true
+		}
+	}
+	for _, disk := range slices.Sorted(maps.Keys(prices.Disks)) {
+		if diskType := strings.TrimPrefix(disk, "regional "); !known[diskType] {
+			return diskType
+		}
+	}
+	return ""
 }
