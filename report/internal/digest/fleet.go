@@ -35,11 +35,11 @@ func (d *Digest) Planned() []*result.ClusterPlan {
 // PlanCounts says what stands in the way of a cluster's move.
 func PlanCounts(c *result.ClusterPlan) string {
 	counts := Count(c.BlockedVolumes, "volume") + " would break, " + Number(c.MigrateGiB) + " GiB to migrate"
-	if c.UnknownVolumes > 0 {
-		counts += ", " + Count(c.UnknownVolumes, "volume") + " could not be judged"
+	if unjudged := c.UnknownVolumes - c.UnusedClaims; unjudged > 0 {
+		counts += ", " + Count(unjudged, "volume") + " could not be judged"
 	}
 	if c.UnusedClaims > 0 {
-		counts += " (" + Count(c.UnusedClaims, "claim") + " with no workload)"
+		counts += ", " + Count(c.UnusedClaims, "claim") + " with no workload may not attach"
 	}
 	return counts
 }
