@@ -139,7 +139,7 @@ func leastSeverity(conditions []string) result.Severity {
 	return result.High
 }
 
-// widened returns the findings that were there before, but now hold for more pools or series.
+// widened returns the findings that were there before, but now hold for more pools or series, or for a pool that was safe.
 func widened(before, after *result.Result, added []result.Finding) []result.Finding {
 	old := map[string]*result.Finding{}
 	for i := range before.Findings {
@@ -148,10 +148,22 @@ func widened(before, after *result.Result, added []result.Finding) []result.Find
 	for _, f := range added {
 		delete(old, f.ID)
 	}
+	type pool struct {
+		result.Place
+		name string
+	}
+	exists := map[pool]bool{}
+	for _, each := range before.NodePools {
+		exists[pool{each.Place, each.Name}] = true
+	}
 	var worse []result.Finding
 	for _, f := range after.Findings {
 		was := old[f.ID]
-		if was != nil && f.Severity == was.Severity && (len(f.NodePools) > len(was.NodePools) || len(f.MachineSeries) > len(was.MachineSeries)) {
+		if was == nil || f.Severity != was.Severity {
+			continue
+		}
+		wasSafe := func(name string) bool { return exists[pool{f.Place, name}] && !slices.Contains(was.NodePools, name) }
+		if len(f.NodePools) > len(was.NodePools) || len(f.MachineSeries) > len(was.MachineSeries) || slices.ContainsFunc(f.NodePools, wasSafe) {
 			f.Status, f.Was = result.Ongoing, was.Severity
 			worse = append(worse, f)
 		}

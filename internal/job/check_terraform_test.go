@@ -159,6 +159,13 @@ func TestCheckTerraformPools(t *testing.T) {
 			tainted(s)
 			s.pg.Spec.Tolerations = []corev1.Toleration{{Key: "by-hand", Operator: corev1.TolerationOpExists}}
 		}, untaint, list(fmt.Sprintf(oneMore, "spare"))},
+		{"its own pool turns bad as another bad one goes", func(s *shop) {
+			s.Pool("spare", "n2-standard-8", 1)
+			unpin(s)
+		}, tfPlan("", poolUpdate(n2, n4+", disk_type: hyperdisk-balanced"), tfChange(tfPool, "new", "delete", "before: "+poolValues("new", n4, ""))),
+			list("high disk-pool-incompatible PersistentVolumeClaim data-pg-0 old #old endangers shop/data-pg-0 was high")},
+		{"a bad pool only gets another name", unpin,
+			tfPlan("", newPool(n4, ""), tfChange(tfPool, "new", "delete", "before: "+poolValues("new", n4, ""))), nil},
 		{"a resize", nil, resize(3), nil},
 		{"a resize to nothing", nil, resize(0), list(stranded("old"))},
 		{"other zones", nil, tfPlan("", tfChange(tfPool, "old", "update", "before: "+poolValues("old", n2, "node_locations: [us-central1-a]")+
