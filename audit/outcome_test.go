@@ -202,7 +202,7 @@ func TestPlans(t *testing.T) {
 		"Arm strands what does not tolerate it": {change.MachineTypes{To: "c4a"}, onC3("hyperdisk-balanced", 1), "blocked c4a-highmem-8 0 GiB, 0 unknown, 0 limits",
 			want("volume-stranded data-pg0-0 high")},
 		"a claim without a workload": {change.MachineTypes{To: "n4"}, both(onC3("hyperdisk-balanced", 0), func(w *world) { w.Volume("db", "idle", "pd-ssd") }),
-			"unknown n4-highmem-8 200 GiB, 1 unknown, 0 limits", nil},
+			"blocked n4-highmem-8 200 GiB, 0 unknown, 0 limits", nil},
 		"fewer slots":  {change.MachineTypes{To: "c4d-standard-2"}, onC3("hyperdisk-balanced", 5), "ready c4d-standard-2 0 GiB, 0 unknown, 1 limits", nil},
 		"unread":       {change.MachineTypes{To: "n4"}, without(onC3("pd-ssd", 1), inventory.Volumes), "unknown n4-highmem-8 0 GiB, 1 unknown, 0 limits", nil},
 		"a new series": {change.MachineTypes{To: "q9"}, onC3("pd-ssd", 0), "unknown q9-highmem-8 0 GiB, 0 unknown, 0 limits", want("series-unknown db info db")},

@@ -31,7 +31,7 @@ func (c *conclusion) planCluster(before judged, after *judge.Cluster, findings [
 		AttachLimits: append([]string{}, survey.Crowded...), MigrateGiB: c.listMigrations(before, target).GiB,
 	}
 	c.countVolumes(&plan, after)
-	idleUnknown := c.countIdleClaims(&plan, before, target)
+	c.countIdleClaims(&plan, before, target)
 	countFindings(&plan, findings)
 
 	// Each of these first steps is about something that is not known.
@@ -41,14 +41,17 @@ func (c *conclusion) planCluster(before judged, after *judge.Cluster, findings [
 			steps = append(steps, result.Fix{Title: title})
 		}
 	}
-	audited, unjudged := c.clusters[after.Place()], plan.UnknownVolumes-plan.UnusedClaims+idleUnknown
+	audited, unjudged := c.clusters[after.Place()], plan.UnknownVolumes
 	first(!poolsKnown || !after.Reads.Whole(inventory.Volumes) ||
 		slices.ContainsFunc(c.checks, func(check *checks.Check) bool { return !audited.checkedWhole(check) }),
 		"Fix the gaps in what was read, and plan again")
 	first(unjudged > 0, fmt.Sprintf("Look at the volumes that could not be judged (%d): they are unknown or unused in the list of volumes", unjudged))
 	first(len(audited.hasUnknowns) > 0, "Look at what the checks could not decide: the report lists it under what was not covered")
 	first(c.anyUnknownSeries(target), "Add the new series under table.rows in the config, since its disks cannot be judged")
-	if len(steps) > 0 || plan.UnknownVolumes > 0 {
+	switch {
+	case plan.IdleToMove > 0:
+		plan.Status = result.PlanBlocked
+	case len(steps) > 0:
 		plan.Status = result.PlanUnknown
 	}
 
@@ -108,21 +111,18 @@ func (c *conclusion) countVolumes(plan *result.ClusterPlan, cluster *judge.Clust
 	}
 }
 
-// countIdleClaims counts the claims without a workload that the new machines may not attach. Nothing says where their next pod lands.
-// It returns how many of them are not known to need a move either.
-func (c *conclusion) countIdleClaims(plan *result.ClusterPlan, before judged, target migration.Target) (unknown int) {
+// countIdleClaims counts the claims without a workload that must move, or may have to. No finding is about them.
+func (c *conclusion) countIdleClaims(plan *result.ClusterPlan, before judged, target migration.Target) {
 	for _, volume := range c.volumesOf(before.Cluster) {
 		if before.Standing(volume) != result.VolumeUnused || volume.Kind != "PersistentVolumeClaim" {
 			continue
 		}
-		fit := before.planner.Fit(volume, target)
-		if fit != table.Yes {
+		switch fit := before.planner.Fit(volume, target); {
+		case fit == table.No && migration.HoldsData(volume):
+			plan.IdleToMove++
+		case fit != table.Yes:
 			plan.UnknownVolumes++
 			plan.UnusedClaims++
 		}
-		if fit == table.Unknown || fit == table.No && !migration.HoldsData(volume) {
-			unknown++
-		}
 	}
-	return unknown
 }

@@ -32,6 +32,9 @@ func gate(conditions []string, r *result.Result) error {
 			reasons = append(reasons, atLeast(result.Severity(condition), r))
 		}
 	}
+	if cluster := planned(r.Plan, func(c result.ClusterPlan) bool { return c.IdleToMove > 0 }); cluster != "" {
+		reasons = append(reasons, "cluster "+cluster+" has idle claims that must move")
+	}
 	if reason := unread(r); reason != "" {
 		reasons = append(reasons, "the audit is incomplete: "+reason)
 	}

@@ -156,6 +156,8 @@ type ClusterPlan struct {
 	// UnknownVolumes could not be judged. UnusedClaims counts those of them that have no workload.
 	UnknownVolumes int `json:"unknown_volumes"`
 	UnusedClaims   int `json:"unused_claims"`
+	// IdleToMove counts the claims without a workload that the new machines cannot attach. They block the move.
+	IdleToMove int `json:"idle_to_move,omitempty"`
 	// BootDisks and AttachLimits name the pools whose boot disk must change, and the nodes that would overflow.
 	BootDisks    []string `json:"boot_disks"`
 	AttachLimits []string `json:"attach_limits"`

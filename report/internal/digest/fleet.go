@@ -35,6 +35,9 @@ func (d *Digest) Planned() []*result.ClusterPlan {
 // PlanCounts says what stands in the way of a cluster's move.
 func PlanCounts(c *result.ClusterPlan) string {
 	counts := Count(c.BlockedVolumes, "volume") + " would break, " + Number(c.MigrateGiB) + " GiB to migrate"
+	if c.IdleToMove > 0 {
+		counts += ", " + Count(c.IdleToMove, "idle claim") + " to move"
+	}
 	if unjudged := c.UnknownVolumes - c.UnusedClaims; unjudged > 0 {
 		counts += ", " + Count(unjudged, "volume") + " could not be judged"
 	}
