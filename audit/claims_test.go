@@ -208,6 +208,8 @@ func TestStuckClaims(t *testing.T) {
 			[]string{"add-iam-policy-binding " + key}, []string{"binding projects/other"}},
 		{"a disabled key", "claim-stuck", failing("Cloud KMS error: the key is not enabled, current state is: DISABLED", asIs),
 			[]string{"versions enable --key=disks"}, nil},
+		{"Hyperdisk's quota", "claim-stuck", failing("Quota 'HDB_TOTAL_GB' exceeded. Limit: 500.0 in region us-central1.", asIs),
+			[]string{"--quota-id=HDB-TOTAL-GB-per-project-region"}, nil},
 		{"a bad parameter", "claim-stuck", failing("failed to extract parameters: parameters contains invalid option", asIs),
 			[]string{"a setting that is refused", "Ask for a plain"}, nil},
 		{"an unknown error", "claim-stuck", failing("Internal error", asIs), []string{"= Pending &&"}, []string{"get events"}},

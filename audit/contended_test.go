@@ -169,3 +169,23 @@ func TestWorkloadsThatShareADisk(t *testing.T) {
 		}), contends},
 	})
 }
+
+func TestKeepingPodsTogetherDropsWhatKeepsThemApart(t *testing.T) {
+	avoiding := func(apps ...string) func(*world) {
+		return sharing(func(_ *world, s site) {
+			s.spec.Replicas = new(int32(2))
+			var terms []corev1.PodAffinityTerm
+			for _, app := range apps {
+				follow(s.Workload, app, corev1.LabelHostname)
+				terms = append(terms, s.Spec.Affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution...)
+			}
+			s.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: terms}}
+		})
+	}
+	const check, anti = "volume-contended", `"podAntiAffinity":{"requiredDuringSchedulingIgnoredDuringExecution":`
+	listen(t, []saying{
+		{"its own pods", check, avoiding("web"), []string{anti + "null"}, nil},
+		{"its own and others", check, avoiding("web", "db"), []string{anti + `[{"labelSelector":{"matchLabels":{"app":"db"}}`}, nil},
+		{"only others", check, avoiding("db"), nil, []string{"podAntiAffinity"}},
+	})
+}

@@ -172,7 +172,10 @@ func growFix(p *ObjectPass, claim *corev1.PersistentVolumeClaim, volume *record.
 }
 
 // diskQuotas gives Cloud Quotas' id for each metric that counts GiB in a region.
-var diskQuotas = map[string]string{"SSD_TOTAL_GB": "SSD-TOTAL-GB-per-project-region", "DISKS_TOTAL_GB": "DISKS-TOTAL-GB-per-project-region"}
+var diskQuotas = map[string]string{
+	"SSD_TOTAL_GB": "SSD-TOTAL-GB-per-project-region", "DISKS_TOTAL_GB": "DISKS-TOTAL-GB-per-project-region",
+	"HDB_TOTAL_GB": "HDB-TOTAL-GB-per-project-region",
+}
 
 func quotaFix(p *ObjectPass, metric string, limit, wantedGiB int64) result.Fix {
 	raise := result.Fix{

@@ -228,8 +228,13 @@ const mostSharers = 20
 
 func contentionFixes(p *ObjectPass, volume *record.Volume, users []sharer) []result.Fix {
 	var sharers []fix.Sharer
+	var patched []*workload.Workload
 	for _, user := range users[:min(len(users), mostSharers)] {
+		patched = append(patched, user.Workload)
+	}
+	for _, user := range users[:len(patched)] {
 		each := fix.Sharer{Workload: p.Model().Record(user.Workload), Affinity: workload.PodAffinity(user.Spec)}
+		each.Repels, each.AntiAffinity = user.Repels(patched)
 		for _, pod := range p.PodsOf(volume.Namespace, volume.Name) {
 			if user.owns(p)(pod) {
 				each.Pods = append(each.Pods, pod.Name)

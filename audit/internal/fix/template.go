@@ -70,6 +70,9 @@ type Sharer struct {
 	Affinity []corev1.PodAffinityTerm
 	// Pods names its pods of today.
 	Pods []string
+	// Repels is set when its anti-affinity keeps it from a sharer. AntiAffinity then holds the terms that can stay.
+	Repels       bool
+	AntiAffinity []corev1.PodAffinityTerm
 }
 
 // KeepTogether returns the fix that gives the workloads' pods one label, and an affinity to it.
@@ -85,6 +88,10 @@ func (s Writer) KeepTogether(sharers []Sharer) result.Fix {
 		patch := merged(inTemplate(w.Workload, "metadata.labels", label),
 			inTemplate(w.Workload, "spec.affinity.podAffinity.requiredDuringSchedulingIgnoredDuringExecution",
 				append(slices.Clip(w.Affinity), term)))
+		if w.Repels {
+			patch = merged(patch, inTemplate(w.Workload, "spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution", w.AntiAffinity))
+			fix.Notes = append(fix.Notes, fmt.Sprintf("It drops the anti-affinity of %s that keeps them apart.", w.Workload))
+		}
 		// An old pod lacks the label, so it must not wait for a new one that may have gone elsewhere.
 		switch {
 		case w.Kind == "Deployment":

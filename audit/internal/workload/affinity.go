@@ -30,6 +30,22 @@ func PodAffinity(spec *corev1.PodSpec) []corev1.PodAffinityTerm {
 	return spec.Affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 }
 
+// Repels reports whether the workload's required anti-affinity selects any of the others, and returns the terms that do not.
+func (w *Workload) Repels(others []*Workload) (bool, []corev1.PodAffinityTerm) {
+	if w.Spec.Affinity == nil || w.Spec.Affinity.PodAntiAffinity == nil {
+		return false, nil
+	}
+	terms := w.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+	var rest []corev1.PodAffinityTerm
+	for _, term := range terms {
+		selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector)
+		if err != nil || !slices.ContainsFunc(others, func(other *Workload) bool { return selector.Matches(labels.Set(other.PodLabels)) }) {
+			rest = append(rest, term)
+		}
+	}
+	return len(rest) < len(terms), rest
+}
+
 // Together reports whether a pod of w follows those of other, or both follow the same pods. The two may be one workload.
 func (a *Affinities) Together(w, other *Workload) bool {
 	return slices.ContainsFunc(followed(w), func(selector labels.Selector) bool {
