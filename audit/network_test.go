@@ -269,3 +269,18 @@ func TestBootDiskFixesKeepTheOtherSettings(t *testing.T) {
 		`{resourceLimits: [{resourceType: cpu, minimum: 0, maximum: 64}], diskType: pd-balanced, scopes: [a], serviceAccount: b,
 		  upgradeSettings: {maxSurgeUpgrade: 1, maxUnavailableUpgrade: 0}}`)
 }
+
+func TestAGroupIsResolvedWithoutThePermissionForIngresses(t *testing.T) {
+	w := newWorld()
+	reading(func(w *world) {
+		w.Pool("p", "e2-standard-4", 2)
+		w.InternalService("web", "gateway")
+	}, notGranted, inventory.Ingresses, inventory.NetworkPolicies)(w)
+	members := w.Groups[0].Members
+	w.Groups[0].Members = members[1:]
+	f := only(t, w.audit(t).Result, "ilb-group-drift")
+	w.Groups[0].Members = members
+	if outcome := w.audit(t); !outcome.Checked(&f) || !outcome.Result.Run.Complete {
+		t.Errorf("checked = %t, complete = %t", outcome.Checked(&f), outcome.Result.Run.Complete)
+	}
+}
