@@ -66,7 +66,7 @@ func withVolumes(cluster *record.Cluster) []result.Annotation {
 		byObject[object{a.Kind, a.Namespace, a.Name}] = &all[i]
 	}
 	for _, volume := range cluster.Volumes {
-		if volume.Kind != "PersistentVolumeClaim" {
+		if volume.Form() != record.Claim {
 			continue
 		}
 		owners := []object{{volume.Kind, volume.Namespace, volume.Name}}

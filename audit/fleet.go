@@ -39,7 +39,7 @@ func (c *conclusion) list(cluster judged) {
 			Place: place, Namespace: volume.Namespace, PersistentVolume: volume.PV, StorageClass: volume.Class,
 			DiskType: volume.Disk.Type, DiskTypeSource: volume.Source, Regional: volume.Disk.Regional, SizeGiB: volume.SizeGiB, Verdict: cluster.Standing(volume),
 		}
-		if volume.Kind == "PersistentVolumeClaim" {
+		if volume.Form() == record.Claim {
 			row.Claim = volume.Name
 		}
 		if storage.Located(volume.Ref) {

@@ -41,7 +41,7 @@ func (c *conclusion) listMigrations(cluster judged, target migration.Target) res
 			} else if byClaim {
 				row.Runbook = cluster.fixer.RunbookOfClaim(volume, m.To)
 			}
-			if volume.Kind == "PersistentVolumeClaim" {
+			if volume.Form() == record.Claim {
 				row.Claim = volume.Name
 			}
 			if users := volume.Users(); len(users) > 0 {

@@ -10,6 +10,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/judge"
 	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
+	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -114,7 +115,7 @@ func (c *conclusion) countVolumes(plan *result.ClusterPlan, cluster *judge.Clust
 // countIdleClaims counts the claims without a workload that must move, or may have to. No finding is about them.
 func (c *conclusion) countIdleClaims(plan *result.ClusterPlan, before judged, target migration.Target) {
 	for _, volume := range c.volumesOf(before.Cluster) {
-		if before.Standing(volume) != result.VolumeUnused || volume.Kind != "PersistentVolumeClaim" {
+		if before.Standing(volume) != result.VolumeUnused || volume.Form() != record.Claim {
 			continue
 		}
 		switch fit := before.planner.Fit(volume, target); {

@@ -72,6 +72,21 @@ type changeFunc func(*inventory.Cluster) (*inventory.Cluster, []change.Unknown)
 
 func (f changeFunc) Apply(c *inventory.Cluster) (*inventory.Cluster, []change.Unknown) { return f(c) }
 
+func TestANewPoolWithoutTheMetadataServerIsFoundBeforehand(t *testing.T) {
+	w := newWorld()
+	w.Pool("old", "n2-standard-4", 1)
+	w.ServiceAccount("shop", "web", w.Project.Account("web").Email)
+	w.Deployment("shop", "web").Spec.ServiceAccountName = "web"
+	auditor := w.auditor(t).ForChange()
+	add := changeFunc(func(c *inventory.Cluster) (*inventory.Cluster, []change.Unknown) {
+		return change.AddPool(c, inventory.Pool{Name: "legacy", MachineType: "n2-standard-4", InitialNodes: 1}), nil
+	})
+	before, after := walk(t, w, auditor, nil, func(view audit.View) *audit.Trial { return auditor.Try(view, add) }).Conclude()
+	if got := brief(only(t, after.Result, "identity-bypassed")); got != "identity-bypassed web high legacy" || len(before.Result.Findings) > 0 {
+		t.Errorf("after the change %s, and before it %+v", got, before.Result.Findings)
+	}
+}
+
 func TestATrialAuditsBeforeAndAfter(t *testing.T) {
 	w := newWorld()
 	old, _ := w.mixed()

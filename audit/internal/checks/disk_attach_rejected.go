@@ -35,10 +35,10 @@ func findRejected(p *DiskPass) {
 		first := waits[0]
 		f, who := aboutVolume(volume, nil), "A pod in "+volume.Namespace
 		var w *record.Workload
-		if first.Workload < 0 && len(volume.Uses) > 0 {
+		if first.Workload == record.NoWorkload && len(volume.Uses) > 0 {
 			first.Workload = volume.Uses[0].Workload
 		}
-		if first.Workload >= 0 {
+		if first.Workload != record.NoWorkload {
 			w = p.Workloads[first.Workload]
 			f, who = aboutVolume(volume, w), called(w)
 		}

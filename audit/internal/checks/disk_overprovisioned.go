@@ -33,7 +33,7 @@ func findOverprovisioned(p *DiskPass) {
 		// Each node that has a shared disk draws on it up to its own limit.
 		shared := slices.Contains(volume.Modes, corev1.ReadOnlyMany) || slices.Contains(volume.Modes, corev1.ReadWriteMany)
 		pooled := volume.Extras != nil && volume.Extras.Pooled
-		if volume.Kind != "PersistentVolumeClaim" || volume.Future || volume.Disk.Persistent() || shared || pooled {
+		if volume.Form() != record.Claim || volume.Future || volume.Disk.Persistent() || shared || pooled {
 			continue
 		}
 		has, needed := p.Planner.Needed(volume)

@@ -22,7 +22,8 @@ var identityBypassed = &Check{
 		"passes.",
 	Severity: "high",
 	Requires: append(sources{inventory.ServiceAccounts}, placementNeeds...), Uses: placementUses,
-	Objects: findBypassed,
+	Predicts: true,
+	Objects:  findBypassed,
 }
 
 const (

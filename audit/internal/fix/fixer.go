@@ -79,7 +79,7 @@ func (f *Fixer) Incompatible(volume *record.Volume, waits []record.Wait) []resul
 func (f *Fixer) affected(volume *record.Volume, waits []record.Wait) []pinKey {
 	var keys []pinKey
 	add := func(user int, outage bool) {
-		if user >= 0 && len(keys) < mostUsers && !slices.ContainsFunc(keys, func(key pinKey) bool { return key.user == user }) {
+		if user != record.NoWorkload && len(keys) < mostUsers && !slices.ContainsFunc(keys, func(key pinKey) bool { return key.user == user }) {
 			keys = append(keys, pinKey{user, outage})
 		}
 	}

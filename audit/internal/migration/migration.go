@@ -77,7 +77,7 @@ func New(cluster *judge.Cluster) *Planner {
 	}
 	for _, volume := range cluster.Volumes {
 		claim := [2]string{volume.Namespace, volume.Name}
-		if _, ok := p.kept[claim]; ok && volume.Kind == "PersistentVolumeClaim" {
+		if _, ok := p.kept[claim]; ok && volume.Form() == record.Claim {
 			p.kept[claim] = volume
 		}
 	}
@@ -178,7 +178,7 @@ func (p *Planner) All(target Target) []*Migration {
 // HoldsData reports whether the volume is a disk that a claim or a workload needs. An ephemeral
 // claim's goes with its pod, and a PersistentVolume without a claim is attached nowhere.
 func HoldsData(volume *record.Volume) bool {
-	return !volume.Future && volume.Successor == nil && volume.Kind != "PersistentVolume"
+	return !volume.Future && volume.Successor == nil && volume.Form() != record.Unclaimed
 }
 
 // Away returns the migration to the machines that the volume's workloads can land on today, and that cannot attach their disks.

@@ -12,7 +12,7 @@ import (
 func (p *Planner) Stage(volume *record.Volume, to string) result.Stage {
 	if !HoldsData(volume) {
 		// Without the claims, a volume's claim may exist unseen.
-		if volume.Kind == "PersistentVolume" && p.cluster.Standing(volume) == result.VolumeUnknown && volume.Kept == nil {
+		if volume.Form() == record.Unclaimed && p.cluster.Standing(volume) == result.VolumeUnknown && volume.Kept == nil {
 			return result.StageUnknown
 		}
 		return ""

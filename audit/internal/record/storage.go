@@ -109,8 +109,39 @@ func (v *Volume) Key() string {
 	return v.Kind + "/" + v.Namespace + "/" + v.Name + "/" + v.Template
 }
 
+// Form says what a Volume is in Kubernetes.
+type Form int
+
+// The forms.
+const (
+	// Claim is a PersistentVolumeClaim, bound or pending.
+	Claim Form = iota
+	// Unclaimed is a PersistentVolume that no claim is bound to.
+	Unclaimed
+	// Template is a StatefulSet's claim template, or that of an ephemeral volume.
+	Template
+	// Inline is a disk that a pod spec names directly.
+	Inline
+)
+
+// Form returns what the volume is.
+func (v *Volume) Form() Form {
+	switch {
+	case v.Template != "" && v.Future:
+		return Template
+	case v.Template != "":
+		return Inline
+	case v.Kind == "PersistentVolume":
+		return Unclaimed
+	}
+	return Claim
+}
+
 // Exists reports whether the volume is a disk or a claim today, not just a template for one.
-func (v *Volume) Exists() bool { return !v.Future || v.Template == "" }
+func (v *Volume) Exists() bool { return v.Form() != Template }
+
+// NoWorkload stands for the workload of a pod whose controller is not known.
+const NoWorkload = -1
 
 // Users returns the workloads that mount the volume, or that have a pod waiting for it, as indexes into Storage.
 func (v *Volume) Users() []int {
@@ -119,7 +150,7 @@ func (v *Volume) Users() []int {
 		users = append(users, use.Workload)
 	}
 	for _, wait := range v.Waits {
-		if wait.Workload >= 0 {
+		if wait.Workload != NoWorkload {
 			users = append(users, wait.Workload)
 		}
 	}
@@ -152,7 +183,7 @@ type Use struct {
 
 // Wait is a pod on a node that does not have the volume attached.
 type Wait struct {
-	// Pod is empty, and Workload is -1, when only the attachment is known.
+	// Pod is empty, and Workload is NoWorkload, when only the attachment is known.
 	Pod      string            `json:"pod,omitempty"`
 	Workload int               `json:"workload"`
 	Node     string            `json:"node"`

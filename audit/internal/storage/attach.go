@@ -143,7 +143,7 @@ func (m *Model) observe(volume *record.Volume, pv *PV) {
 		if node == nil || attached[node] {
 			continue
 		}
-		wait := record.Wait{Pod: pod.Name, Workload: -1}
+		wait := record.Wait{Pod: pod.Name, Workload: record.NoWorkload}
 		if w := m.workloadOf[pod]; w != nil {
 			wait.Workload = m.record(w)
 			if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && w.Kind == "CronJob" {
@@ -159,7 +159,7 @@ func (m *Model) observe(volume *record.Volume, pv *PV) {
 	for _, attachment := range pv.Attachments {
 		node := m.index.Node(attachment.Spec.NodeName)
 		if node != nil && !attached[node] && attachment.DeletionTimestamp == nil && len(pv.Pods) == 0 {
-			volume.Waits = append(volume.Waits, explained(record.Wait{Workload: -1}, node, volume, failures))
+			volume.Waits = append(volume.Waits, explained(record.Wait{Workload: record.NoWorkload}, node, volume, failures))
 		}
 	}
 }
