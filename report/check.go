@@ -145,8 +145,11 @@ func checkAbout(r *result.Result) string {
 		asOf := r.Run.AsOf.UTC().Format("2006-01-02 15:04 UTC")
 		sentences = append(sentences, "Read "+digest.Count(r.Summary.Clusters, "cluster")+" as of "+asOf+".")
 	}
-	return strings.Join(append(sentences, "The change has "+digest.Count(r.Change.Parts, "part")+" with a bearing on the checks, and "+
-		digest.Number(r.Change.Skipped)+" without."), " ")
+	checked := "Checked " + digest.Count(r.Change.Parts, "part") + " of the change"
+	if r.Change.Skipped > 0 {
+		checked += ", and skipped " + digest.Number(r.Change.Skipped) + " that no check looks at"
+	}
+	return strings.Join(append(sentences, checked+"."), " ")
 }
 
 // remark is a list of one-line items.
