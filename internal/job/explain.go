@@ -49,8 +49,8 @@ func describe(check audit.Description) string {
 		}
 		return strings.ReplaceAll(strings.Trim(fmt.Sprint(sources), "[]"), " ", ", ")
 	}
-	text := fmt.Sprintf("%s: %s\n\n%s\n\n- Severity: %s\n- Group: %s\n- Needs: %s\n",
-		check.ID, check.Title, check.Doc, check.Severity, check.Group, list(check.Required))
+	text := fmt.Sprintf("%s\n\n%s\n\n- Severity: %s\n- Group: %s\n- Needs: %s\n",
+		check.ID, check.Doc, check.Severity, check.Group, list(check.Required))
 	if len(check.Optional) > 0 {
 		text += "- Also reads: " + list(check.Optional) + "\n"
 	}

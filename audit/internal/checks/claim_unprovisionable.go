@@ -26,9 +26,9 @@ import (
 
 var claimUnprovisionable = &Check{
 	ID: "claim-unprovisionable", Group: disks, Title: "A claim asks for a disk that cannot be made",
-	Doc: "A claim with no volume names a missing class, has a selector, clones a disk of another type, or asks for a size or access mode " +
-		"that its disk type lacks. Or its class sets more IOPS than that size takes, or makes regional disks in one zone, or the disk " +
-		"driver is off. It passes if a free volume would serve it.",
+	Doc: "A claim with no volume names a missing class, has a selector, clones a larger disk or one of another type, or asks for a size " +
+		"or access mode that its disk type lacks. Or its class sets more IOPS or throughput than that size takes, or makes regional " +
+		"disks in one zone, or the disk driver is off. It passes if a free volume would serve it.",
 	Severity: "high",
 	Requires: sources{inventory.Claims, inventory.StorageClasses},
 	Uses:     slices.Concat(sources{inventory.Nodes, inventory.Volumes, inventory.CSINodes, inventory.Disks}, placementUses),

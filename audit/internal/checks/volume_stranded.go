@@ -24,7 +24,8 @@ var volumeStranded = &Check{
 	Doc: "No node can run a pod together with its volumes: a disk is in a zone where the pod cannot run, its disks are in two zones, a " +
 		"local volume's node is gone, or the nodes lack a disk-type label. It is an outage once a pod has been unschedulable for 10 " +
 		"minutes. Until then it is unknown if an empty pool that cannot grow would match, GKE may create pools, or pools are known only " +
-		"from Nodes.",
+		"from Nodes. It is also raised when the scheduler has blamed a volume for that long, and its zone still has no schedulable " +
+		"node.",
 	Severity: "high",
 	Requires: placementNeeds, Uses: append(sources{inventory.Disks}, placementUses...),
 	Predicts: true, Breaks: true,
