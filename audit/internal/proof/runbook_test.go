@@ -3,6 +3,7 @@
 package proof
 
 import (
+	"maps"
 	"os/exec"
 	"strconv"
 	"strings"
@@ -214,7 +215,19 @@ func secondTry(m *mover) {
 	m.rollBack()
 	m.do("move")
 	m.wantMoved()
-	m.finish()
+	// Someone checks the data on a clone, which has the new disk's labels.
+	m.locked(func() {
+		m.cloud.project.Disk("clone", "hyperdisk-balanced", 200, zones[0]).Labels = maps.Clone(m.disks()["data-app-0"].Labels)
+	})
+	m.do("finish")
+	m.locked(func() {
+		if clone := m.cloud.disk("clone"); clone == nil {
+			m.t.Error("finish deleted a disk that it had not made")
+		} else {
+			m.cloud.project.RemoveDisk(clone)
+		}
+	})
+	m.wantNothingLeft()
 }
 
 // halfMoved leaves one replica on each side, with nobody watching.

@@ -506,7 +506,9 @@ list_copies() {
 	local where=("--filter=labels.fleetaudit-copy-of=$old_id")
 	[[ $1 == snapshots ]] || where+=("--${scope}s=$location")
 	copies=$(gce compute "$1" list "${where[@]}" --format=json)
-	copies=$(jq --arg id "$old_id" 'map(select(.labels["fleetaudit-copy-of"] == $id))' <<<"$copies")
+	# A person's own clone or snapshot of a copy may have its label, but not its name.
+	copies=$(jq --arg id "$old_id" --arg old "$old_disk" 'map(select(.labels["fleetaudit-copy-of"] == $id
+		and (.name | sub("-[0-9]+(-first)?$"; "")) == ($old[:42] | sub("-+$"; ""))))' <<<"$copies")
 }
 
 delete_copy() {
@@ -1023,6 +1025,7 @@ finish() {
 	done
 	ask 'if forward then "This deletes the old disks (\([volumes.disk] | join(", "))), the snapshots and any abandoned copies. No rollback is possible after it."
 		else "This deletes the snapshots and the new disks, with all that was written to them. The old disks stay in use." end,
+		(volumes | select(forward and (in_demand(.claim) | not)) | "No pod runs with claim \(.claim) now. Check its new disk yourself first."),
 		($plan.volumes - [volumes] | .[] | "Claim \(.claim) is gone. Its volumes and disks are left for you to delete.")'
 	confirm
 	look
