@@ -12,7 +12,7 @@
 
 set -o errexit -o nounset -o pipefail -o noglob
 
-POLL=${POLL:-2}            # seconds between two looks
+POLL=${POLL:-}             # seconds between two looks; by default few at first, and then more
 TIMEOUT=${TIMEOUT:-1800}   # seconds that one wait may take
 RECORDS=fleetaudit-runbook # the namespace of the record, which the workload's own users cannot write to
 
@@ -404,7 +404,7 @@ pause() {
 	[[ $waiting == "$1" ]] || say "Waiting for $1."
 	waiting=$1
 	((SECONDS - since < 15)) || check_alone
-	sleep "$POLL"
+	if ((SECONDS - since < 5)); then sleep "${POLL:-0.5}"; else sleep "${POLL:-2}"; fi
 }
 
 # await WHAT FILTER [A [B]] looks until the filter is true of a fresh look.
