@@ -32,11 +32,11 @@ type Options struct {
 	Prices Prices
 }
 
-// Prices holds one region's prices, and Price those of one kind of disk.
-type (
-	Prices = table.Prices
-	Price  = table.Price
-)
+// Prices holds one region's prices.
+type Prices = table.Prices
+
+// Price holds the prices of one kind of disk.
+type Price = table.Price
 
 // Row adds or overrides one cell of the compatibility table.
 type Row struct {

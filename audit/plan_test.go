@@ -11,10 +11,10 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/fleet"
 )
 
-// bootsAnywhere adds a pool whose boot disk is no obstacle to a move.
-func bootsAnywhere(name, machineType string, edit func(*container.NodeConfig)) func(*world) {
+// bootsAnywhere adds a pool p whose boot disk is no obstacle to a move.
+func bootsAnywhere(machineType string, edit func(*container.NodeConfig)) func(*world) {
 	return func(w *world) {
-		config := w.Pool(name, machineType, 1).API.Config
+		config := w.Pool("p", machineType, 1).API.Config
 		if config.DiskType = "hyperdisk-balanced"; edit != nil {
 			edit(config)
 		}
@@ -30,21 +30,21 @@ func TestAPoolThatCannotMove(t *testing.T) {
 	}
 	unmovable := want("pool-unmovable p high p")
 	play(t, []scenario{
-		{"too large", both(bootsAnywhere("p", "n2-standard-96", nil), moveTo("n4")), unmovable},
-		{"a smaller type was asked for", both(bootsAnywhere("p", "n2-standard-96", nil), moveTo("n4-standard-80")), nil},
-		{"Local SSD", both(bootsAnywhere("p", "n2-standard-8", localSSD), moveTo("n4")), unmovable},
-		{"Local SSD in the machine type", both(bootsAnywhere("p", "c3-standard-8-lssd", nil), moveTo("n4")), unmovable},
-		{"a series with Local SSD shapes", both(bootsAnywhere("p", "n2-standard-8", localSSD), moveTo("c4")), nil},
-		{"a shape without it", both(bootsAnywhere("p", "n2-standard-8", localSSD), moveTo("c4-standard-8")), unmovable},
-		{"attached GPUs", both(bootsAnywhere("p", "n1-standard-8", gpu), moveTo("n4")), unmovable},
-		{"built-in GPUs", both(bootsAnywhere("p", "g2-standard-8", nil), moveTo("n4")), unmovable},
-		{"no change", bootsAnywhere("p", "n4-standard-8", localSSD), nil},
+		{"too large", both(bootsAnywhere("n2-standard-96", nil), moveTo("n4")), unmovable},
+		{"a smaller type was asked for", both(bootsAnywhere("n2-standard-96", nil), moveTo("n4-standard-80")), nil},
+		{"Local SSD", both(bootsAnywhere("n2-standard-8", localSSD), moveTo("n4")), unmovable},
+		{"Local SSD in the machine type", both(bootsAnywhere("c3-standard-8-lssd", nil), moveTo("n4")), unmovable},
+		{"a series with Local SSD shapes", both(bootsAnywhere("n2-standard-8", localSSD), moveTo("c4")), nil},
+		{"a shape without it", both(bootsAnywhere("n2-standard-8", localSSD), moveTo("c4-standard-8")), unmovable},
+		{"attached GPUs", both(bootsAnywhere("n1-standard-8", gpu), moveTo("n4")), unmovable},
+		{"built-in GPUs", both(bootsAnywhere("g2-standard-8", nil), moveTo("n4")), unmovable},
+		{"no change", bootsAnywhere("n4-standard-8", localSSD), nil},
 	})
 }
 
 func TestAWorkloadWithNowhereToRun(t *testing.T) {
 	selects := func(add func(*fleet.Cluster, string, string, ...string) *fleet.Workload, namespace, series string) func(*world) {
-		return both(bootsAnywhere("p", "c3-standard-4", nil), func(w *world) {
+		return both(bootsAnywhere("c3-standard-4", nil), func(w *world) {
 			if spec := add(w.Cluster, namespace, "web").Spec; series != "" {
 				spec.NodeSelector = map[string]string{family: series}
 			}

@@ -72,7 +72,7 @@ func TestVerdict(t *testing.T) {
 			func(r *result.Result) {
 				r.Progress = result.ProgressOf("n4", []result.Volume{{Stage: result.StagePinned}, {Stage: result.StageMoved}})
 			},
-			"No problems today, but the migration is not finished; 1 volume left to move to n4 (1 only pinned)",
+			"No problems today, but the migration is not finished; 1 volume left to move to n4 (1 pinned for now)",
 		},
 		"all has moved": {func(r *result.Result) {
 			r.Progress = result.ProgressOf("n4", []result.Volume{{Stage: result.StageCleanedUp}})

@@ -73,7 +73,7 @@ func hasStatus(err error, status int) bool {
 func (b *bucket) open(ctx context.Context, name string) (io.ReadCloser, error) {
 	ctx, cancel := context.WithTimeout(ctx, b.transfer)
 	get := b.objects.Get(b.name, b.prefix+name).Context(ctx)
-	reply, err := get.Download()
+	reply, err := get.Download() //nolint:bodyclose // Closing the download closes it.
 	if err != nil {
 		cancel()
 		if hasStatus(err, http.StatusNotFound) {

@@ -151,14 +151,14 @@ func (f *follower) wantAudit(stage result.Stage) {
 // follow runs one printed command. fleetaudit and GKE's API answer in this process, and a script's question gets a yes.
 func (f *follower) follow(command string) {
 	f.t.Helper()
-	switch words := strings.Fields(command); {
-	case words[0] == "fleetaudit":
+	switch words := strings.Fields(command); words[0] {
+	case "fleetaudit":
 		f.runbook(words[1:])
 		return
-	case words[0] == "gcloud":
+	case "gcloud":
 		f.gke(words[1:])
 		return
-	case words[0] == "bash":
+	case "bash":
 		command += " --yes"
 	}
 	if output, err := f.bash(f.t, nil, "-c", "cd '"+f.dir+"' && "+command); err != nil {

@@ -146,9 +146,10 @@ func (e *Entry) Volumes() string {
 // runCommand audits the entry's namespace again, from the same kind of input. The reader's own path replaces DIR or FILE.
 func (e *Entry) runCommand(input result.Input) string {
 	args, flags := []string{"fleetaudit", "run"}, [][2]string{{"project", e.Project}, {"cluster", e.Cluster}, {"namespace", e.Namespace}}
-	if input == result.Snapshot {
+	switch input {
+	case result.Snapshot:
 		args = append(args, "--snapshot=DIR")
-	} else if input == result.Kubeconfig {
+	case result.Kubeconfig:
 		args, flags = append(args, "--kubeconfig=FILE"), flags[2:]
 	}
 	for _, flag := range flags {

@@ -32,7 +32,7 @@ func (d *Digest) left() string {
 	}
 	p := d.Progress
 	left := Count(p.VolumesLeft, "volume") + " left to move to " + Clip(p.Target, 80)
-	if detail := Join(", ", tally(p.Pinned.Volumes, "only pinned"), tally(p.Unknown.Volumes, "more unknown")); detail != "" {
+	if detail := Join(", ", tally(p.Pinned.Volumes, "pinned for now"), tally(p.Unknown.Volumes, "more not judged")); detail != "" {
 		left += " (" + detail + ")"
 	}
 	return left
