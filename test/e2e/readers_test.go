@@ -156,7 +156,7 @@ var reportSays = map[int][]string{
 	1:  {"14 workloads will break", "## Causes", "Pool general-n4 exposes 14 workloads in 6 clusters", "## Will break: 14 workloads", "JupyterHub"},
 	2:  {"1 workload broken now, 13 workloads will break (1 worse)", "## Broken now", "pay-app/ledger · prod-0/us-central1/c00", "## Causes"},
 	29: {"1 workload broken now, 13 workloads will break;", "## Broken now", "broken for 27 days, since 2026-11-02", "## Causes"},
-	30: {"9 workloads will break (1 new, 1 better); 6 resolved", "36 only pinned", "## Causes", "## Will break: 9 workloads",
+	30: {"9 workloads will break (1 new, 1 better); 6 resolved", "36 pinned for now", "## Causes", "## Will break: 9 workloads",
 		"pay-app/ledger · prod-1/us-central1/c06", "outage ended", "## Resolved: 6 workloads", "## Migration to n4"},
 }
 
