@@ -89,6 +89,10 @@ func (c *conclusion) concludeCluster(cluster *record.Cluster, project *record.Pr
 		if check.Project != nil {
 			continue
 		}
+		if slices.Contains(cluster.NotRun, check.ID) {
+			c.coverCheck(place, check, "an earlier release, which lacks this check, read the cluster", "")
+			continue
+		}
 		missing, crash := check.Missing(cluster.Reads, cluster.Held), cmp.Or(cluster.Crashes[wholeCluster], cluster.Crashes[check.ID])
 		if check.Disks != nil && missing == nil && crash == "" {
 			pass := &checks.DiskPass{

@@ -9,11 +9,13 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/fleetaudit/fleetaudit/audit/internal/checks"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
 
-const recordsVersion = 1
+const recordsVersion = 2
 
 // Collector takes a fleet as it is read. Records, Trial and Plan are collectors.
 type Collector interface {
@@ -150,8 +152,8 @@ func (r *Records) Merge(from io.Reader) error {
 		} else if err != nil {
 			return err
 		}
-		if len(entries) == 0 && (e.Version != recordsVersion || e.View == nil || e.Scope == nil) {
-			return fmt.Errorf("records have version %d, and this fleetaudit reads %d", e.Version, recordsVersion)
+		if len(entries) == 0 && (e.Version < 1 || e.Version > recordsVersion || e.View == nil || e.Scope == nil) {
+			return fmt.Errorf("records have version %d, and this fleetaudit reads up to %d", e.Version, recordsVersion)
 		}
 		entries = append(entries, e)
 	}
@@ -160,7 +162,18 @@ func (r *Records) Merge(from io.Reader) error {
 	}
 	r.AddScope(*entries[0].Scope)
 	for _, e := range entries {
+		if entries[0].Version == 1 && e.Cluster != nil {
+			r.auditor.fromVersion1(e.Cluster, r.view)
+		}
 		r.keep(e)
 	}
 	return nil
+}
+
+func (a *Auditor) fromVersion1(cluster *record.Cluster, view View) {
+	empty := &inventory.Cluster{Key: cluster.Key, Context: cluster.Context, Project: &inventory.Project{Compute: &inventory.Compute{}}}
+	checks.FromVersion1(a.objectPass(nil, storage.NewIndex(empty, a.table), view, nil), cluster)
+	cluster.Drafts = slices.DeleteFunc(cluster.Drafts, func(draft record.Draft) bool {
+		return !slices.ContainsFunc(a.checks, func(check *checks.Check) bool { return check.ID == draft.Check })
+	})
 }

@@ -74,6 +74,8 @@ type Cluster struct {
 	Unknowns []Unknown `json:"doubts,omitempty"`
 	// Passed holds the ids of the findings that a check of regressions has ruled out.
 	Passed []string `json:"-"`
+	// NotRun holds the ids of the checks that the release which wrote these records did not have.
+	NotRun []string `json:"-"`
 	// Crashes gives the panic that ended a check, by check id.
 	Crashes         map[string]string            `json:"crashes,omitempty"`
 	Identities      []result.NodeIdentity        `json:"identities,omitempty"`
