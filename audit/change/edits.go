@@ -103,7 +103,7 @@ func (e *Edits) Apply(cluster *inventory.Cluster) (*inventory.Cluster, []Unknown
 		e.traces = map[result.Place]*trace{}
 	}
 	e.traces[place] = o.trace
-	return after, nil
+	return after, policiesUnread(after, parts)
 }
 
 // isFor reports whether the part is for the place, or for a cluster in it. What either leaves open matches.
