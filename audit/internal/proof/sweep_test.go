@@ -107,7 +107,7 @@ func resumeAfterEachCall(t *testing.T, kind story, verb string, mine func(uint32
 		count.Add(int32(runs))
 		done.CompareAndSwap(false, runs == 0)
 	}
-	stories := slices.Repeat([]story{kind}, 12)
+	stories := slices.Repeat([]story{kind}, 24)
 	for i := range stories {
 		stories[i].name = fmt.Sprint("try-", i)
 	}
@@ -135,7 +135,7 @@ func (m *mover) rollBackAfter(n int, how fault) bool {
 }
 
 func TestTheRunbookRollsBackAfterEachChange(t *testing.T) {
-	const most = 50
+	const most = 60
 	mine := inSlice(t)
 	for _, kind := range []story{twoInTurn, allAtOnce} {
 		t.Run(kind.name, func(t *testing.T) {

@@ -398,6 +398,9 @@ look() {
 	[[ -z $names ]] || seen+=$(kube get $names --ignore-not-found --output=json)
 }
 
+# A look is two reads. A claim that was created and bound between them seems gone, with no volume reserved for it.
+look_again_if_gone() { if is 'any($plan.volumes[]; gone)'; then look; fi; }
+
 # pause WHAT is one round of a wait that began at $since.
 pause() {
 	((SECONDS - since < TIMEOUT)) || fail "waited $TIMEOUT seconds for $1."
@@ -663,9 +666,11 @@ release() {
 # create_claims ends the moment in which a claim does not exist. A StatefulSet may be quicker, and its claim does as well.
 create_claims() {
 	local claims each manifest
+	look_again_if_gone
 	claims=$(ask 'volumes | select(claim == null) | .claim')
 	for each in $claims; do
 		if is 'volume($a) | gone' "$each"; then
+			[[ $direction == rollback ]] || fail "claim $each is gone. Its volume is retained, and rollback brings it back."
 			use "$each"
 			reserve "$old_volume"
 		fi
@@ -1070,6 +1075,7 @@ main() {
 		Deployment: ["deployments.apps", "replicasets.apps"], ReplicaSet: ["replicasets.apps"], CronJob: ["cronjobs.batch", "jobs.batch"]}[split("/")[0]][]]
 		| unique | join(",")')
 	look
+	look_again_if_gone
 	stop_for strangers
 	show_state
 	if is nothing_planned; then
