@@ -170,6 +170,9 @@ func TestTheRunbookInRarerStates(t *testing.T) {
 func thereAndBack(m *mover) {
 	m.do("move")
 	m.wantMoved()
+	if m.pods == 0 {
+		m.refuses("not in use yet", "finish", "--yes")
+	}
 	m.rollBack()
 	m.wantAvailable(m.pods-1, 2*m.pods)
 	m.finish()

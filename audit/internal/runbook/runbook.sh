@@ -994,8 +994,8 @@ check_disk_that_stays() {
 	stays=$(ask 'volume($a) | pv(claim.spec.volumeName) | disk_of' "$claim")
 	describe "$stays"
 	is '$disk.status == "READY"' || fail "disk $stays is not ready."
-	is '(forward | not) or if in_demand($a) then $disk.users | length > 0
-		else $disk.lastAttachTimestamp != null or all(workloads; .kind != "CronJob") end' "$claim" || fail "the new disk $stays is not in use yet."
+	is '(forward | not) or if in_demand($a) then $disk.users | length > 0 else $disk.lastAttachTimestamp != null end' "$claim" ||
+		fail "the new disk of claim $claim is not in use yet. Run a pod with it, and check the data."
 }
 
 clean_up() {
@@ -1030,7 +1030,6 @@ finish() {
 	done
 	ask 'if forward then "This deletes the old disks (\([volumes.disk] | join(", "))), the snapshots and any abandoned copies. No rollback is possible after it."
 		else "This deletes the snapshots and the new disks, with all that was written to them. The old disks stay in use." end,
-		(volumes | select(forward and (in_demand(.claim) | not)) | "No pod runs with claim \(.claim) now. Check its new disk yourself first."),
 		($plan.volumes - [volumes] | .[] | "Claim \(.claim) is gone. Its volumes and disks are left for you to delete.")'
 	confirm
 	look
