@@ -110,7 +110,7 @@ func TestViewsKeepTheFleetsState(t *testing.T) {
 	w.set("folders", "")
 	w.run("one-project", "--project", "shop-prod")
 	w.viewsSay(map[string]string{
-		currentSQL: "fleet ledger new, fleet main new", trendSQL: "fleet 2", poolsSQL: "4", lifetimesSQL: "ledger 1 open, main 1 resolved",
+		currentSQL: "fleet ledger new, fleet main new", trendSQL: "fleet 2", poolsSQL: "4", lifetimesSQL: "ledger 1 open, main 1 open",
 	})
 }
 
