@@ -60,7 +60,8 @@ func (s Writer) deleteStuck(w *record.Workload, stuck []record.Wait) string {
 	// Its pending pods hold nothing, so none is the worse for being made again.
 	owned := fmt.Sprintf(`jsonpath={.items[?(@.metadata.ownerReferences[0].name==%q)].metadata.name}`, w.Name)
 	list := s.Kubectl(w.Namespace, "get", "pods", "--field-selector=status.phase=Pending", "-o", owned)
-	return list + " | xargs -r " + s.Kubectl(w.Namespace, "delete", "pod", "--ignore-not-found")
+	// kubectl can wait for ever on a name that a StatefulSet has given to a new pod.
+	return list + " | xargs -r " + s.Kubectl(w.Namespace, "delete", "pod", "--ignore-not-found", "--wait=false")
 }
 
 // lowerPartition keeps a StatefulSet from making a stuck pod again from its old template.
