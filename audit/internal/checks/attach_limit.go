@@ -123,7 +123,7 @@ func waitingOn(p *ObjectPass, node string) []string {
 	var commands []string
 	for _, pod := range p.WaitingOn(node) {
 		if len(pod.OwnerReferences) > 0 {
-			commands = append(commands, p.Kubectl(pod.Namespace, "delete", "pod", shell.Name(pod.Name), "--ignore-not-found"))
+			commands = append(commands, p.Replace(pod.Namespace, "pod", pod.Name))
 		}
 	}
 	return slices.Compact(commands)

@@ -165,7 +165,7 @@ func growFix(p *ObjectPass, claim *corev1.PersistentVolumeClaim, volume *record.
 	for _, pod := range p.PodsOf(claim.Namespace, claim.Name) {
 		// Nothing would bring a bare pod back.
 		if metav1.GetControllerOfNoCopy(pod) != nil && len(restart.Commands) < mostSharers {
-			restart.Commands = append(restart.Commands, p.Kubectl(claim.Namespace, "delete", "pod", shell.Name(pod.Name)))
+			restart.Commands = append(restart.Commands, p.Replace(claim.Namespace, "pod", pod.Name))
 		}
 	}
 	return restart

@@ -150,9 +150,10 @@ func (f *Fixer) evict(volume *record.Volume, stuck []record.Wait) result.Fix {
 	for _, wait := range stuck {
 		fix.Commands = append(fix.Commands, f.Kubectl("", "cordon", shell.Name(wait.Node)))
 		if wait.Pod != "" {
-			fix.Commands = append(fix.Commands, f.Kubectl(volume.Namespace, "delete", "pod", shell.Name(wait.Pod)))
+			fix.Commands = append(fix.Commands, f.Replace(volume.Namespace, "pod", wait.Pod))
 		} else {
-			fix.Commands = append(fix.Commands, f.Kubectl(volume.Namespace, "delete", "pods", "--field-selector", "status.phase=Pending,spec.nodeName="+wait.Node))
+			fix.Commands = append(fix.Commands, f.Kubectl(volume.Namespace, "delete", "pods",
+				"--field-selector", "status.phase=Pending,spec.nodeName="+wait.Node, "--wait=false"))
 		}
 	}
 	return fix

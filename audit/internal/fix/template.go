@@ -101,7 +101,7 @@ func (s Writer) KeepTogether(sharers []Sharer) result.Fix {
 		}
 		s.patchWorkload(&fix, w.Workload, patch)
 		if len(w.Pods) > 0 && !w.Owner.Controlled() && slices.Contains([]string{"StatefulSet", "ReplicaSet", "DaemonSet"}, w.Kind) {
-			restarts = append(restarts, s.Kubectl(w.Namespace, slices.Concat([]string{"delete", "pod", "--ignore-not-found", "--"}, w.Pods)...))
+			restarts = append(restarts, s.Replace(w.Namespace, "pod", w.Pods...))
 		}
 	}
 	if fix.Commands = append(fix.Commands, restarts...); len(sharers) > 1 {

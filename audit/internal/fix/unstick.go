@@ -50,18 +50,17 @@ func (s Writer) deleteStuck(w *record.Workload, stuck []record.Wait) string {
 		kind = "job"
 	}
 	for _, wait := range stuck {
-		names = append(names, shell.Name(cmp.Or(wait.Job, wait.Pod)))
+		names = append(names, cmp.Or(wait.Job, wait.Pod))
 	}
 	slices.Sort(names)
 	names = slices.Compact(names)
 	if len(names) <= mostNamed || kind == "job" || templatePaths[w.Kind] == "" {
-		return s.Kubectl(w.Namespace, slices.Concat([]string{"delete", kind}, names[:min(len(names), mostNamed)], []string{"--ignore-not-found"})...)
+		return s.Replace(w.Namespace, kind, names[:min(len(names), mostNamed)]...)
 	}
 	// Its pending pods hold nothing, so none is the worse for being made again.
 	owned := fmt.Sprintf(`jsonpath={.items[?(@.metadata.ownerReferences[0].name==%q)].metadata.name}`, w.Name)
 	list := s.Kubectl(w.Namespace, "get", "pods", "--field-selector=status.phase=Pending", "-o", owned)
-	// kubectl can wait for ever on a name that a StatefulSet has given to a new pod.
-	return list + " | xargs -r " + s.Kubectl(w.Namespace, "delete", "pod", "--ignore-not-found", "--wait=false")
+	return list + " | xargs -r " + s.Replace(w.Namespace, "pod")
 }
 
 // lowerPartition keeps a StatefulSet from making a stuck pod again from its old template.

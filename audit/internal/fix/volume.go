@@ -131,14 +131,13 @@ func (s Writer) ReplaceLocal(claim *record.Volume, node string, madeAgain bool, 
 			"jsonpath={.spec.volumeName}"), shellescape.Quote(claim.PV)),
 		s.Retain(claim.PV),
 	}
-	remove := s.Kubectl(claim.Namespace, "delete", "pvc", shell.Name(claim.Name))
 	if madeAgain {
-		steps = append(steps, remove)
+		steps = append(steps, s.Replace(claim.Namespace, "pvc", claim.Name))
 		for _, wait := range stuck {
-			steps = append(steps, s.Kubectl(claim.Namespace, "delete", "pod", shell.Name(wait.Pod), "--ignore-not-found"))
+			steps = append(steps, s.Replace(claim.Namespace, "pod", wait.Pod))
 		}
 	} else {
-		file := s.savedAs(claim)
+		file, remove := s.savedAs(claim), s.Kubectl(claim.Namespace, "delete", "pvc", shell.Name(claim.Name))
 		steps = append(steps, s.Kubectl(claim.Namespace, "get", "pvc", shell.Name(claim.Name), "-o",
 			"json")+" > "+shellescape.Quote(file), remove,
 			patched(file, []byte(`{`+fresh+`,"spec":{"volumeName":null}}`))+" | "+s.Kubectl("", "create", "-f", "-"))

@@ -294,10 +294,16 @@ func (m *mover) wantNothingLeft() {
 	})
 }
 
+// deletePods bounds the wait, since kubectl can miss a deletion when the pod's name comes back at once.
+func (m *mover) deletePods(which string) {
+	m.t.Helper()
+	m.kubectl("delete pods " + which + " --timeout=20s 2>&1 | grep deleted")
+}
+
 // killPods deletes all pods, as a node upgrade might, and waits until they are back.
 func (m *mover) killPods() {
 	m.t.Helper()
-	m.kubectl("delete pods --all")
+	m.deletePods("--all")
 	m.awaitReady()
 	m.countAnew()
 }

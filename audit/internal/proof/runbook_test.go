@@ -281,7 +281,7 @@ func refusals(m *mover) {
 
 // breakPod lets a pod land on the new pool, where it is stuck.
 func (m *mover) breakPod(pod string) {
-	m.kubectl("delete pod " + pod)
+	m.deletePods(pod)
 	await(m.t, func() (pending string) {
 		m.locked(func() {
 			if len(m.tenant(m.namespace).harms) == 0 {

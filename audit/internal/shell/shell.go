@@ -71,6 +71,16 @@ func (s Commands) Kubectl(namespace string, args ...string) string {
 	return "kubectl " + s.context + " " + shellescape.QuoteCommand(args)
 }
 
+// Replace returns the command that deletes objects for their controller to make again. It does not wait for them
+// to go: kubectl can wait for ever on a name that a StatefulSet has given to a new object.
+func (s Commands) Replace(namespace, kind string, names ...string) string {
+	args := []string{"delete", kind}
+	for _, name := range names {
+		args = append(args, Name(name))
+	}
+	return s.Kubectl(namespace, append(args, "--ignore-not-found", "--wait=false")...)
+}
+
 // Patch returns the command that applies a JSON merge patch.
 func (s Commands) Patch(namespace, kind, name string, patch []byte) string {
 	return s.Kubectl(namespace, "patch", Name(strings.ToLower(kind)), Name(name), "--type", "merge", "-p", string(patch))
