@@ -114,7 +114,6 @@ func (a *Auditor) fill(reduced *record.Cluster, cluster *inventory.Cluster, view
 	index := storage.NewIndex(cluster, a.table)
 	model := storage.Place(index, a.placement(), view.Now)
 	reduced.Storage, reduced.PoolUse = model.Storage, model.PoolUse()
-	reduced.PoolsFixed = model.PoolsFixed
 	a.notePools(reduced, index)
 	for _, check := range a.checks {
 		if check.Objects == nil || check.Missing(reduced.Reads, reduced.Held) != nil {

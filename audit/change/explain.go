@@ -104,7 +104,7 @@ func (c cause) fixes(f *result.Finding) []result.Fix {
 		if !c.isNew && (c.declares == nil || fix.YAML == "") && (c.pool == "" || f.Kind != PoolKind) {
 			continue
 		}
-		fix.Commands, fix.Rollback = classCommands(fix.Commands), nil
+		fix.Commands = classCommands(fix.Commands)
 		if c.declares == nil {
 			continue
 		}

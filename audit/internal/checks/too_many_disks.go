@@ -34,14 +34,14 @@ func findOversizedPods(p *ObjectPass) {
 		}
 		if used, room, fits := bestFit(p, pod, bootTypes); !fits {
 			w := storage.Describe(pod.Workload)
-			p.report(at(result.Finding{
-				Kind: w.Kind, Namespace: w.Namespace, Name: w.Name, Workload: w.String(), Owner: w.Owner.String(), Severity: result.High,
-				Summary: fmt.Sprintf("A pod of %s mounts %d disks, and %s can attach at most %d.", called(w), used, names(pod.Reach.Targets), room),
-				Fixes: []result.Fix{{
-					Title: fmt.Sprintf("Give it a machine type that attaches %d disks, or split its volumes over several pods", used),
-					Notes: []string{"A machine with more vCPUs attaches more disks. Try one with: fleetaudit plan --to MACHINE_TYPE"},
-				}},
-			}, pod.Reach.Targets...))
+			f := aboutWorkload(w)
+			f.Severity = result.High
+			f.Summary = fmt.Sprintf("A pod of %s mounts %d disks, and %s can attach at most %d.", called(w), used, names(pod.Reach.Targets), room)
+			f.Fixes = []result.Fix{{
+				Title: fmt.Sprintf("Give it a machine type that attaches %d disks, or split its volumes over several pods", used),
+				Notes: []string{"A machine with more vCPUs attaches more disks. Try one with: fleetaudit plan --to MACHINE_TYPE"},
+			}}
+			p.report(at(f, pod.Reach.Targets...))
 		}
 	}
 }

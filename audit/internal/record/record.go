@@ -62,7 +62,7 @@ type Cluster struct {
 	Held []inventory.Source `json:"held,omitempty"`
 
 	Pools []Pool `json:"pools,omitempty"`
-	// PoolsFixed is set when Pools is certain to be all that the cluster has or can get by itself.
+	// PoolsFixed, in records of version 1, is set when Pools is certain to be all that the cluster has or can get by itself.
 	PoolsFixed bool   `json:"pools_fixed,omitempty"`
 	Boots      []Boot `json:"boots,omitempty"`
 	Storage
