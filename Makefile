@@ -33,9 +33,10 @@ fuzz:
 		done; \
 	done
 
+# The linter's cache holds absolute paths, so one that two checkouts share reports false issues.
 lint:
 	go vet -tags integration ./...
-	golangci-lint run
+	GOLANGCI_LINT_CACHE="$(CURDIR)/.cache/golangci-lint" golangci-lint run
 
 bench:
 	go test -tags integration -run '^$$' -bench . -benchtime 1x -timeout 60m ./test/bench
@@ -58,4 +59,4 @@ dist:
 	cd dist && shasum -a 256 *.tar.gz > SHA256SUMS
 
 clean:
-	rm -rf bin dist fleetaudit-demo
+	rm -rf .cache bin dist fleetaudit-demo
