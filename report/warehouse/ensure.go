@@ -1,6 +1,7 @@
 package warehouse
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"cloud.google.com/go/bigquery"
+	bigquery "google.golang.org/api/bigquery/v2"
 )
 
 // raceAttempts bounds the fresh starts after another publisher changed a table first.
@@ -16,9 +17,9 @@ const raceAttempts = 5
 
 // findDataset learns the dataset's location, which every job has to name.
 func (w *warehouse) findDataset(ctx context.Context) error {
-	metadata, err := w.dataset.Metadata(ctx)
+	dataset, err := w.api.Datasets.Get(w.project, w.dataset).Context(ctx).Do()
 	if err == nil {
-		w.client.Location = metadata.Location
+		w.location = dataset.Location
 	}
 	return failed("read the dataset", err)
 }
@@ -27,7 +28,9 @@ func (w *warehouse) ensureDataset(ctx context.Context) error {
 	if err := w.findDataset(ctx); !hasStatus(err, http.StatusNotFound) {
 		return err
 	}
-	err := w.dataset.Create(ctx, &bigquery.DatasetMetadata{Description: "Results of fleetaudit, the GKE fleet auditor."})
+	_, err := w.api.Datasets.Insert(w.project, &bigquery.Dataset{
+		DatasetReference: &bigquery.DatasetReference{DatasetId: w.dataset}, Description: "Results of fleetaudit, the GKE fleet auditor.",
+	}).Context(ctx).Do()
 	if err != nil && !hasStatus(err, http.StatusConflict) {
 		return failed("it does not exist, and could not be created", err)
 	}
@@ -35,22 +38,29 @@ func (w *warehouse) ensureDataset(ctx context.Context) error {
 }
 
 // change returns what to update in an existing table or view, or nil.
-type change func(*bigquery.TableMetadata) (*bigquery.TableMetadataToUpdate, error)
+type change func(*bigquery.Table) (*bigquery.Table, error)
+
+func (w *warehouse) create(ctx context.Context, name string, fresh bigquery.Table) error {
+	fresh.TableReference = w.tableRef(name)
+	_, err := w.api.Tables.Insert(w.project, w.dataset, &fresh).Context(ctx).Do()
+	return err
+}
 
 // ensure creates a table or view, or brings the one that is there up to date.
-func (w *warehouse) ensure(ctx context.Context, name string, fresh *bigquery.TableMetadata, upgrade change) error {
-	handle := w.dataset.Table(name)
+func (w *warehouse) ensure(ctx context.Context, name string, fresh *bigquery.Table, upgrade change) error {
 	try := func() error {
-		existing, err := handle.Metadata(ctx) // The basic view is not promised to hold a view's query.
+		existing, err := w.api.Tables.Get(w.project, w.dataset, name).Context(ctx).Do() // The basic view is not promised to hold a view's query.
 		if hasStatus(err, http.StatusNotFound) {
-			return failed("create "+name, handle.Create(ctx, fresh))
+			return failed("create "+name, w.create(ctx, name, *fresh))
 		}
 		if err != nil {
 			return failed("read "+name, err)
 		}
 		update, err := upgrade(existing)
 		if update != nil {
-			_, err = handle.Update(ctx, *update, existing.ETag)
+			patch := w.api.Tables.Patch(w.project, w.dataset, name, update).Context(ctx)
+			patch.Header().Set("If-Match", existing.Etag)
+			_, err = patch.Do()
 		}
 		return failed("upgrade "+name, err)
 	}
@@ -62,32 +72,34 @@ func (w *warehouse) ensure(ctx context.Context, name string, fresh *bigquery.Tab
 }
 
 func (w *warehouse) ensureTable(ctx context.Context, t table) error {
-	fresh := &bigquery.TableMetadata{
+	fresh := &bigquery.Table{
 		Description:      t.doc,
-		Schema:           t.schema,
-		TimePartitioning: &bigquery.TimePartitioning{Type: bigquery.DayPartitioningType, Field: "run_time"},
+		Schema:           &bigquery.TableSchema{Fields: t.schema},
+		TimePartitioning: &bigquery.TimePartitioning{Type: "DAY", Field: "run_time"},
 		Clustering:       &bigquery.Clustering{Fields: t.clustering},
 	}
-	return w.ensure(ctx, t.name, fresh, func(existing *bigquery.TableMetadata) (*bigquery.TableMetadataToUpdate, error) {
-		if existing.ViewQuery != "" {
+	return w.ensure(ctx, t.name, fresh, func(existing *bigquery.Table) (*bigquery.Table, error) {
+		if existing.View != nil {
 			return nil, errors.New("a view has this table's name; rename it, or use another dataset")
 		}
-		merged, grew, err := addColumns(existing.Schema, t.schema)
+		merged, grew, err := addColumns(cmp.Or(existing.Schema, &bigquery.TableSchema{}).Fields, t.schema)
 		if !grew {
 			return nil, err
 		}
-		return &bigquery.TableMetadataToUpdate{Schema: merged}, nil
+		return &bigquery.Table{Schema: &bigquery.TableSchema{Fields: merged}}, nil
 	})
 }
 
 // addColumns appends what have lacks of want, in records too, and keeps everything else.
-func addColumns(have, want bigquery.Schema) (merged bigquery.Schema, grew bool, err error) {
+func addColumns(have, want schema) (merged schema, grew bool, err error) {
 	merged = slices.Clone(have)
 	for _, column := range want {
-		i := slices.IndexFunc(have, func(c *bigquery.FieldSchema) bool { return strings.EqualFold(c.Name, column.Name) })
+		i := slices.IndexFunc(have, func(c *bigquery.TableFieldSchema) bool { return strings.EqualFold(c.Name, column.Name) })
 		if i < 0 {
 			added := *column
-			added.Required = false // the old rows have no value for it
+			if added.Mode == required {
+				added.Mode = "" // The old rows have no value for it.
+			}
 			merged, grew = append(merged, &added), true
 			continue
 		}
@@ -96,7 +108,7 @@ func addColumns(have, want bigquery.Schema) (merged bigquery.Schema, grew bool, 
 			return nil, false, fmt.Errorf("column %s is %s, not %s; rename it, or use another dataset", kept.Name, typeName(&kept), typeName(column))
 		}
 		var recordGrew bool
-		if kept.Schema, recordGrew, err = addColumns(kept.Schema, column.Schema); err != nil {
+		if kept.Fields, recordGrew, err = addColumns(kept.Fields, column.Fields); err != nil {
 			return nil, false, fmt.Errorf("in %s: %w", kept.Name, err)
 		}
 		merged[i], grew = &kept, grew || recordGrew
@@ -107,12 +119,17 @@ func addColumns(have, want bigquery.Schema) (merged bigquery.Schema, grew bool, 
 // typeAliases maps GoogleSQL's names of types to the API's older ones.
 var typeAliases = strings.NewReplacer("INT64", "INTEGER", "BOOLEAN", "BOOLEAN", "BOOL", "BOOLEAN", "STRUCT", "RECORD")
 
-func typeName(column *bigquery.FieldSchema) string {
-	name := typeAliases.Replace(string(column.Type))
-	if column.Repeated {
+func typeName(column *bigquery.TableFieldSchema) string {
+	name := typeAliases.Replace(column.Type)
+	if strings.EqualFold(column.Mode, repeated) {
 		return "REPEATED " + name
 	}
 	return name
+}
+
+// viewOf spells out that the query is GoogleSQL, since the API's default is legacy SQL.
+func viewOf(query string) *bigquery.ViewDefinition {
+	return &bigquery.ViewDefinition{Query: query, ForceSendFields: []string{"UseLegacySql"}}
 }
 
 // ensureViews goes in order, because BigQuery refuses a view that reads one it does not have yet.
@@ -122,15 +139,15 @@ func (w *warehouse) ensureViews(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		fresh := &bigquery.TableMetadata{Description: v.doc, ViewQuery: query}
-		err = w.ensure(ctx, v.name, fresh, func(existing *bigquery.TableMetadata) (*bigquery.TableMetadataToUpdate, error) {
-			switch existing.ViewQuery {
-			case query:
-				return nil, nil
-			case "":
+		fresh := &bigquery.Table{Description: v.doc, View: viewOf(query)}
+		err = w.ensure(ctx, v.name, fresh, func(existing *bigquery.Table) (*bigquery.Table, error) {
+			switch {
+			case existing.View == nil:
 				return nil, errors.New("a table has this view's name; rename it, or use another dataset")
+			case existing.View.Query == query:
+				return nil, nil
 			}
-			return &bigquery.TableMetadataToUpdate{Description: v.doc, ViewQuery: query, UseLegacySQL: false}, nil
+			return fresh, nil
 		})
 		if err != nil {
 			return err

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"cloud.google.com/go/bigquery"
+	bigquery "google.golang.org/api/bigquery/v2"
 )
 
 // timestamp and date are texts that BigQuery loads as those types.
@@ -30,34 +30,45 @@ func dateOf(text string) date {
 	return date(text)
 }
 
-var columnTypes = map[reflect.Type]bigquery.FieldType{
-	reflect.TypeFor[timestamp](): bigquery.TimestampFieldType,
-	reflect.TypeFor[date]():      bigquery.DateFieldType,
-	reflect.TypeFor[string]():    bigquery.StringFieldType,
-	reflect.TypeFor[bool]():      bigquery.BooleanFieldType,
-	reflect.TypeFor[int]():       bigquery.IntegerFieldType,
-	reflect.TypeFor[int64]():     bigquery.IntegerFieldType,
+// schema is the columns of a table, or of a record.
+type schema = []*bigquery.TableFieldSchema
+
+// The modes of a column that is not nullable.
+const required, repeated = "REQUIRED", "REPEATED"
+
+var columnTypes = map[reflect.Type]string{
+	reflect.TypeFor[timestamp](): "TIMESTAMP",
+	reflect.TypeFor[date]():      "DATE",
+	reflect.TypeFor[string]():    "STRING",
+	reflect.TypeFor[bool]():      "BOOLEAN",
+	reflect.TypeFor[int]():       "INTEGER",
+	reflect.TypeFor[int64]():     "INTEGER",
 }
 
 // schemaOf takes a row's columns from its json tags and their descriptions from its doc tags.
-func schemaOf(row reflect.Type) bigquery.Schema {
-	var schema bigquery.Schema
+func schemaOf(row reflect.Type) schema {
+	var columns schema
 	for field := range row.Fields() {
 		if field.Anonymous {
-			schema = append(schema, schemaOf(field.Type)...)
+			columns = append(columns, schemaOf(field.Type)...)
 			continue
 		}
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		column := &bigquery.FieldSchema{Name: name, Description: field.Tag.Get("doc"), Required: row == reflect.TypeFor[stamp]()}
+		column := &bigquery.TableFieldSchema{Name: name, Description: field.Tag.Get("doc")}
 		value := field.Type
-		if column.Repeated = value.Kind() == reflect.Slice; column.Repeated || value.Kind() == reflect.Pointer {
+		switch {
+		case row == reflect.TypeFor[stamp]():
+			column.Mode = required
+		case value.Kind() == reflect.Slice:
+			column.Mode, value = repeated, value.Elem()
+		case value.Kind() == reflect.Pointer:
 			value = value.Elem()
 		}
 		column.Type = columnTypes[value]
 		if value.Kind() == reflect.Struct {
-			column.Type, column.Schema = bigquery.RecordFieldType, schemaOf(value)
+			column.Type, column.Fields = "RECORD", schemaOf(value)
 		}
-		schema = append(schema, column)
+		columns = append(columns, column)
 	}
-	return schema
+	return columns
 }

@@ -5,15 +5,13 @@ import (
 	"reflect"
 	"slices"
 
-	"cloud.google.com/go/bigquery"
-
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
 type table struct {
 	name, doc  string
 	clustering []string
-	schema     bigquery.Schema
+	schema     schema
 	rows       func(*result.Result) iter.Seq[any]
 }
 
