@@ -166,7 +166,7 @@ func TestFixes(t *testing.T) {
 				w.pg().Meta.Annotations = map[string]string{"argocd.argoproj.io/tracking-id": "shop:apps/StatefulSet:db/pg"}
 			},
 			want("Argo CD application shop", "Move the data to hyperdisk-balanced, and pin it to N4",
-				"fleetaudit runbook --project shop --cluster shop/us-central1/main --workload db/pg --to n4"),
+				"fleetaudit runbook --cluster shop/us-central1/main --workload db/pg --to n4"),
 			want("gcloud", "delete pvc", "argocd app"),
 		},
 		"namesakes of two kinds are told apart": {

@@ -54,6 +54,9 @@ func Load(flags *pflag.FlagSet) (*Config, error) {
 // With a Context alone, Kubeconfig is empty and stands for kubectl's default.
 func (c *Config) UsesKubeconfig() bool { return c.Kubeconfig != "" || c.Context != "" }
 
+// NamesProjects reports whether the scope has a project, a folder or an organization.
+func (c *Config) NamesProjects() bool { return len(c.Projects)+len(c.Folders)+len(c.Organizations) > 0 }
+
 func load(flags *pflag.FlagSet) (*Config, error) {
 	if err := checkEnvironment(os.Environ()); err != nil {
 		return nil, err

@@ -3,6 +3,8 @@ package config
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -42,6 +44,21 @@ func (c *Config) settleScope(p *problems) {
 	p.list("exclude.projects", &c.Exclude.Projects, projectPattern)
 	p.list("exclude.clusters", &c.Exclude.Clusters, clusterPattern)
 	p.require(c.Snapshot == "" || !c.UsesKubeconfig(), "snapshot", "cannot go with kubeconfig or context; choose one input")
+	if c.NamesProjects() || c.Snapshot != "" || c.UsesKubeconfig() {
+		return
+	}
+	// A short name could be in any project, so one of them leaves the scope to be said.
+	var projects []string
+	for _, cluster := range c.Clusters {
+		project, _, long := strings.Cut(cluster, "/")
+		if !long {
+			return
+		}
+		if !slices.Contains(projects, project) {
+			projects = append(projects, project)
+		}
+	}
+	c.Projects = projects
 }
 
 func (c *Config) settleAccess(p *problems) {

@@ -51,7 +51,7 @@ func readChange(flags ChangeFlags, move change.MachineTypes, cfg *config.Config,
 func scopeFor(edits *change.Edits, cfg *config.Config) *config.Config {
 	cfg = alone(cfg)
 	cfg.Namespaces = nil
-	if cfg.Snapshot != "" || cfg.UsesKubeconfig() || len(cfg.Projects)+len(cfg.Folders)+len(cfg.Organizations) > 0 {
+	if cfg.Snapshot != "" || cfg.UsesKubeconfig() || cfg.NamesProjects() {
 		return cfg
 	}
 	var clusters []string

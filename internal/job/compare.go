@@ -29,7 +29,7 @@ func (j *job) comparison(outcome *audit.Outcome) history.Comparison {
 			return options.InScope(key) && (j.input() != result.Snapshot || !leftOut.Has(key))
 		},
 		Filtered:      len(j.cfg.Clusters)+len(outcome.Namespaces()) > 0,
-		NamesProjects: len(j.cfg.Projects)+len(j.cfg.Folders)+len(j.cfg.Organizations) > 0,
+		NamesProjects: j.cfg.NamesProjects(),
 		GoneAfter:     time.Duration(j.cfg.History.GoneAfterDays) * 24 * time.Hour,
 	}
 }

@@ -19,7 +19,7 @@ import (
 
 func newJob(ctx context.Context, cfg *config.Config, env Env, files fs.FS) (*job, error) {
 	j := &job{Env: env, cfg: cfg, log: NewLogger(env, cfg.LogFormat), files: files}
-	if j.live() && len(cfg.Projects)+len(cfg.Folders)+len(cfg.Organizations) == 0 {
+	if j.live() && !cfg.NamesProjects() {
 		return nil, usagef("say what to audit with --project, --folder, --organization, --snapshot or --kubeconfig, or try: fleetaudit demo")
 	}
 	var err error

@@ -32,7 +32,7 @@ func For(key inventory.ClusterKey, context string) Commands {
 	}
 	return Commands{
 		key: key, context: "--context " + shellescape.Quote(ContextOf(key, "")),
-		scope: shellescape.QuoteCommand([]string{"--project", key.Project, "--cluster", key.Project + "/" + key.Location + "/" + key.Name}),
+		scope: "--cluster " + shellescape.Quote(key.String()),
 	}
 }
 
