@@ -18,11 +18,7 @@ func (p *Planner) Fit(volume *record.Volume, target Target) table.Answer {
 }
 
 func (p *Planner) attach(volume *record.Volume, machine table.Machine) table.Answer {
-	// The judge remembers its verdicts by target.
-	if p.targets[machine] == nil {
-		p.targets[machine] = &placement.Target{Machine: machine}
-	}
-	return p.cluster.Attach(volume, p.targets[machine]).Answer
+	return p.cluster.Attach(volume, &placement.Target{Machine: machine}).Answer
 }
 
 func (p *Planner) attachesAll(volume *record.Volume, machines []table.Machine) table.Answer {
@@ -49,9 +45,18 @@ func (p *Planner) machines(volume *record.Volume, target Target) []table.Machine
 	if found := p.nearest(volume, func(m table.Machine) bool { return m.Series() == to.Type && m.Shape() != "" }); found != nil {
 		return found
 	}
-	t := p.cluster.Judge.Table
-	to.VCPUs = t.Size(t.InSeries(p.Today(volume), to.Type, false)).VCPUs
-	return []table.Machine{to}
+	key := succession{p.Today(volume), to.Type}
+	if p.inSeries[key] == nil {
+		t := p.cluster.Judge.Table
+		to.VCPUs = t.Size(t.InSeries(key.old, key.series, false)).VCPUs
+		p.inSeries[key] = []table.Machine{to}
+	}
+	return p.inSeries[key]
+}
+
+type succession struct {
+	old    table.Machine
+	series string
 }
 
 // successors returns the new machines of the volume's pools. There are none for one that is pinned to pools that stay.

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/judge"
-	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 )
@@ -48,7 +47,7 @@ type Planner struct {
 	groups    map[*record.Volume]*group
 	reaches   map[int][]table.Machine
 	inZones   map[string]*site
-	targets   map[table.Machine]*placement.Target
+	inSeries  map[succession][]table.Machine
 	// kept holds the claims, by namespace and name, that have an old volume kept for a rollback, with their present one.
 	kept map[[2]string]*record.Volume
 }
@@ -64,7 +63,7 @@ type group struct {
 func New(cluster *judge.Cluster) *Planner {
 	p := &Planner{
 		cluster: cluster, volumesOf: make([][]*record.Volume, len(cluster.Workloads)), groups: map[*record.Volume]*group{},
-		reaches: map[int][]table.Machine{}, inZones: map[string]*site{}, targets: map[table.Machine]*placement.Target{},
+		reaches: map[int][]table.Machine{}, inZones: map[string]*site{}, inSeries: map[succession][]table.Machine{},
 		kept: map[[2]string]*record.Volume{},
 	}
 	for _, volume := range slices.Concat(cluster.Volumes, cluster.Templates) {
