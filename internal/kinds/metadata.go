@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	"maps"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,18 +22,22 @@ func cutMeta(m *metav1.ObjectMeta, keepLabel func(string) bool) metav1.ObjectMet
 	}
 }
 
-// filter returns nil when it keeps nothing.
+// filter returns nil when it keeps nothing, and the map itself when it keeps everything.
 func filter(all map[string]string, keep func(string) bool) map[string]string {
-	var kept map[string]string
-	for key, value := range all {
-		if !keep(key) {
-			continue
+	count := 0
+	for key := range all {
+		if keep(key) {
+			count++
 		}
-		if kept == nil {
-			kept = map[string]string{}
-		}
-		kept[key] = value
 	}
+	switch count {
+	case 0:
+		return nil
+	case len(all):
+		return all
+	}
+	kept := maps.Clone(all)
+	maps.DeleteFunc(kept, func(key, _ string) bool { return !keep(key) })
 	return kept
 }
 
