@@ -61,15 +61,15 @@ func (r *Records) conclude(c *conclusion) *Outcome {
 	projects, clusters := r.sorted()
 	volumes := 0
 	for _, cluster := range clusters {
-		r.forgetNamedDisks(cluster)
-		volumes += len(cluster.Volumes)
+		volumes += cluster.CountVolumes()
 	}
 	c.NothingRead = nothingRead(r.scope, projects, clusters)
 	c.Result.Volumes = slices.Grow(c.Result.Volumes, volumes) // Grown step by step, it would be held twice at a run's peak.
 	c.coverScope(r.scope, r.projects)
 	for i, cluster := range r.clusters {
 		c.concludeCluster(cluster, cmp.Or(r.projects[cluster.Key.Project], &record.Project{}))
-		r.clusters[i] = nil // Its findings and rows take its place in memory.
+		r.forgetNamedDisks(cluster) // Their project may have come after it.
+		r.clusters[i] = nil         // Its findings and rows take its place in memory.
 	}
 	for _, project := range projects {
 		c.concludeProject(project)

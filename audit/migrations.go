@@ -78,7 +78,7 @@ func (t *Trial) noteMachinesBefore(j *judge.Judge) {
 			for _, volume := range today.Volumes {
 				volumes[volume.Key()] = volume
 			}
-			for _, volume := range after.Volumes {
+			for _, volume := range j.Cluster(after).Volumes {
 				if same := volumes[volume.Key()]; same != nil && !same.Future {
 					volume.Before = today.planner.Today(same)
 				}

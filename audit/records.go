@@ -79,7 +79,6 @@ type entry struct {
 
 func (r *Records) keep(e entry) {
 	r.mu.Lock()
-	defer r.mu.Unlock()
 	if e.Project != nil {
 		r.projects[e.Project.ID] = e.Project
 	}
@@ -87,6 +86,20 @@ func (r *Records) keep(e entry) {
 		r.clusters = append(r.clusters, e.Cluster)
 		r.forgetNamedDisks(e.Cluster)
 	}
+	r.mu.Unlock()
+	if e.Cluster != nil {
+		r.pack(e.Cluster)
+	}
+}
+
+func (r *Records) pack(cluster *record.Cluster) {
+	for _, volume := range cluster.Volumes {
+		for _, machine := range volume.AttachedTo {
+			attached := record.Attached{Ref: volume.Ref, Disk: volume.Disk, Machine: machine, Guessed: volume.Source != record.FromDisk}
+			cluster.Attachments.Note(r.auditor.table, attached)
+		}
+	}
+	cluster.Pack()
 }
 
 // forgetNamedDisks strikes the disks that a cluster names from those that may be orphans. A volume may leave
@@ -134,6 +147,10 @@ func (r *Records) Encode(w io.Writer) error {
 	}
 	encoder := json.NewEncoder(w)
 	for _, e := range append(entries, entry{End: true}) {
+		if e.Cluster != nil {
+			e.Cluster = new(*e.Cluster) // The copy is unpacked, and dropped.
+			e.Cluster.Unpack()
+		}
 		if err := encoder.Encode(e); err != nil {
 			return err
 		}

@@ -10,7 +10,6 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
-	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
 
@@ -34,12 +33,7 @@ func (a *Auditor) reduceProject(project *inventory.Project) *record.Project {
 			}
 			attached := record.Attached{Ref: disk.Ref, Disk: storage.DiskOf(disk, a.table), Machine: storage.MachineOf(vm)}
 			attached.Machine.SEV = false // A VM's listing does not say which kind of Confidential VM it is.
-			if pair := record.PairOf(attached.Disk, attached.Machine); !slices.Contains(reduced.Attached, pair) {
-				reduced.Attached = append(reduced.Attached, pair)
-			}
-			if a.table.Attach(attached.Disk, attached.Machine).Answer == table.No {
-				reduced.Contradictions = append(reduced.Contradictions, attached)
-			}
+			reduced.Note(a.table, attached)
 		}
 	}
 	slices.SortFunc(reduced.Attached, record.Pair.Compare)

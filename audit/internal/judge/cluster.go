@@ -36,8 +36,9 @@ type Outlook struct {
 	BySeries map[string]table.Answer
 }
 
-// Cluster returns the judge of one cluster's volumes. It is not safe for concurrent use.
+// Cluster unpacks a cluster's volumes, and returns their judge. It is not safe for concurrent use.
 func (j *Judge) Cluster(cluster *record.Cluster) *Cluster {
+	cluster.Unpack()
 	return &Cluster{Cluster: cluster, Judge: j, outlooks: map[outlookKey]*Outlook{}}
 }
 

@@ -57,15 +57,13 @@ func New(t *table.Table, allowlisted []string, projects []*record.Project, clust
 		working.Insert(project.Attached...)
 		j.unread[project.ID] = project.Reads.Failed(inventory.Disks) || project.Reads.Failed(inventory.Instances)
 		for _, attached := range project.Contradictions {
-			j.see(project.ID, attached, true)
+			j.see(project.ID, attached)
 		}
 	}
 	for _, cluster := range clusters {
-		for _, volume := range cluster.Volumes {
-			for _, machine := range volume.AttachedTo {
-				j.see(cluster.Key.Project, record.Attached{Ref: volume.Ref, Disk: volume.Disk, Machine: machine}, volume.Source == record.FromDisk)
-				working.Insert(record.PairOf(volume.Disk, machine))
-			}
+		working.Insert(cluster.Attachments.Attached...)
+		for _, attached := range cluster.Attachments.Contradictions {
+			j.see(cluster.Key.Project, attached)
 		}
 	}
 	for _, cluster := range clusters {
@@ -86,12 +84,12 @@ func New(t *table.Table, allowlisted []string, projects []*record.Project, clust
 }
 
 // see weighs a disk that is attached. Where its type is only a guess, the guess is more likely wrong than the table.
-func (j *Judge) see(project string, attached record.Attached, typeCertain bool) {
+func (j *Judge) see(project string, attached record.Attached) {
 	switch verdict := j.Table.Attach(attached.Disk, attached.Machine); {
 	case verdict.Answer != table.No:
 	case verdict.Allowlist:
 		j.granted[grant{project, attached.Disk.Type, attached.Machine.Series()}] = true
-	case typeCertain && !slices.Contains(j.cleared[attached.Ref], attached.Machine.Type):
+	case !attached.Guessed && !slices.Contains(j.cleared[attached.Ref], attached.Machine.Type):
 		j.cleared[attached.Ref] = append(j.cleared[attached.Ref], attached.Machine.Type)
 		j.contradictions[attached.Ref.Project] = append(j.contradictions[attached.Ref.Project], attached)
 	}

@@ -22,10 +22,25 @@ type Project struct {
 	Reads    inventory.Reads        `json:"reads"`
 	// Made holds the disks that Kubernetes made, by name, less those that a cluster has since named.
 	Made map[string][]MadeDisk `json:"made,omitempty"`
+	Attachments
+}
+
+// Attachments sums up the disks that are attached.
+type Attachments struct {
 	// Attached holds each kind of disk that is attached, with the machine type, once.
 	Attached []Pair `json:"attached,omitempty"`
 	// Contradictions holds the disks seen attached where the table says they cannot be.
 	Contradictions []Attached `json:"surprises,omitempty"`
+}
+
+// Note adds a disk that is attached.
+func (a *Attachments) Note(t *table.Table, attached Attached) {
+	if pair := PairOf(attached.Disk, attached.Machine); !slices.Contains(a.Attached, pair) {
+		a.Attached = append(a.Attached, pair)
+	}
+	if t.Attach(attached.Disk, attached.Machine).Answer == table.No {
+		a.Contradictions = append(a.Contradictions, attached)
+	}
 }
 
 // MadeDisk is a disk that Kubernetes provisioned.
@@ -44,6 +59,8 @@ type Attached struct {
 	Ref     inventory.Ref `json:"ref"`
 	Disk    table.Disk    `json:"disk"`
 	Machine table.Machine `json:"machine"`
+	// Guessed is set when the disk's type does not come from the disk itself.
+	Guessed bool `json:"-"`
 }
 
 // Cluster is what remains of a cluster.
@@ -67,6 +84,10 @@ type Cluster struct {
 	Boots      []Boot `json:"boots,omitempty"`
 	Storage
 	PoolUse *PoolUse `json:"pool_use,omitempty"`
+	// Attachments sums up the volumes, so that the fleet can learn from them while they are packed.
+	Attachments   Attachments `json:"-"`
+	packed        string
+	packedVolumes int
 
 	// Drafts holds the findings of the checks that need no disk verdict, and KeptOpen the ids they could not decide.
 	Drafts   []Draft   `json:"drafts,omitempty"`
