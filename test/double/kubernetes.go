@@ -162,11 +162,11 @@ func newList(k kind, objects []object, next string) (runtime.Object, error) {
 
 func (c *call) encode(object runtime.Object, mediaType string) reply {
 	if mediaType == jsonType {
-		return jsonReply(http.StatusOK, object).compressed()
+		return jsonReply(http.StatusOK, object)
 	}
 	body, err := runtime.Encode(protobuf.NewSerializer(scheme.Scheme, scheme.Scheme), object)
 	if err != nil {
 		return c.fail(http.StatusInternalServerError, err.Error())
 	}
-	return reply{status: http.StatusOK, contentType: mediaType, body: body}.compressed()
+	return reply{status: http.StatusOK, contentType: mediaType, body: body}
 }

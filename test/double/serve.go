@@ -1,13 +1,10 @@
 package double
 
 import (
-	"bytes"
 	"cmp"
-	"compress/gzip"
 	"io"
 	"net"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -28,7 +25,6 @@ type reply struct {
 	status      int
 	contentType string
 	body        []byte
-	gzipped     bool
 	retryAfter  bool
 }
 
@@ -151,11 +147,6 @@ func (c *call) service() string {
 }
 
 func (c *call) write(w http.ResponseWriter, out reply) {
-	if out.gzipped && strings.Contains(c.header.Get("Accept-Encoding"), "gzip") {
-		w.Header().Set("Content-Encoding", "gzip")
-	} else if out.gzipped {
-		out.body = gunzip(out.body)
-	}
 	if out.retryAfter {
 		w.Header().Set("Retry-After", "1")
 	}
@@ -180,23 +171,4 @@ func reset(w http.ResponseWriter) {
 		_ = tcp.SetLinger(0)
 	}
 	_ = conn.Close()
-}
-
-// compressed follows kube-apiserver, which compresses replies above 128 KiB at the fastest level.
-func (r reply) compressed() reply {
-	if len(r.body) <= 128<<10 {
-		return r
-	}
-	var out bytes.Buffer
-	writer, _ := gzip.NewWriterLevel(&out, gzip.BestSpeed)
-	_, _ = writer.Write(r.body)
-	_ = writer.Close()
-	r.body, r.gzipped = slices.Clone(out.Bytes()), true
-	return r
-}
-
-func gunzip(data []byte) []byte {
-	reader, _ := gzip.NewReader(bytes.NewReader(data)) // compressed wrote it.
-	plain, _ := io.ReadAll(reader)
-	return plain
 }
