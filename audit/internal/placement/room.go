@@ -101,6 +101,9 @@ func (r room) offer(name corev1.ResourceName, sure, most int64) {
 // into a request in pods, but not in templates.
 func requestsOf(spec *corev1.PodSpec, overhead corev1.ResourceList) corev1.ResourceList {
 	defaulted := func(containers []corev1.Container) []corev1.Container {
+		if !slices.ContainsFunc(containers, func(c corev1.Container) bool { return len(c.Resources.Limits) > 0 }) {
+			return containers
+		}
 		containers = slices.Clone(containers)
 		for i := range containers {
 			if resources := &containers[i].Resources; len(resources.Limits) > 0 {
