@@ -161,7 +161,8 @@ func endpoint(text string) (string, error) {
 
 func smtpURL(text string) (string, error) {
 	if _, ok := serverURL(text, "smtp", "smtps"); !ok {
-		return "", errors.New("must be smtp://HOST:587 or smtps://HOST:465, with any USER:PASSWORD before the host percent-encoded (%2F for /, %23 for #, %3F for ?, %25 for %)")
+		return "", errors.New("must be smtp://HOST:587 or smtps://HOST:465, " +
+			"with any USER:PASSWORD before the host percent-encoded (%2F for /, %23 for #, %3F for ?, %25 for %)")
 	}
 	return text, nil
 }

@@ -49,7 +49,8 @@ func newApp(env job.Env) *app {
 
 	var to, pools []string
 	var beside bool
-	plan := a.add("plan --to MACHINE_TYPE", "Show what a move to other machines would break, and its steps", func(ctx context.Context, cfg *config.Config, _ []string) error {
+	const planSummary = "Show what a move to other machines would break, and its steps"
+	plan := a.add("plan --to MACHINE_TYPE", planSummary, func(ctx context.Context, cfg *config.Config, _ []string) error {
 		return job.Plan(ctx, cfg, env, to, pools, beside)
 	})
 	plan.Flags().StringSliceVar(&to, "to", nil, "the new `MACHINE_TYPE` or series, or one pool's as POOL=MACHINE_TYPE (repeatable)")

@@ -25,7 +25,10 @@ var aggregatedQuery = []string{"pageToken", "maxResults", "filter", "includeAllS
 var computeRoutes = []route{
 	{Compute, http.MethodGet, pattern(computePath + "/aggregated/disks"), inventory.Disks, "compute.disks.list", aggregatedQuery, inProject(listDisks)},
 	{Compute, http.MethodGet, pattern(computePath + "/aggregated/instances"), inventory.Instances, "compute.instances.list", aggregatedQuery, inProject(listInstances)},
-	{Compute, http.MethodGet, pattern(computePath + "/aggregated/instanceGroups"), inventory.InstanceGroups, "compute.instanceGroups.list", aggregatedQuery, inProject(listGroups)},
+	{
+		Compute, http.MethodGet, pattern(computePath + "/aggregated/instanceGroups"),
+		inventory.InstanceGroups, "compute.instanceGroups.list", aggregatedQuery, inProject(listGroups),
+	},
 	{Compute, http.MethodGet, pattern(computePath + "(/(?:zones|regions)/[^/]+/disks/[^/]+)"), inventory.Disks, "compute.disks.get", nil, inProject(getDisk)},
 	{Compute, http.MethodGet, pattern(computePath + "(/zones/[^/]+/instances/[^/]+)"), inventory.Instances, "compute.instances.get", nil, inProject(getInstance)},
 	{

@@ -22,12 +22,21 @@ const (
 )
 
 var iamRoutes = []route{
-	{IAM, http.MethodGet, pattern("/v1/projects/{}/serviceAccounts"), inventory.Accounts, "iam.serviceAccounts.list", []string{"pageToken", "pageSize"}, inProject(listAccounts)},
+	{
+		IAM, http.MethodGet, pattern("/v1/projects/{}/serviceAccounts"),
+		inventory.Accounts, "iam.serviceAccounts.list", []string{"pageToken", "pageSize"}, inProject(listAccounts),
+	},
 	{IAM, http.MethodGet, pattern(accountPath), inventory.Accounts, "iam.serviceAccounts.get", nil, onAccount(getAccount)},
-	{IAM, http.MethodPost, pattern(accountPath + ":getIamPolicy"), inventory.Accounts, "iam.serviceAccounts.getIamPolicy", []string{policyVersion}, onAccount(getAccountPolicy)},
+	{
+		IAM, http.MethodPost, pattern(accountPath + ":getIamPolicy"),
+		inventory.Accounts, "iam.serviceAccounts.getIamPolicy", []string{policyVersion}, onAccount(getAccountPolicy),
+	},
 	{IAM, http.MethodGet, pattern("/v1/projects/{}/roles/{}"), inventory.Accounts, "iam.roles.get", nil, getRole},
 	{IAM, http.MethodGet, pattern(`/v1/(organizations/\d+)/roles/{}`), inventory.Accounts, "iam.roles.get", nil, getRole},
-	{IAMCredentials, http.MethodPost, pattern("/v1/projects/(-)/serviceAccounts/{}:generateAccessToken"), "", "iam.serviceAccounts.getAccessToken", nil, onAccount(generateToken)},
+	{
+		IAMCredentials, http.MethodPost, pattern("/v1/projects/(-)/serviceAccounts/{}:generateAccessToken"),
+		"", "iam.serviceAccounts.getAccessToken", nil, onAccount(generateToken),
+	},
 }
 
 func onAccount(answer func(*call, *fleet.Account) reply) func(*call, []string) reply {

@@ -61,7 +61,8 @@ func findFullNodes(p *ObjectPass) {
 		}
 		switch {
 		case !fullest.nearlyFull():
-			f.Severity, f.Summary = result.High, fmt.Sprintf("Compute Engine says that node %s (%s) has no slot left for a disk that a pod waits for.", node.Name, node.Machine.Type)
+			f.Severity = result.High
+			f.Summary = fmt.Sprintf("Compute Engine says that node %s (%s) has no slot left for a disk that a pod waits for.", node.Name, node.Machine.Type)
 		case blocked:
 			f.Severity, f.Summary = result.High, f.Summary+", and a pod waits for one."
 		case overpromised:

@@ -116,7 +116,10 @@ func compareGroup(p *ObjectPass, ref inventory.Ref, groups []inventory.InstanceG
 	if len(groups) > 0 && !slices.ContainsFunc(groups, func(g inventory.InstanceGroup) bool { return g.Name == ref.Name }) {
 		ref = groups[0].Ref
 	}
-	remedy := result.Fix{Title: "Bring the group in line with the nodes", Notes: []string{"A VM can be in only one load-balanced group. If adding one fails for that reason, that is the cause."}}
+	remedy := result.Fix{
+		Title: "Bring the group in line with the nodes",
+		Notes: []string{"A VM can be in only one load-balanced group. If adding one fails for that reason, that is the cause."},
+	}
 	if len(groups) == 0 {
 		remedy.Commands = append(remedy.Commands, shell.Compute("instance-groups unmanaged create", ref))
 		remedy.Notes = append(remedy.Notes, "The load balancer uses a new group only once GKE has synced its Service or Ingress.")

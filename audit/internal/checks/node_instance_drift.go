@@ -32,7 +32,9 @@ func findInstanceDrift(p *ObjectPass) {
 			f.Fixes = []result.Fix{{
 				Title: "Drain the node and let its VM register again", Notes: []string{"This restarts the node's pods elsewhere."},
 				Commands: []string{
-					p.Kubectl("", "drain", shell.Name(node.Name), "--ignore-daemonsets"), p.Kubectl("", "delete", "node", shell.Name(node.Name)), shell.Compute("instances reset", node.Ref),
+					p.Kubectl("", "drain", shell.Name(node.Name), "--ignore-daemonsets"),
+					p.Kubectl("", "delete", "node", shell.Name(node.Name)),
+					shell.Compute("instances reset", node.Ref),
 				},
 			}}
 		default:

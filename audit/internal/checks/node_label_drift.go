@@ -52,7 +52,8 @@ func findLabelDrift(p *ObjectPass) {
 			continue
 		}
 		f.Severity, f.Summary = result.Medium, fmt.Sprintf("Node %s lacks what its VM declares: %s.", node.Name, words.List(lost))
-		f.Fixes = []result.Fix{{Title: "Put the labels back", Commands: []string{p.Kubectl("", append([]string{"label", "--overwrite", "node", shell.Name(node.Name), "--"}, lost...)...)}}}
+		relabel := p.Kubectl("", append([]string{"label", "--overwrite", "node", shell.Name(node.Name), "--"}, lost...)...)
+		f.Fixes = []result.Fix{{Title: "Put the labels back", Commands: []string{relabel}}}
 		p.suspectNode(node, f)
 	}
 }

@@ -111,7 +111,10 @@ func (m *move) steps(subject Subject) ([]operator.Step, error) {
 	if err != nil {
 		return nil, err
 	}
-	steps := []operator.Step{{Say: "Take a backup, and have a pool of the new machines in each zone. Then keep the old disks, whatever happens to their claims.", Commands: retain}}
+	steps := []operator.Step{{
+		Say:      "Take a backup, and have a pool of the new machines in each zone. Then keep the old disks, whatever happens to their claims.",
+		Commands: retain,
+	}}
 	for _, class := range s.classes {
 		if class.Provisioner != "" {
 			steps = append(steps, operator.Step{Say: "Create the class for the new disks.", Commands: []string{m.shell.Create(class)}})

@@ -133,7 +133,11 @@ func Night() *result.Result {
 	}
 	r.NodeIdentities = []result.NodeIdentity{
 		{Place: Shop, NodePool: "n4-pool", Node: "a", Accounts: []string{"orders@shop-prod.iam.gserviceaccount.com"}},
-		{Place: Shop, NodePool: "n4-pool", Node: "b", Accounts: []string{"backup@shop-prod.iam.gserviceaccount.com", "orders@shop-prod.iam.gserviceaccount.com"}, Unverified: []string{"etl@data-prod.iam.gserviceaccount.com"}},
+		{
+			Place: Shop, NodePool: "n4-pool", Node: "b",
+			Accounts:   []string{"backup@shop-prod.iam.gserviceaccount.com", "orders@shop-prod.iam.gserviceaccount.com"},
+			Unverified: []string{"etl@data-prod.iam.gserviceaccount.com"},
+		},
 	}
 	addVolumes(r)
 	for day := -13; day <= 0; day++ {
