@@ -14,10 +14,22 @@ func Sized(c result.Count) string { return Count(c.Volumes, "volume") + " (" + N
 
 // USD writes a price, with cents only where they matter.
 func USD(usd float64) string {
-	if usd >= 100 {
-		return Number(int64(math.Round(usd))) + " USD"
+	if usd >= centsBelow {
+		return wholeUSD(usd)
 	}
 	return fmt.Sprintf("%.2f USD", usd)
+}
+
+const centsBelow = 100
+
+func wholeUSD(usd float64) string { return Number(int64(math.Round(usd))) + " USD" }
+
+// prices writes a total's prices before and after, both with cents or both without.
+func prices(t result.Total) (from, to string) {
+	if max(t.FromUSDMonth, t.ToUSDMonth) >= centsBelow {
+		return wholeUSD(t.FromUSDMonth), wholeUSD(t.ToUSDMonth)
+	}
+	return USD(t.FromUSDMonth), USD(t.ToUSDMonth)
 }
 
 // unfinished reports whether the run has a target that not every volume is known to have reached.
@@ -71,7 +83,8 @@ func (d *Digest) Migration() []string {
 func costOf(t *result.MigrationTotals) []string {
 	cost := "To move: " + Sized(t.Count) + "."
 	if t.Unpriced < t.Volumes {
-		cost += fmt.Sprintf(" List price a month: %s today, %s after (%s, %s).", USD(t.FromUSDMonth), USD(t.ToUSDMonth), t.PriceRegion, t.PriceDate)
+		from, to := prices(t.Total)
+		cost += fmt.Sprintf(" List price a month: %s today, %s after (%s, %s).", from, to, t.PriceRegion, t.PriceDate)
 	}
 	if t.Unpriced > 0 {
 		cost += " No price for " + Count(t.Unpriced, "volume") + "."
@@ -111,7 +124,8 @@ func (r *MigrationRow) Price() string {
 	if r.Left.Unpriced == r.Left.Volumes {
 		return ""
 	}
-	return USD(r.Left.FromUSDMonth) + " → " + USD(r.Left.ToUSDMonth)
+	from, to := prices(r.Left)
+	return from + " → " + to
 }
 
 // MigrationByCluster has a row for each cluster, the most GiB left first.

@@ -1,6 +1,10 @@
 package digest
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/fleetaudit/fleetaudit/internal/result"
+)
 
 func TestWords(t *testing.T) {
 	for _, test := range []struct{ got, want string }{
@@ -19,6 +23,17 @@ func TestWords(t *testing.T) {
 	} {
 		if test.got != test.want {
 			t.Errorf("got %q, want %q", test.got, test.want)
+		}
+	}
+}
+
+func TestTwoPricesHaveOnePrecision(t *testing.T) {
+	for _, test := range []struct {
+		from, to float64
+		want     string
+	}{{83, 155.6, "83 USD, 156 USD"}, {1200, 99.5, "1,200 USD, 100 USD"}, {8.3, 15.56, "8.30 USD, 15.56 USD"}} {
+		if from, to := prices(result.Total{FromUSDMonth: test.from, ToUSDMonth: test.to}); from+", "+to != test.want {
+			t.Errorf("got %s and %s, want %s", from, to, test.want)
 		}
 	}
 }
