@@ -1,6 +1,7 @@
 package audit_test
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,6 +21,15 @@ func TestAPlansSteps(t *testing.T) {
 	}
 	old, withPG := pool("db", "n2-standard-8"), func(w *world) { w.pg() }
 	selecting := func(key, value string) map[string]string { return map[string]string{key: value} }
+	manyDisks := func(machineType, diskType string) func(*world) {
+		return both(pool("db", machineType), func(w *world) {
+			var claims []string
+			for i := range 17 {
+				claims = append(claims, w.Volume("db", fmt.Sprint("part-", i), diskType).Claim.Name)
+			}
+			w.Deployment("db", "export", claims...)
+		})
+	}
 	const drain = "drain --selector|node-pools delete"
 	inPlace := regexp.MustCompile(`node-pools update db `)
 	for name, test := range map[string]struct {
@@ -65,6 +75,12 @@ func TestAPlansSteps(t *testing.T) {
 				{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{w.Nodes()[0].Object.Name}},
 			}
 		}), want("held by the local volume of claim db/cache"), drain},
+		"more disks than the new machines attach": {"n4-standard-4", manyDisks("c3-standard-22", "hyperdisk-balanced"),
+			want("larger machine type", "Keep pool db for now", "held by Deployment db/export"), drain},
+		"the same, with data to move": {"n4-standard-4", manyDisks("n2-standard-16", "pd-ssd"),
+			want("would not start there", "larger machine type", "Keep pool db for now"), "runbook|" + drain},
+		"as many disks, and machines that attach them": {"n4-standard-16", manyDisks("n2-standard-16", "pd-ssd"),
+			want("runbook", drain), "larger machine type"},
 		"pods were not read": {"n4", without(old, inventory.Pods), want("Keep pool db for now"), drain},
 		"GKE too old for a class that fits both": {"n4", both(old, func(w *world) {
 			w.StockClasses()

@@ -2,8 +2,6 @@ package checks
 
 import (
 	"fmt"
-	"slices"
-	"strconv"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
@@ -24,15 +22,8 @@ var tooManyDisks = &Check{
 }
 
 func findOversizedPods(p *ObjectPass) {
-	bootTypes := map[string]string{}
-	for _, pool := range p.Pools {
-		bootTypes[pool.Name] = pool.BootDiskType
-	}
 	for _, pod := range p.Model().Pods {
-		if len(pod.Disks) < 2 || pod.Reach.Open || pod.Reach.Parked || len(pod.Reach.Targets) == 0 {
-			continue
-		}
-		if used, room, fits := bestFit(p, pod, bootTypes); !fits {
+		if used, room, oversized := p.Model().Oversized(&pod); oversized {
 			w := storage.Describe(pod.Workload)
 			f := aboutWorkload(w)
 			f.Severity = result.High
@@ -44,29 +35,4 @@ func findOversizedPods(p *ObjectPass) {
 			p.report(at(f, pod.Reach.Targets...))
 		}
 	}
-}
-
-// bestFit sets the pod's disks against the machine in its reach that takes the most.
-func bestFit(p *ObjectPass, pod storage.Pod, bootTypes map[string]string) (used, room int, fits bool) {
-	slots := storage.Slots{Disks: map[inventory.Ref]string{}}
-	for i, volume := range pod.Disks {
-		slots.Disks[inventory.Ref{Name: strconv.Itoa(i)}] = volume.Disk.Type
-	}
-	for _, target := range pod.Reach.Targets {
-		attached := 0
-		for _, volume := range pod.Disks {
-			if slices.Contains(volume.AttachedTo, target.Machine) {
-				attached++
-			}
-		}
-		slots.BootType = bootTypes[target.Pool]
-		counted, allowed, fits := slots.Room(p.Table, target.Machine)
-		if fits || attached == len(pod.Disks) {
-			return 0, 0, true
-		}
-		if allowed >= room {
-			used, room = counted, allowed
-		}
-	}
-	return used, room, false
 }

@@ -153,6 +153,9 @@ func (g *Guide) move(migrations []*migration.Migration) []result.Fix {
 	for _, m := range migrations {
 		subject := fix.SubjectOf(m)
 		step, scripted := g.Fixer.MoveStep(m)
+		if slices.ContainsFunc(m.Workloads, func(w *record.Workload) bool { return g.oversized[nameOf(w)] }) {
+			step, scripted = result.Fix{Title: step.Title, Notes: []string{"Not to these machines: its pods would not start there."}}, false
+		}
 		if len(m.Moves) == 0 && !scripted && g.creates() {
 			// Its commands would come after a pin that they know nothing of.
 			step = result.Fix{Title: step.Title, Notes: []string{"Plan again once the new pools exist, for the commands."}}
@@ -225,6 +228,9 @@ func (g *Guide) repins() []result.Fix {
 		step := result.Fix{
 			Title: "Give " + called + " somewhere else to run",
 			Notes: []string{"Its selector, tolerations, requests or volumes rule out the new pools, and another pin would not help."},
+		}
+		if g.oversized[id] {
+			step.Notes = []string{"Its pods mount more disks than the new machines attach. Plan again with a larger machine type."}
 		}
 		if w.pin != nil && !g.migrating[id] {
 			step = g.Fixer.RepinStep(w.Workload, *w.pin)

@@ -35,6 +35,8 @@ type Survey struct {
 	// exposed holds the workloads with disks that could land on a pool that is still to be created.
 	exposed  map[name]bool
 	stranded []stranded
+	// oversized holds those of the stranded whose pods mount more disks than the new machines attach.
+	oversized map[name]bool
 }
 
 // Pool is an old pool on its way out.
@@ -70,7 +72,7 @@ func nameOf(w *record.Workload) name { return name{w.Namespace, w.String()} }
 
 // Look surveys a cluster.
 func Look(cluster *inventory.Cluster, to change.MachineTypes, options placement.Options, now time.Time) *Survey {
-	s := &Survey{leaving: map[string]*Pool{}, created: map[string]bool{}, exposed: map[name]bool{}}
+	s := &Survey{leaving: map[string]*Pool{}, created: map[string]bool{}, exposed: map[name]bool{}, oversized: map[name]bool{}}
 	moves, moved := to.Moves(cluster)
 	if s.Moved = moved; len(moves) == 0 {
 		return s
@@ -177,11 +179,20 @@ func (s *Survey) compare(today, end *storage.Model) {
 		}
 	}
 	nowhere := func(reach *placement.Reach) bool { return len(reach.Targets) == 0 && !reach.Open }
+	oversized := func(pod *storage.Pod) bool {
+		_, _, over := end.Oversized(pod)
+		return over
+	}
 	for _, now := range today.Workloads {
 		switch w := later[key{now.Kind, now.Meta.Namespace, now.Meta.Name}]; {
 		case w == nil:
 		case w.Kind == "DaemonSet" && !storage.GKEsOwn(w):
 			s.noteDaemon(w, today.Targets(now), end.Targets(w))
+		case slices.ContainsFunc(pods[w], oversized):
+			if pools := s.leavingAmong(today.Targets(now)); len(pools) > 0 {
+				s.stranded = append(s.stranded, stranded{Workload: end.Record(w), pools: pools})
+				s.oversized[nameOf(end.Record(w))] = true
+			}
 		case storage.NeedsAnotherNode(w) && slices.ContainsFunc(end.Reaches(w), nowhere):
 			if pools := s.leavingAmong(today.Targets(now)); len(pools) > 0 {
 				s.noteStranded(end, w, pods[w], pools)

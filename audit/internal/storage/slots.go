@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/diskerror"
 	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
+	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
+	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
@@ -136,4 +139,30 @@ func (s *Slots) Room(t *table.Table, machine table.Machine) (used, room int, fit
 		}
 	}
 	return 0, 0, true
+}
+
+// Oversized reports whether no machine in the pod's reach attaches all its disks, with the count and limit of the best one.
+func (m *Model) Oversized(pod *Pod) (used, room int, oversized bool) {
+	if len(pod.Disks) < 2 || pod.Reach.Open || pod.Reach.Parked {
+		return 0, 0, false
+	}
+	slots := Slots{Disks: map[inventory.Ref]string{}}
+	for i, volume := range pod.Disks {
+		slots.Disks[inventory.Ref{Name: strconv.Itoa(i)}] = volume.Disk.Type
+	}
+	for _, target := range pod.Reach.Targets {
+		slots.BootType = ""
+		if i := slices.IndexFunc(m.index.Pools, func(pool *placement.Pool) bool { return pool.Name == target.Pool }); i >= 0 {
+			slots.BootType = m.index.Pools[i].BootDiskType
+		}
+		detached := func(volume *record.Volume) bool { return !slices.Contains(volume.AttachedTo, target.Machine) }
+		counted, allowed, fits := slots.Room(m.index.Table, target.Machine)
+		if fits || !slices.ContainsFunc(pod.Disks, detached) {
+			return 0, 0, false
+		}
+		if allowed >= room {
+			used, room, oversized = counted, allowed, true
+		}
+	}
+	return used, room, oversized
 }
