@@ -31,6 +31,9 @@ func (j *job) runShare(ctx, publishing context.Context, run attempt) error {
 	if !j.sharesScope(tasks) {
 		return j.errOtherScope(run.id)
 	}
+	if tasks.Count != task.Count { // Its share would overlap the others'.
+		return usagef("run %q was begun with %d tasks, not %d: give all its tasks the same count, or use a new run id", run.id, tasks.Count, task.Count)
+	}
 	if task.Index == 0 {
 		j.publishUnmerged(ctx, tasks.StartedAt)
 	}

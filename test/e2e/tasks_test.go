@@ -76,6 +76,15 @@ func TestMergedResultEqualsASingleTasks(t *testing.T) {
 	w.hasDelivered(merged)
 }
 
+func TestTasksMustAgreeOnTheirCount(t *testing.T) {
+	t.Parallel()
+	w := threeClusters(t)
+	w.runTasks("mon", 0)
+	says(t, "the error", w.startTask(task{execution: "mon", index: 1, count: 2}).exits(2).stderr.String(), "begun with 3 tasks, not 2")
+	w.runTasks("mon", 1, 2)
+	w.hasMerged("mon", "etl new, ledger new, main new")
+}
+
 func TestTaskKilledAndRetried(t *testing.T) {
 	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
