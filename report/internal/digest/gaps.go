@@ -64,6 +64,7 @@ func groupGaps(coverage []result.Coverage) []*Gap {
 
 	type read struct {
 		source string
+		failed bool
 		gap    *Gap
 	}
 	wording := remembered(wording)
@@ -74,7 +75,7 @@ func groupGaps(coverage []result.Coverage) []*Gap {
 		gaps = append(gaps, gap)
 		for _, row := range rows {
 			if !strings.HasPrefix(row.Source, checkPrefix) {
-				unread[row.Place] = append(unread[row.Place], read{row.Source, gap})
+				unread[row.Place] = append(unread[row.Place], read{row.Source, row.Status == result.Failed, gap})
 			}
 		}
 	}
@@ -83,11 +84,14 @@ func groupGaps(coverage []result.Coverage) []*Gap {
 	for _, row := range skipped {
 		reads := slices.Concat(unread[row.Place], unread[result.Place{Project: row.Project}])
 		i := slices.IndexFunc(reads, func(r read) bool { return strings.Contains(row.Reason, r.source) })
-		if i < 0 && len(unread[row.Place]) == 0 {
+		if i < 0 {
+			i = slices.IndexFunc(unread[row.Place], func(r read) bool { return r.failed })
+		}
+		if i < 0 {
 			unexplained = append(unexplained, row)
 			continue
 		}
-		gap := reads[max(i, 0)].gap
+		gap := reads[i].gap
 		gap.skippedChecks = append(gap.skippedChecks, row)
 	}
 	for _, rows := range Group(unexplained, wording) {

@@ -62,6 +62,16 @@ func TestGaps(t *testing.T) {
 				{Reason: "slow", Places: []string{shop}, Unread: "kubernetes/events"},
 			},
 		},
+		"a list that a snapshot lacks does not explain a check that needs another": {
+			[]result.Coverage{
+				{Place: sample.Shop, Source: "kubernetes/ingresses", Status: result.Skipped, Gap: true, Reason: "none"},
+				skipped(sample.Shop, "claim-stuck", "too old"),
+			},
+			[]*Gap{
+				{Reason: "none", Places: []string{shop}, Unread: "kubernetes/ingresses"},
+				{Reason: "too old", Places: []string{shop}, Skipped: "claim-stuck"},
+			},
+		},
 		"a check that failed or was skipped by itself stands alone": {
 			[]result.Coverage{failed(sample.Shop, "check/attach-limit", "bug"), skipped(sample.Shop, "disk-missing", "no list")},
 			[]*Gap{{Reason: "bug", Places: []string{shop}, Skipped: "attach-limit"}, {Reason: "no list", Places: []string{shop}, Skipped: "disk-missing"}},
