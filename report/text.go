@@ -102,7 +102,7 @@ func (t terminal) plan() {
 		t.line(2, digest.PlanCounts(c))
 		t.field("Pools", digest.Some(digest.PlanMoves(c), 5))
 		t.field("Boot disks to change", digest.Some(c.BootDisks, 5))
-		t.field("Attach limits passed", digest.Some(c.AttachLimits, 5))
+		t.field("Attach limits exceeded", digest.Some(c.AttachLimits, 5))
 		t.steps(c)
 	})
 	if t.Plan.NotChecked != "" {

@@ -18,7 +18,7 @@ func (s Writer) placeThroughOperator(fix *result.Fix, w *record.Workload, where 
 			"Its controller would revert a patch. Change %s, wherever it takes a node affinity for its pods.", owner))
 		return
 	}
-	fix.Notes = append(fix.Notes, fmt.Sprintf("The operator would revert a patch. Set %s.affinity.nodeAffinity in %s.", op.PodPath, owner))
+	fix.Notes = append(fix.Notes, fmt.Sprintf("The operator would revert a change to its pods. Set %s.affinity.nodeAffinity in %s.", op.PodPath, owner))
 	fix.Notes = append(fix.Notes, operator.PinNotes(w.Owner)...)
 	if len(where.selector) > 0 { // Each operator takes a node selector in a place of its own.
 		fix.Notes = append(fix.Notes, "Change its node selector there too, as the YAML shows.")
