@@ -176,7 +176,8 @@ func Network(settings *tls.Config) *http.Transport {
 		// A firewall drops packets without a word, and most control planes have one.
 		DialContext:         (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
 		MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute,
-		HTTP2: &http.HTTP2Config{SendPingTimeout: 15 * time.Second},
+		// A ping finds a dead connection. Its timer also keeps a closed one in memory, so the wait is short.
+		HTTP2: &http.HTTP2Config{SendPingTimeout: 5 * time.Second},
 	}
 }
 
