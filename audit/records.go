@@ -33,6 +33,8 @@ type Records struct {
 	scope    inventory.Scope
 	projects map[string]*record.Project
 	clusters []*record.Cluster
+	// newest is packed only when another cluster comes, which spares a run on one cluster the work.
+	newest *record.Cluster
 }
 
 // Begin returns empty records.
@@ -78,28 +80,32 @@ type entry struct {
 }
 
 func (r *Records) keep(e entry) {
+	if e.Cluster != nil {
+		r.noteAttachments(e.Cluster)
+	}
+	var earlier *record.Cluster
 	r.mu.Lock()
 	if e.Project != nil {
 		r.projects[e.Project.ID] = e.Project
 	}
 	if e.Cluster != nil {
-		r.clusters = append(r.clusters, e.Cluster)
 		r.forgetNamedDisks(e.Cluster)
+		r.clusters = append(r.clusters, e.Cluster)
+		earlier, r.newest = r.newest, e.Cluster
 	}
 	r.mu.Unlock()
-	if e.Cluster != nil {
-		r.pack(e.Cluster)
+	if earlier != nil {
+		earlier.Pack()
 	}
 }
 
-func (r *Records) pack(cluster *record.Cluster) {
+func (r *Records) noteAttachments(cluster *record.Cluster) {
 	for _, volume := range cluster.Volumes {
 		for _, machine := range volume.AttachedTo {
 			attached := record.Attached{Ref: volume.Ref, Disk: volume.Disk, Machine: machine, Guessed: volume.Source != record.FromDisk}
 			cluster.Attachments.Note(r.auditor.table, attached)
 		}
 	}
-	cluster.Pack()
 }
 
 // forgetNamedDisks strikes the disks that a cluster names from those that may be orphans. A volume may leave
