@@ -59,7 +59,6 @@ func (r *Records) begin(j *judge.Judge) *conclusion {
 
 func (r *Records) conclude(c *conclusion) *Outcome {
 	projects, clusters := r.sorted()
-	r.newest = nil
 	volumes := 0
 	for _, cluster := range clusters {
 		volumes += cluster.CountVolumes()

@@ -33,8 +33,6 @@ type Records struct {
 	scope    inventory.Scope
 	projects map[string]*record.Project
 	clusters []*record.Cluster
-	// newest is packed only when another cluster comes, which spares a run on one cluster the work.
-	newest *record.Cluster
 }
 
 // Begin returns empty records.
@@ -61,12 +59,12 @@ func (r *Records) AddScope(scope inventory.Scope) {
 
 // AddProject reduces a project. It must come before the project's clusters.
 func (r *Records) AddProject(project *inventory.Project) {
-	r.keep(entry{Project: r.auditor.reduceProject(project)})
+	r.keepProject(r.auditor.reduceProject(project))
 }
 
 // AddCluster reduces a cluster and runs the checks that need its objects, which can be dropped afterwards.
 func (r *Records) AddCluster(cluster *inventory.Cluster) {
-	r.keep(entry{Cluster: r.auditor.reduceCluster(cluster, r.view)})
+	r.keepCluster(r.auditor.reduceCluster(cluster, r.view))
 }
 
 // entry is one line of the records' stored form. The first line has a version, and the last has End.
@@ -79,20 +77,22 @@ type entry struct {
 	End     bool             `json:"end,omitempty"`
 }
 
-func (r *Records) keep(e entry) {
-	if e.Cluster != nil {
-		r.noteAttachments(e.Cluster)
-	}
+func (r *Records) keepProject(project *record.Project) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.projects[project.ID] = project
+}
+
+// keepCluster packs the cluster before this one, which spares a run on one cluster the work.
+func (r *Records) keepCluster(cluster *record.Cluster) {
+	r.noteAttachments(cluster)
 	var earlier *record.Cluster
 	r.mu.Lock()
-	if e.Project != nil {
-		r.projects[e.Project.ID] = e.Project
+	r.forgetNamedDisks(cluster)
+	if n := len(r.clusters); n > 0 {
+		earlier = r.clusters[n-1]
 	}
-	if e.Cluster != nil {
-		r.forgetNamedDisks(e.Cluster)
-		r.clusters = append(r.clusters, e.Cluster)
-		earlier, r.newest = r.newest, e.Cluster
-	}
+	r.clusters = append(r.clusters, cluster)
 	r.mu.Unlock()
 	if earlier != nil {
 		earlier.Pack()
@@ -185,10 +185,15 @@ func (r *Records) Merge(from io.Reader) error {
 	}
 	r.AddScope(*entries[0].Scope)
 	for _, e := range entries {
-		if entries[0].Version == 1 && e.Cluster != nil {
-			r.auditor.fromVersion1(e.Cluster, r.view)
+		if e.Project != nil {
+			r.keepProject(e.Project)
 		}
-		r.keep(e)
+		if e.Cluster != nil {
+			if entries[0].Version == 1 {
+				r.auditor.fromVersion1(e.Cluster, r.view)
+			}
+			r.keepCluster(e.Cluster)
+		}
 	}
 	return nil
 }

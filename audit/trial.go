@@ -66,8 +66,8 @@ func (t *Trial) AddCluster(cluster *inventory.Cluster) {
 	}
 	after := t.after.auditor.reduceCluster(changed, t.after.view)
 	checks.KeepRegressions(before, after)
-	t.before.keep(entry{Cluster: before})
-	t.after.keep(entry{Cluster: after})
+	t.before.keepCluster(before)
+	t.after.keepCluster(after)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.unknowns[place] = rows

@@ -8,6 +8,9 @@ import (
 
 // Pack puts a cluster's volumes and workloads away, in about a tenth of the memory, while the rest of the fleet is read.
 func (c *Cluster) Pack() {
+	if c.packed != "" {
+		return
+	}
 	// Only a date past the year 9999 has no JSON form. Its cluster stays as it is.
 	if data, err := json.Marshal(Storage{Volumes: c.Volumes, Workloads: c.Workloads, Templates: c.Templates}); err == nil {
 		c.packed, c.packedVolumes = string(s2.Encode(nil, data)), len(c.Volumes)
