@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fleetaudit/fleetaudit/cmd/fleetaudit/job"
 	"github.com/fleetaudit/fleetaudit/config"
-	"github.com/fleetaudit/fleetaudit/internal/job"
 )
 
 func (a *app) addCheck(env job.Env) {

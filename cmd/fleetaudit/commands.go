@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/fleetaudit/fleetaudit/cmd/fleetaudit/job"
 	"github.com/fleetaudit/fleetaudit/config"
-	"github.com/fleetaudit/fleetaudit/internal/job"
 )
 
 type app struct {

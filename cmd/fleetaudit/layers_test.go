@@ -17,9 +17,8 @@ const (
 
 // layers says which of our packages each folder may import, besides its own.
 var layers = map[string][]string{
-	"cmd/fleetaudit":     {"config", "internal/job"},
 	"config":             nil,
-	"internal/job":       {"config", "gcp", "audit", "report", "internal/inventory", "internal/result", "internal/history", "internal/demo", "internal/manifest", "internal/terraform"},
+	"cmd/fleetaudit":     {"config", "gcp", "audit", "report", "internal/inventory", "internal/result", "internal/history", "internal/demo", "internal/manifest", "internal/terraform"},
 	"gcp":                {"internal/inventory", "internal/kinds", "internal/document"},
 	"internal/kinds":     {"internal/inventory", "internal/document"},
 	"internal/manifest":  {"audit/change", "internal/document", "internal/kinds", "internal/inventory", "internal/result"},

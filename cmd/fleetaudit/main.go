@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/fleetaudit/fleetaudit/internal/job"
+	"github.com/fleetaudit/fleetaudit/cmd/fleetaudit/job"
 )
 
 // version is set by the linker in a release.

@@ -20,9 +20,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/fleetaudit/fleetaudit/cmd/fleetaudit/job"
 	"github.com/fleetaudit/fleetaudit/config"
 	"github.com/fleetaudit/fleetaudit/internal/fleet"
-	"github.com/fleetaudit/fleetaudit/internal/job"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 

@@ -12,8 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/fleetaudit/fleetaudit/cmd/fleetaudit/job"
 	"github.com/fleetaudit/fleetaudit/internal/fleet"
-	"github.com/fleetaudit/fleetaudit/internal/job"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
