@@ -87,3 +87,18 @@ func importsUnder(t *testing.T, folder string) map[string][]string {
 func under(path string, folders ...string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(path+"/", folder+"/") })
 }
+
+// The design names these libraries, and the package that each one serves.
+func TestTheDesignsLibrariesAreUsed(t *testing.T) {
+	for library, folder := range map[string]string{
+		"google.golang.org/api/container/v1": "gcp",
+		"google.golang.org/api/compute/v1":   "gcp",
+		"golang.org/x/oauth2":                "gcp",
+		"cloud.google.com/go/bigquery":       "report/warehouse",
+		"github.com/spf13/viper":             "config",
+	} {
+		if !slices.Contains(importsUnder(t, folder)[folder], library) {
+			t.Errorf("%s does not import %s", folder, library)
+		}
+	}
+}

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	bigquery "google.golang.org/api/bigquery/v2"
-
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
@@ -35,8 +33,9 @@ func Check(ctx context.Context, o Options) error {
 		case !hasStatus(onDataset, http.StatusForbidden):
 			return onDataset // BigQuery is out of reach, so there is no more to learn
 		}
-		probe := &bigquery.JobConfiguration{DryRun: true, Query: &bigquery.JobConfigurationQuery{Query: "SELECT 1", UseLegacySql: new(false)}}
-		_, onJobs := w.api.Jobs.Insert(w.project, &bigquery.Job{JobReference: w.jobRef(probeID()), Configuration: probe}).Context(ctx).Do()
+		probe := w.client.Query("SELECT 1")
+		probe.DryRun = true
+		_, onJobs := probe.Run(ctx)
 		if onJobs = failed("start a job", onJobs); onJobs == nil {
 			onJobs = w.checkJobLookup(ctx)
 		}
@@ -44,11 +43,9 @@ func Check(ctx context.Context, o Options) error {
 	})
 }
 
-func probeID() string { return "fleetaudit_doctor_" + rand.Text() }
-
 // checkJobLookup asks for a job that does not exist, as each load does first. Any answer but 404 would stop the load.
 func (w *warehouse) checkJobLookup(ctx context.Context) error {
-	_, err := w.job(ctx, probeID())
+	_, err := w.client.JobFromIDLocation(ctx, "fleetaudit_doctor_"+rand.Text(), w.client.Location)
 	switch {
 	case hasStatus(err, http.StatusNotFound):
 		return nil
@@ -63,12 +60,11 @@ func (w *warehouse) checkTables(ctx context.Context) error {
 		return err
 	}
 	needed := []string{"bigquery.tables.get", "bigquery.tables.update", "bigquery.tables.updateData", "bigquery.tables.getData"}
-	resource := fmt.Sprintf("projects/%s/datasets/%s/tables/%s", w.project, w.dataset, runs.name)
-	held, err := w.api.Tables.TestIamPermissions(resource, &bigquery.TestIamPermissionsRequest{Permissions: needed}).Context(ctx).Do()
+	held, err := w.dataset.Table(runs.name).IAM().TestPermissions(ctx, needed)
 	if err != nil {
 		return failed("test permissions", err)
 	}
-	if missing := slices.DeleteFunc(needed, func(p string) bool { return slices.Contains(held.Permissions, p) }); len(missing) > 0 {
+	if missing := slices.DeleteFunc(needed, func(p string) bool { return slices.Contains(held, p) }); len(missing) > 0 {
 		return fmt.Errorf("missing %s; %w", strings.Join(missing, ", "), ErrDataRole)
 	}
 	return nil

@@ -1,7 +1,6 @@
 package warehouse
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	bigquery "google.golang.org/api/bigquery/v2"
+	"cloud.google.com/go/bigquery"
 )
 
 // raceAttempts bounds the fresh starts after another publisher changed a table first.
@@ -17,9 +16,9 @@ const raceAttempts = 5
 
 // findDataset learns the dataset's location, which every job has to name.
 func (w *warehouse) findDataset(ctx context.Context) error {
-	dataset, err := w.api.Datasets.Get(w.project, w.dataset).Context(ctx).Do()
+	metadata, err := w.dataset.Metadata(ctx)
 	if err == nil {
-		w.location = dataset.Location
+		w.client.Location = metadata.Location
 	}
 	return failed("read the dataset", err)
 }
@@ -28,9 +27,7 @@ func (w *warehouse) ensureDataset(ctx context.Context) error {
 	if err := w.findDataset(ctx); !hasStatus(err, http.StatusNotFound) {
 		return err
 	}
-	_, err := w.api.Datasets.Insert(w.project, &bigquery.Dataset{
-		DatasetReference: &bigquery.DatasetReference{DatasetId: w.dataset}, Description: "Results of fleetaudit, the GKE fleet auditor.",
-	}).Context(ctx).Do()
+	err := w.dataset.Create(ctx, &bigquery.DatasetMetadata{Description: "Results of fleetaudit, the GKE fleet auditor."})
 	if err != nil && !hasStatus(err, http.StatusConflict) {
 		return failed("it does not exist, and could not be created", err)
 	}
@@ -38,29 +35,22 @@ func (w *warehouse) ensureDataset(ctx context.Context) error {
 }
 
 // change returns what to update in an existing table or view, or nil.
-type change func(*bigquery.Table) (*bigquery.Table, error)
-
-func (w *warehouse) create(ctx context.Context, name string, fresh bigquery.Table) error {
-	fresh.TableReference = w.tableRef(name)
-	_, err := w.api.Tables.Insert(w.project, w.dataset, &fresh).Context(ctx).Do()
-	return err
-}
+type change func(*bigquery.TableMetadata) (*bigquery.TableMetadataToUpdate, error)
 
 // ensure creates a table or view, or brings the one that is there up to date.
-func (w *warehouse) ensure(ctx context.Context, name string, fresh *bigquery.Table, upgrade change) error {
+func (w *warehouse) ensure(ctx context.Context, name string, fresh *bigquery.TableMetadata, upgrade change) error {
+	handle := w.dataset.Table(name)
 	try := func() error {
-		existing, err := w.api.Tables.Get(w.project, w.dataset, name).Context(ctx).Do() // The basic view is not promised to hold a view's query.
+		existing, err := handle.Metadata(ctx) // The basic view is not promised to hold a view's query.
 		if hasStatus(err, http.StatusNotFound) {
-			return failed("create "+name, w.create(ctx, name, *fresh))
+			return failed("create "+name, handle.Create(ctx, fresh))
 		}
 		if err != nil {
 			return failed("read "+name, err)
 		}
 		update, err := upgrade(existing)
 		if update != nil {
-			patch := w.api.Tables.Patch(w.project, w.dataset, name, update).Context(ctx)
-			patch.Header().Set("If-Match", existing.Etag)
-			_, err = patch.Do()
+			_, err = handle.Update(ctx, *update, existing.ETag)
 		}
 		return failed("upgrade "+name, err)
 	}
@@ -72,34 +62,32 @@ func (w *warehouse) ensure(ctx context.Context, name string, fresh *bigquery.Tab
 }
 
 func (w *warehouse) ensureTable(ctx context.Context, t table) error {
-	fresh := &bigquery.Table{
+	fresh := &bigquery.TableMetadata{
 		Description:      t.doc,
-		Schema:           &bigquery.TableSchema{Fields: t.schema},
-		TimePartitioning: &bigquery.TimePartitioning{Type: "DAY", Field: "run_time"},
+		Schema:           t.schema,
+		TimePartitioning: &bigquery.TimePartitioning{Type: bigquery.DayPartitioningType, Field: "run_time"},
 		Clustering:       &bigquery.Clustering{Fields: t.clustering},
 	}
-	return w.ensure(ctx, t.name, fresh, func(existing *bigquery.Table) (*bigquery.Table, error) {
-		if existing.View != nil {
+	return w.ensure(ctx, t.name, fresh, func(existing *bigquery.TableMetadata) (*bigquery.TableMetadataToUpdate, error) {
+		if existing.ViewQuery != "" {
 			return nil, errors.New("a view has this table's name; rename it, or use another dataset")
 		}
-		merged, grew, err := addColumns(cmp.Or(existing.Schema, &bigquery.TableSchema{}).Fields, t.schema)
+		merged, grew, err := addColumns(existing.Schema, t.schema)
 		if !grew {
 			return nil, err
 		}
-		return &bigquery.Table{Schema: &bigquery.TableSchema{Fields: merged}}, nil
+		return &bigquery.TableMetadataToUpdate{Schema: merged}, nil
 	})
 }
 
 // addColumns appends what have lacks of want, in records too, and keeps everything else.
-func addColumns(have, want schema) (merged schema, grew bool, err error) {
+func addColumns(have, want bigquery.Schema) (merged bigquery.Schema, grew bool, err error) {
 	merged = slices.Clone(have)
 	for _, column := range want {
-		i := slices.IndexFunc(have, func(c *bigquery.TableFieldSchema) bool { return strings.EqualFold(c.Name, column.Name) })
+		i := slices.IndexFunc(have, func(c *bigquery.FieldSchema) bool { return strings.EqualFold(c.Name, column.Name) })
 		if i < 0 {
 			added := *column
-			if added.Mode == required {
-				added.Mode = "" // The old rows have no value for it.
-			}
+			added.Required = false // the old rows have no value for it
 			merged, grew = append(merged, &added), true
 			continue
 		}
@@ -108,7 +96,7 @@ func addColumns(have, want schema) (merged schema, grew bool, err error) {
 			return nil, false, fmt.Errorf("column %s is %s, not %s; rename it, or use another dataset", kept.Name, typeName(&kept), typeName(column))
 		}
 		var recordGrew bool
-		if kept.Fields, recordGrew, err = addColumns(kept.Fields, column.Fields); err != nil {
+		if kept.Schema, recordGrew, err = addColumns(kept.Schema, column.Schema); err != nil {
 			return nil, false, fmt.Errorf("in %s: %w", kept.Name, err)
 		}
 		merged[i], grew = &kept, grew || recordGrew
@@ -119,17 +107,12 @@ func addColumns(have, want schema) (merged schema, grew bool, err error) {
 // typeAliases maps GoogleSQL's names of types to the API's older ones.
 var typeAliases = strings.NewReplacer("INT64", "INTEGER", "BOOLEAN", "BOOLEAN", "BOOL", "BOOLEAN", "STRUCT", "RECORD")
 
-func typeName(column *bigquery.TableFieldSchema) string {
-	name := typeAliases.Replace(column.Type)
-	if strings.EqualFold(column.Mode, repeated) {
+func typeName(column *bigquery.FieldSchema) string {
+	name := typeAliases.Replace(string(column.Type))
+	if column.Repeated {
 		return "REPEATED " + name
 	}
 	return name
-}
-
-// viewOf spells out that the query is GoogleSQL, since the API's default is legacy SQL.
-func viewOf(query string) *bigquery.ViewDefinition {
-	return &bigquery.ViewDefinition{Query: query, ForceSendFields: []string{"UseLegacySql"}}
 }
 
 // ensureViews goes in order, because BigQuery refuses a view that reads one it does not have yet.
@@ -139,15 +122,15 @@ func (w *warehouse) ensureViews(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		fresh := &bigquery.Table{Description: v.doc, View: viewOf(query)}
-		err = w.ensure(ctx, v.name, fresh, func(existing *bigquery.Table) (*bigquery.Table, error) {
-			switch {
-			case existing.View == nil:
-				return nil, errors.New("a table has this view's name; rename it, or use another dataset")
-			case existing.View.Query == query:
+		fresh := &bigquery.TableMetadata{Description: v.doc, ViewQuery: query}
+		err = w.ensure(ctx, v.name, fresh, func(existing *bigquery.TableMetadata) (*bigquery.TableMetadataToUpdate, error) {
+			switch existing.ViewQuery {
+			case query:
 				return nil, nil
+			case "":
+				return nil, errors.New("a table has this view's name; rename it, or use another dataset")
 			}
-			return fresh, nil
+			return &bigquery.TableMetadataToUpdate{Description: v.doc, ViewQuery: query, UseLegacySQL: false}, nil
 		})
 		if err != nil {
 			return err

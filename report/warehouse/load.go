@@ -12,8 +12,8 @@ import (
 	"net/http"
 	"slices"
 
+	"cloud.google.com/go/bigquery"
 	"github.com/googleapis/gax-go/v2"
-	bigquery "google.golang.org/api/bigquery/v2"
 	"google.golang.org/api/googleapi"
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -95,10 +95,10 @@ func (l *load) landed(ctx context.Context) (bool, error) {
 			return false, nil
 		case err != nil:
 			return false, err
-		case status.ErrorResult == nil:
+		case status.Err() == nil:
 			return true, nil
 		}
-		l.jobErr = fmt.Errorf("job %s failed: %s (%s)", l.jobID(), status.ErrorResult.Message, status.ErrorResult.Reason)
+		l.jobErr = fmt.Errorf("job %s failed: %w", l.jobID(), status.Err())
 	}
 	return false, fmt.Errorf("%d jobs have failed for this run id; the last: %w", maxJobs, l.jobErr)
 }
@@ -109,9 +109,9 @@ func (w *warehouse) await(ctx context.Context, id string) (*bigquery.JobStatus, 
 	defer cancel()
 	pauses := gax.Backoff{Initial: w.backoff, Max: 4 * w.backoff}
 	for {
-		job, err := w.job(ctx, id)
-		if err == nil && job.Status != nil && job.Status.State == "DONE" {
-			return job.Status, nil
+		job, err := w.client.JobFromIDLocation(ctx, id, w.client.Location)
+		if err == nil && job.LastStatus() != nil && job.LastStatus().Done() {
+			return job.LastStatus(), nil
 		}
 		if err == nil {
 			err = gax.Sleep(ctx, pauses.Pause())
@@ -134,16 +134,15 @@ func (l *load) start(ctx context.Context) error {
 		_ = reader.Close()
 		<-written
 	}()
-	return l.w.upload(ctx, l.jobID(), l.table.name, reader)
-}
-
-// upload starts a job that appends rows. With no schema of its own it takes the table's, columns added by others included.
-func (w *warehouse) upload(ctx context.Context, jobID, table string, rows io.Reader) error {
-	job := &bigquery.Job{JobReference: w.jobRef(jobID), Configuration: &bigquery.JobConfiguration{Load: &bigquery.JobConfigurationLoad{
-		DestinationTable: w.tableRef(table), SourceFormat: "NEWLINE_DELIMITED_JSON", CreateDisposition: "CREATE_NEVER", WriteDisposition: "WRITE_APPEND",
-	}}}
-	_, err := w.api.Jobs.Insert(w.project, job).Context(ctx).
-		Media(rows, googleapi.ChunkSize(uploadChunk), googleapi.ContentType("application/octet-stream")).Do()
+	// With no schema of its own the job takes the table's, columns added by others included.
+	source := bigquery.NewReaderSource(reader)
+	source.SourceFormat = bigquery.JSON
+	loader := l.w.dataset.Table(l.table.name).LoaderFrom(source)
+	loader.JobID = l.jobID()
+	loader.CreateDisposition = bigquery.CreateNever
+	loader.WriteDisposition = bigquery.WriteAppend
+	loader.MediaOptions = []googleapi.MediaOption{googleapi.ChunkSize(uploadChunk), googleapi.ContentType("application/octet-stream")}
+	_, err := loader.Run(ctx)
 	return err
 }
 

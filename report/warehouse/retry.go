@@ -62,8 +62,8 @@ func (w *warehouse) shouldRetry(ctx context.Context, resp *http.Response, err er
 	return false, nil
 }
 
-// gaveUp hides its cause from the client's uploader, which goes by an error's type
-// and text and would retry on its own. failed brings the cause back.
+// gaveUp hides its cause from the BigQuery client, which goes by an error's type
+// and text and would retry for ever. failed brings the cause back.
 type gaveUp struct{ cause error }
 
 func (gaveUp) Error() string { return "the request kept failing" }

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	bigquery "google.golang.org/api/bigquery/v2"
+	"cloud.google.com/go/bigquery"
 )
 
 // timestamp and date are texts that BigQuery loads as those types.
@@ -30,45 +30,34 @@ func dateOf(text string) date {
 	return date(text)
 }
 
-// schema is the columns of a table, or of a record.
-type schema = []*bigquery.TableFieldSchema
-
-// The modes of a column that is not nullable.
-const required, repeated = "REQUIRED", "REPEATED"
-
-var columnTypes = map[reflect.Type]string{
-	reflect.TypeFor[timestamp](): "TIMESTAMP",
-	reflect.TypeFor[date]():      "DATE",
-	reflect.TypeFor[string]():    "STRING",
-	reflect.TypeFor[bool]():      "BOOLEAN",
-	reflect.TypeFor[int]():       "INTEGER",
-	reflect.TypeFor[int64]():     "INTEGER",
+var columnTypes = map[reflect.Type]bigquery.FieldType{
+	reflect.TypeFor[timestamp](): bigquery.TimestampFieldType,
+	reflect.TypeFor[date]():      bigquery.DateFieldType,
+	reflect.TypeFor[string]():    bigquery.StringFieldType,
+	reflect.TypeFor[bool]():      bigquery.BooleanFieldType,
+	reflect.TypeFor[int]():       bigquery.IntegerFieldType,
+	reflect.TypeFor[int64]():     bigquery.IntegerFieldType,
 }
 
 // schemaOf takes a row's columns from its json tags and their descriptions from its doc tags.
-func schemaOf(row reflect.Type) schema {
-	var columns schema
+func schemaOf(row reflect.Type) bigquery.Schema {
+	var schema bigquery.Schema
 	for field := range row.Fields() {
 		if field.Anonymous {
-			columns = append(columns, schemaOf(field.Type)...)
+			schema = append(schema, schemaOf(field.Type)...)
 			continue
 		}
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		column := &bigquery.TableFieldSchema{Name: name, Description: field.Tag.Get("doc")}
+		column := &bigquery.FieldSchema{Name: name, Description: field.Tag.Get("doc"), Required: row == reflect.TypeFor[stamp]()}
 		value := field.Type
-		switch {
-		case row == reflect.TypeFor[stamp]():
-			column.Mode = required
-		case value.Kind() == reflect.Slice:
-			column.Mode, value = repeated, value.Elem()
-		case value.Kind() == reflect.Pointer:
+		if column.Repeated = value.Kind() == reflect.Slice; column.Repeated || value.Kind() == reflect.Pointer {
 			value = value.Elem()
 		}
 		column.Type = columnTypes[value]
 		if value.Kind() == reflect.Struct {
-			column.Type, column.Fields = "RECORD", schemaOf(value)
+			column.Type, column.Schema = bigquery.RecordFieldType, schemaOf(value)
 		}
-		columns = append(columns, column)
+		schema = append(schema, column)
 	}
-	return columns
+	return schema
 }

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"testing"
 
-	bigquery "google.golang.org/api/bigquery/v2"
+	"cloud.google.com/go/bigquery"
 
 	"github.com/fleetaudit/fleetaudit/test/double/bqdouble"
 )
@@ -15,15 +15,15 @@ import (
 // Users' queries rely on every line of the file: add to it, and never change or remove one.
 func TestColumnsAreOnlyAdded(t *testing.T) {
 	var columns []string
-	var list func(prefix string, fields schema)
-	list = func(prefix string, fields schema) {
-		for _, column := range fields {
+	var list func(prefix string, schema bigquery.Schema)
+	list = func(prefix string, schema bigquery.Schema) {
+		for _, column := range schema {
 			name := prefix + "." + column.Name
 			columns = append(columns, name+" "+typeName(column))
 			if column.Description == "" {
 				t.Errorf("%s has no description", name)
 			}
-			list(name, column.Fields)
+			list(name, column.Schema)
 		}
 	}
 	for _, table := range tables {
@@ -58,19 +58,19 @@ func TestTablesArePartitionedClusteredAndDescribed(t *testing.T) {
 	}
 }
 
-func create(t *testing.T, o Options, name string, metadata *bigquery.Table) {
+func create(t *testing.T, o Options, name string, metadata *bigquery.TableMetadata) {
 	t.Helper()
-	check(t, with(t.Context(), o, func(w *warehouse) error { return w.create(t.Context(), name, *metadata) }))
+	check(t, with(t.Context(), o, func(w *warehouse) error { return w.dataset.Table(name).Create(t.Context(), metadata) }))
 }
 
 func TestOlderTablesAndViewsAreUpgraded(t *testing.T) {
 	server, o := start(t)
-	create(t, o, "findings", &bigquery.Table{Schema: &bigquery.TableSchema{Fields: schema{
+	create(t, o, "findings", &bigquery.TableMetadata{Schema: bigquery.Schema{
 		{Name: "ticket", Type: "STRING", Description: "Added by a user."},
-		{Name: "RUN_ID", Type: "STRING", Mode: required},
-		{Name: "fixes", Type: "RECORD", Mode: repeated, Fields: schema{{Name: "title", Type: "STRING"}, {Name: "approved", Type: "BOOLEAN"}}},
-	}}})
-	create(t, o, currentFindings, &bigquery.Table{View: viewOf("SELECT 1 AS old")})
+		{Name: "RUN_ID", Type: "STRING", Required: true},
+		{Name: "fixes", Type: "RECORD", Repeated: true, Schema: bigquery.Schema{{Name: "title", Type: "STRING"}, {Name: "approved", Type: "BOOLEAN"}}},
+	}})
+	create(t, o, currentFindings, &bigquery.TableMetadata{ViewQuery: "SELECT 1 AS old"})
 
 	// Another publisher gets in between this one's read of the table and its update.
 	var first sync.Once
@@ -97,15 +97,15 @@ func TestOlderTablesAndViewsAreUpgraded(t *testing.T) {
 }
 
 func TestWhatIsInTheWayIsNamedAndKept(t *testing.T) {
-	table := &bigquery.Table{Schema: &bigquery.TableSchema{Fields: schema{{Name: "size_gib", Type: "STRING"}}}}
+	table := &bigquery.TableMetadata{Schema: bigquery.Schema{{Name: "size_gib", Type: "STRING"}}}
 	for _, tc := range []struct {
 		name     string
-		existing *bigquery.Table
+		existing *bigquery.TableMetadata
 		want     string
 		runs     int
 	}{
 		{"volumes", table, "column size_gib is STRING, not INTEGER", 0},
-		{"coverage", &bigquery.Table{View: viewOf("SELECT 1 AS one")}, "a view has this table's name", 0},
+		{"coverage", &bigquery.TableMetadata{ViewQuery: "SELECT 1 AS one"}, "a view has this table's name", 0},
 		{"daily_trend", table, "a table has this view's name", 1},
 	} {
 		server, o := start(t)

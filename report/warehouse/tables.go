@@ -5,13 +5,15 @@ import (
 	"reflect"
 	"slices"
 
+	"cloud.google.com/go/bigquery"
+
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
 type table struct {
 	name, doc  string
 	clustering []string
-	schema     schema
+	schema     bigquery.Schema
 	rows       func(*result.Result) iter.Seq[any]
 }
 

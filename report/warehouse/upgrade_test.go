@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	bigquery "google.golang.org/api/bigquery/v2"
+	"cloud.google.com/go/bigquery"
 
 	"github.com/fleetaudit/fleetaudit/test/double/bqdouble"
 )
@@ -17,22 +17,20 @@ func version1(t *testing.T) (*bqdouble.Server, Options, map[string][]json.RawMes
 	server, o := start(t)
 	columns, err := os.ReadFile("testdata/v1/columns.txt")
 	check(t, err)
-	schemas := map[string]*bigquery.TableFieldSchema{}
+	schemas := map[string]*bigquery.FieldSchema{}
 	for line := range strings.Lines(string(columns)) {
 		name, kind, _ := strings.Cut(strings.TrimSpace(line), " ")
 		if kind == "VIEW" {
-			create(t, o, name, &bigquery.Table{View: viewOf("SELECT 1 AS version")})
+			create(t, o, name, &bigquery.TableMetadata{ViewQuery: "SELECT 1 AS version"})
 			continue
 		}
 		dot := strings.LastIndex(name, ".")
 		if schemas[name[:dot]] == nil {
-			schemas[name[:dot]] = new(bigquery.TableFieldSchema)
+			schemas[name[:dot]] = new(bigquery.FieldSchema)
 		}
-		schemas[name] = &bigquery.TableFieldSchema{Name: name[dot+1:], Type: kind}
-		if element, ok := strings.CutPrefix(kind, "REPEATED "); ok {
-			schemas[name].Type, schemas[name].Mode = element, repeated
-		}
-		schemas[name[:dot]].Fields = append(schemas[name[:dot]].Fields, schemas[name])
+		kind, repeated := strings.CutPrefix(kind, "REPEATED ")
+		schemas[name] = &bigquery.FieldSchema{Name: name[dot+1:], Type: bigquery.FieldType(kind), Repeated: repeated}
+		schemas[name[:dot]].Schema = append(schemas[name[:dot]].Schema, schemas[name])
 	}
 
 	file, err := os.ReadFile("testdata/v1/rows.json")
@@ -40,16 +38,19 @@ func version1(t *testing.T) (*bqdouble.Server, Options, map[string][]json.RawMes
 	var rows map[string][]json.RawMessage
 	check(t, json.Unmarshal(file, &rows))
 	for name, list := range rows {
-		create(t, o, name, &bigquery.Table{
-			Schema: &bigquery.TableSchema{Fields: schemas[name].Fields}, TimePartitioning: &bigquery.TimePartitioning{Type: "DAY", Field: "run_time"},
-		})
+		create(t, o, name, &bigquery.TableMetadata{Schema: schemas[name].Schema, TimePartitioning: &bigquery.TimePartitioning{Field: "run_time"}})
 		var lines bytes.Buffer
 		for _, row := range list {
 			check(t, json.NewEncoder(&lines).Encode(row))
 		}
 		check(t, with(t.Context(), o, func(w *warehouse) error {
 			check(t, w.findDataset(t.Context()))
-			return w.upload(t.Context(), "first_release_"+name, name, &lines)
+			source := bigquery.NewReaderSource(&lines)
+			source.SourceFormat = bigquery.JSON
+			loader := w.dataset.Table(name).LoaderFrom(source)
+			loader.CreateDisposition, loader.WriteDisposition = bigquery.CreateNever, bigquery.WriteAppend
+			_, err := loader.Run(t.Context())
+			return err
 		}))
 	}
 	return server, o, rows

@@ -13,8 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"cloud.google.com/go/bigquery"
 	"golang.org/x/oauth2"
-	bigquery "google.golang.org/api/bigquery/v2"
 	"google.golang.org/api/option"
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -77,10 +77,10 @@ func splitDataset(name string) (project, id string, err error) {
 
 // warehouse is one dataset.
 type warehouse struct {
-	api *bigquery.Service
-	// name is PROJECT.DATASET, and location is known once the dataset is found.
-	name, project, dataset, location string
-	backoff, timeout                 time.Duration
+	name             string
+	client           *bigquery.Client
+	dataset          *bigquery.Dataset
+	backoff, timeout time.Duration
 }
 
 func with(ctx context.Context, o Options, use func(*warehouse) error) error {
@@ -88,35 +88,20 @@ func with(ctx context.Context, o Options, use func(*warehouse) error) error {
 	if err != nil {
 		return err
 	}
-	w := &warehouse{name: project + "." + id, project: project, dataset: id}
-	w.backoff, w.timeout = cmp.Or(o.Backoff, time.Second), cmp.Or(o.Timeout, time.Minute)
+	w := &warehouse{name: project + "." + id, backoff: cmp.Or(o.Backoff, time.Second), timeout: cmp.Or(o.Timeout, time.Minute)}
 	base := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: len(tables)}
 	defer base.CloseIdleConnections()
 	endpoint := strings.TrimRight(cmp.Or(o.Endpoint, "https://bigquery.googleapis.com"), "/") + "/bigquery/v2/"
-	w.api, err = bigquery.NewService(ctx, option.WithEndpoint(endpoint), option.WithHTTPClient(w.retrying(base, o.Tokens)))
+	w.client, err = bigquery.NewClient(ctx, project, option.WithEndpoint(endpoint), option.WithHTTPClient(w.retrying(base, o.Tokens)))
 	if err != nil {
 		return err
 	}
+	defer func() { _ = w.client.Close() }()
+	w.dataset = w.client.Dataset(id)
 	if err := use(w); err != nil {
 		return fmt.Errorf("BigQuery dataset %s: %w", w.name, err)
 	}
 	return nil
-}
-
-func (w *warehouse) tableRef(name string) *bigquery.TableReference {
-	return &bigquery.TableReference{ProjectId: w.project, DatasetId: w.dataset, TableId: name}
-}
-
-func (w *warehouse) jobRef(id string) *bigquery.JobReference {
-	return &bigquery.JobReference{ProjectId: w.project, Location: w.location, JobId: id}
-}
-
-func (w *warehouse) job(ctx context.Context, id string) (*bigquery.Job, error) {
-	call := w.api.Jobs.Get(w.project, id).Context(ctx)
-	if w.location != "" {
-		call.Location(w.location)
-	}
-	return call.Do()
 }
 
 // forEach works on all tables at once, since each mostly waits. One failure does not stop the others.
