@@ -71,7 +71,8 @@ resource "google_bigquery_dataset_iam_member" "readers" {
   project    = var.project_id
   dataset_id = google_bigquery_dataset.results.dataset_id
   role       = "roles/bigquery.dataViewer"
-  member     = each.key
+  # A dataset takes federated identities only under this prefix.
+  member = startswith(each.key, "principal") ? "iamMember:${each.key}" : each.key
 }
 
 # A view is read by a query, and the dashboard's queries run in this project.

@@ -223,7 +223,7 @@ run "everything" {
     alert_emails         = ["oncall@example.com"]
     alert_on_incomplete  = true
     target               = "n4"
-    readers              = ["group:platform@example.com"]
+    readers              = ["group:platform@example.com", "principalSet://iam.googleapis.com/locations/global/workforcePools/staff/*"]
     chat_webhook_url     = "https://chat.example.com/hunter2"
     config = yamldecode(<<-YAML
       email: {when: change}
@@ -253,5 +253,11 @@ run "everything" {
     condition = (google_storage_bucket_iam_member.readers["group:platform@example.com"].role == "roles/storage.objectViewer"
     && google_bigquery_dataset_iam_member.readers["group:platform@example.com"].role == "roles/bigquery.dataViewer")
     error_message = "Readers must be able to read, and not to write."
+  }
+  assert {
+    condition = toset([for reader in google_bigquery_dataset_iam_member.readers : reader.member]) == toset([
+      "group:platform@example.com", "iamMember:principalSet://iam.googleapis.com/locations/global/workforcePools/staff/*",
+    ])
+    error_message = "A dataset needs the prefix iamMember: on a federated identity, and on no other."
   }
 }
