@@ -93,7 +93,7 @@ func (t *Table) attachByRow(rowName string, disk Disk, m Machine) Verdict {
 	case c.MinVCPUs > 0 && vcpus == 0:
 		return say(Unknown, "takes %s from %d vCPUs, and the size is not known", disk.Type, c.MinVCPUs)
 	case vcpus < c.MinVCPUs:
-		return say(cmp.Or(c.Below, No), "supports %s only from %d vCPUs", disk.Type, c.MinVCPUs)
+		return say(No, "supports %s only from %d vCPUs", disk.Type, c.MinVCPUs)
 	case !c.CreatedFrom.IsZero() && disk.Created.Before(c.CreatedFrom):
 		answer := No
 		if disk.Created.IsZero() {

@@ -68,7 +68,6 @@ type Series struct {
 type cell struct {
 	Support     Answer    `yaml:"support"`
 	MinVCPUs    int       `yaml:"min_vcpus"`
-	Below       Answer    `yaml:"below"`
 	NotCustom   bool      `yaml:"not_custom"`
 	NotWithSEV  bool      `yaml:"not_with_sev"`
 	NoBoot      bool      `yaml:"no_boot"`

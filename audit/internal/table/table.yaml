@@ -18,7 +18,7 @@
 #
 # In a cell:
 #   support, sources      the answer, and the keys of what it rests on
-#   min_vcpus, below      the smallest machine, and the answer under that; no if left out
+#   min_vcpus             the smallest machine
 #   created_from          only disks created on or after that day
 #   not_custom            not on custom machine types
 #   not_with_sev          not with AMD SEV
@@ -135,7 +135,7 @@ series:
       pd-standard: {support: yes, sources: [PD]}
       pd-balanced: {support: yes, sources: [PD]}
       pd-ssd: {support: yes, sources: [PD]}
-      pd-extreme: {support: yes, min_vcpus: 64, below: unknown, sources: [PD, PDX]}
+      pd-extreme: {support: yes, min_vcpus: 64, sources: [PD, PDX]}
       hyperdisk-balanced: {support: no, allowlist: true, sources: [HDB]}
       hyperdisk-balanced-high-availability: {support: no, allowlist: true, sources: [HDHA]}
       hyperdisk-extreme: {support: yes, min_vcpus: 80, not_custom: true, sources: [HDX]}

@@ -62,7 +62,7 @@ func TestAttach(t *testing.T) {
 		{Disk{Type: "hyperdisk-extreme"}, Machine{Type: "c4-standard-96"}, Yes},
 		{Disk{Type: "hyperdisk-extreme"}, Machine{Type: "c4"}, Unknown},
 		{Disk{Type: "hyperdisk-extreme"}, Machine{Type: "n2-custom-80-327680"}, No},
-		{Disk{Type: "pd-extreme"}, Machine{Type: "n2-standard-8"}, Unknown},
+		{Disk{Type: "pd-extreme"}, Machine{Type: "n2-standard-48"}, No},
 		{Disk{Type: "pd-extreme"}, Machine{Type: "n2-standard-64"}, Yes},
 		{Disk{Type: "hyperdisk-ml", Created: january}, Machine{Type: "c4a-standard-4"}, No},
 		{Disk{Type: "hyperdisk-ml", Created: march}, Machine{Type: "c4a-standard-4"}, Yes},
