@@ -122,7 +122,7 @@ func (c *conclusion) concludeCluster(cluster *record.Cluster, project *record.Pr
 			f.ClusterLabels, f.NamespaceLabels = cluster.Labels, cluster.NamespaceLabels[f.Namespace]
 			c.keep(f, project)
 		}
-		c.list(judged)
+		c.list(judged, project)
 		if c.each != nil {
 			c.each(judged.Cluster, c.Result.Findings[earlier:])
 		}

@@ -15,7 +15,7 @@ import (
 )
 
 // list adds a cluster, its pools and its volumes to the result.
-func (c *conclusion) list(cluster judged) {
+func (c *conclusion) list(cluster judged, project *record.Project) {
 	r, place := c.Result, cluster.Place()
 	read := cluster.Reads.Whole(inventory.Volumes) || slices.Contains(cluster.Held, inventory.Volumes)
 	r.Clusters = append(r.Clusters, result.Cluster{
@@ -34,6 +34,7 @@ func (c *conclusion) list(cluster judged) {
 	}
 	c.offerStopgaps(cluster.Cluster, r.NodePools[len(r.NodePools)-len(cluster.Pools):])
 	volumes := c.volumesOf(cluster.Cluster)
+	behind := takeDisksOfUnreadVolumes(project, volumes)
 	for _, volume := range volumes {
 		row := result.Volume{
 			Place: place, Namespace: volume.Namespace, PersistentVolume: volume.PV, StorageClass: volume.Class,
@@ -48,7 +49,9 @@ func (c *conclusion) list(cluster judged) {
 		if len(volume.Uses) > 0 {
 			row.Workload = cluster.Workloads[volume.Uses[0].Workload].String()
 		}
-		if volume.Kept == nil {
+		if disk, ok := behind[volume.PV]; ok {
+			c.describeBy(disk, &row)
+		} else if volume.Kept == nil {
 			row.NotReady = c.tallies.notReady(func(series string) table.Answer { return cluster.planner.Fit(volume, migration.Target{To: series}) })
 		}
 		if c.options.Target != "" {
@@ -89,27 +92,58 @@ func (c *conclusion) listMadeDisks(project *record.Project) {
 	if slices.ContainsFunc(project.Clusters, func(key inventory.ClusterKey) bool { return c.clusters[record.PlaceOf(key)] == nil }) {
 		return
 	}
-	var rows []result.Volume
+	var disks []record.MadeDisk
 	for _, namesakes := range project.Made {
 		for _, disk := range namesakes {
-			rows = append(rows, result.Volume{
-				Place: result.Place{Project: project.ID, Location: disk.Ref.Location}, Namespace: disk.For.Namespace, Claim: disk.For.Claim,
-				PersistentVolume: disk.For.Volume, Disk: disk.Ref.Path("disks"), DiskType: disk.Type, DiskTypeSource: record.FromDisk,
-				Regional: disk.Ref.Regional, SizeGiB: disk.SizeGiB, Verdict: result.VolumeUnknown,
-			})
-			if c.options.Target != "" {
-				rows[len(rows)-1].Stage = result.StageUnknown
-			}
+			disks = append(disks, disk)
 		}
 	}
-	slices.SortFunc(rows, func(a, b result.Volume) int { return cmp.Compare(a.Disk, b.Disk) })
-	for i, row := range rows {
-		rows[i].NotReady = c.tallies.notReady(func(series string) table.Answer {
-			return c.judge.Attach(project.ID, table.Disk{Type: row.DiskType, Regional: row.Regional}, table.Machine{Type: series}).Answer
-		})
+	slices.SortFunc(disks, func(a, b record.MadeDisk) int { return cmp.Compare(a.Ref.Path("disks"), b.Ref.Path("disks")) })
+	rows := make([]result.Volume, len(disks))
+	for i, disk := range disks {
+		rows[i] = result.Volume{
+			Place: result.Place{Project: project.ID, Location: disk.Ref.Location}, Namespace: disk.For.Namespace, Claim: disk.For.Claim,
+			PersistentVolume: disk.For.Volume, Verdict: result.VolumeUnknown,
+		}
+		if c.describeBy(disk, &rows[i]); c.options.Target != "" {
+			rows[i].Stage = result.StageUnknown
+		}
 	}
 	for i := range c.tallies.readiness {
 		c.tallies.count(&c.tallies.readiness[i], rows)
 	}
 	c.Result.Volumes = append(c.Result.Volumes, rows...)
+}
+
+// describeBy fills in what Compute Engine alone says of a volume.
+func (c *conclusion) describeBy(disk record.MadeDisk, row *result.Volume) {
+	row.Disk, row.DiskType, row.DiskTypeSource = disk.Ref.Path("disks"), disk.Type, record.FromDisk
+	row.Regional, row.SizeGiB = disk.Ref.Regional, disk.SizeGiB
+	row.NotReady = c.tallies.notReady(func(series string) table.Answer {
+		return c.judge.Attach(row.Project, table.Disk{Type: disk.Type, Regional: disk.Ref.Regional}, table.Machine{Type: series}).Answer
+	})
+}
+
+// takeDisksOfUnreadVolumes returns the disks of the claims whose PersistentVolume was not read, by that volume's name.
+// The project gives them up, or each would be listed once more as a disk that no cluster names.
+func takeDisksOfUnreadVolumes(project *record.Project, volumes []*record.Volume) map[string]record.MadeDisk {
+	unread, taken := map[string]bool{}, map[string]record.MadeDisk{}
+	for _, volume := range volumes {
+		if volume.PV != "" && volume.Ref.Name == "" {
+			unread[volume.PV] = true
+		}
+	}
+	if len(unread) == 0 {
+		return nil
+	}
+	for name, namesakes := range project.Made {
+		project.Made[name] = slices.DeleteFunc(namesakes, func(disk record.MadeDisk) bool {
+			volume := cmp.Or(disk.For.Volume, name) // The driver names a disk after its volume.
+			if unread[volume] {
+				taken[volume] = disk
+			}
+			return unread[volume]
+		})
+	}
+	return taken
 }

@@ -370,3 +370,21 @@ func TestAGrantThatMayLieInAnUnreadPolicyIsNoOutage(t *testing.T) {
 		}
 	}
 }
+
+func TestAClaimWhoseVolumeWasNotReadCountsOnce(t *testing.T) {
+	w := newWorld()
+	w.Pool("old", "n2-standard-4", 1)
+	w.StatefulSet("db", "pg", "pd-ssd", fleet.Size(100))
+	w.options.Target, w.failed = "n4", failing(inventory.Volumes)
+	r := w.audit(t).Result
+	if len(r.Volumes) != 1 || r.Volumes[0].Cluster != "main" || r.Volumes[0].DiskType != "pd-ssd" || r.Volumes[0].Verdict != result.VolumeUnknown {
+		t.Errorf("volumes = %+v, want the claim alone, with its disk's type", r.Volumes)
+	}
+	if want := (result.Stages{Unknown: result.Count{Volumes: 1, GiB: 100}}); r.Progress.Stages != want {
+		t.Errorf("stages = %+v, want %+v", r.Progress.Stages, want)
+	}
+	n4 := r.Readiness[slices.IndexFunc(r.Readiness, func(row result.Readiness) bool { return row.Series == "n4" })]
+	if n4.BlockedVolumes != 1 || n4.UnknownVolumes+n4.ReadyVolumes != 0 {
+		t.Errorf("readiness = %+v, want one volume", n4)
+	}
+}

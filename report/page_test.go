@@ -126,7 +126,7 @@ func listsVolumes(p tab) {
 }
 
 func showsProgress(p tab) {
-	p.texts("#migration .legend a", "Pinned: 2 volumes (400 GiB)", "Moved: 1 volume (200 GiB)", "Cleaned up: 1 volume (200 GiB)")
+	p.texts("#migration .legend a", "Pinned: 2 volumes (400 GiB)", "Moved: 1 volume (200 GiB)", "Compatible: 1 volume (200 GiB)")
 	p.click("#migration table a")
 	p.texts("#volume-rows b", "orders/data-pg-0", "orders/data-pg-1")
 	p.texts("#volume-rows li:first-child pre", sample.Migrating().Migrations[0].Runbook)

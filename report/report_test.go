@@ -181,7 +181,7 @@ func TestEveryFormatLeadsWithThePlan(t *testing.T) {
 func TestEveryFormatGivesProgressAndCost(t *testing.T) {
 	for name, write := range formats {
 		t.Run(name, func(t *testing.T) {
-			wantAll(t, render(t, write, sample.Migrating()), "the migration is not finished", "2 of 4 volumes done",
+			wantAll(t, render(t, write, sample.Migrating()), "the migration is not finished", "2 of 4 volumes moved or need no move",
 				"still to move: 2 volumes (400 GiB)", "68 USD today, 137 USD after (us-central1, 2026-12)", "1 volume would be slower")
 			wantAll(t, render(t, write, sample.Plan()), "34.00 USD today, 68.50 USD after")
 		})

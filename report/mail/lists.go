@@ -164,7 +164,7 @@ func migrationList(d *digest.Digest, limit int) list {
 	return l
 }
 
-// stageWords reads "3 at risk (300 GiB), 1 moved (20 GiB)".
+// stageWords reads "3 to move (300 GiB), 1 moved (20 GiB)".
 func stageWords(stages result.Stages) string {
 	var words []string
 	for _, stage := range digest.StagesOf(stages) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
@@ -65,19 +66,47 @@ func (d *Digest) MigrationTitle() string {
 func (d *Digest) Migration() []string {
 	var lines []string
 	if p := d.Progress; p != nil {
-		lines = append(lines, fmt.Sprintf("%s of %s done; %s left, with %s GiB.", Number(p.VolumesDone),
+		lines = append(lines, fmt.Sprintf("%s of %s moved or need no move; %s left, with %s GiB.", Number(p.VolumesDone),
 			Count(p.VolumesDone+p.VolumesLeft+p.Unknown.Volumes, "volume"), Number(p.VolumesLeft), Number(p.GiBLeft)))
+		if threatened := d.threatened(); threatened.Volumes > 0 {
+			lines = append(lines, "At risk today, so pin or move these first: "+Sized(threatened)+".")
+		}
 		if p.Pinned.Volumes > 0 {
 			lines = append(lines, "Pinned, so safe for now but still to move: "+Sized(p.Pinned)+".")
 		}
 		if p.Moved.Volumes > 0 {
 			lines = append(lines, "Moved, with the old disk still kept and paid for: "+Sized(p.Moved)+".")
 		}
+		if idle := d.withoutData(); idle.Volumes > 0 {
+			lines = append(lines, "Left out, since no claim keeps data there: "+Sized(idle)+" that the new machines cannot attach. "+
+				"These are released volumes, and pending or ephemeral claims.")
+		}
 	}
 	if t := d.MigrationTotals; t != nil && t.Volumes > 0 {
 		lines = append(lines, costOf(t)...)
 	}
 	return lines
+}
+
+// threatened counts the volumes left to move that can land where they do not attach.
+func (d *Digest) threatened() (count result.Count) {
+	for _, v := range Pointers(d.Volumes) {
+		if v.Stage == result.StageAtRisk && (v.Verdict == result.VolumeAtRisk || v.Verdict == result.VolumeBroken) {
+			count.Add(v.SizeGiB)
+		}
+	}
+	return count
+}
+
+// withoutData counts the volumes that Readiness calls blocked on the target, and that have nothing to move.
+func (d *Digest) withoutData() (count result.Count) {
+	series, _, _ := strings.Cut(d.Progress.Target, "-")
+	for _, v := range Pointers(d.Volumes) {
+		if v.Stage == "" && 0 < v.NotReady && v.NotReady <= len(d.NotReady) && slices.Contains(d.NotReady[v.NotReady-1].Blocked, series) {
+			count.Add(v.SizeGiB)
+		}
+	}
+	return count
 }
 
 func costOf(t *result.MigrationTotals) []string {
@@ -102,11 +131,12 @@ type Stage struct {
 	result.Count
 }
 
-// StagesOf lists the stages in order.
+// StagesOf lists the stages in order. The titles say only what holds for every volume in a stage: no pool may threaten
+// one that is at-risk, and one that is cleaned-up may have had the new type from the start.
 func StagesOf(s result.Stages) []Stage {
 	return []Stage{
-		{result.StageAtRisk, "At risk", s.AtRisk}, {result.StagePinned, "Pinned", s.Pinned}, {result.StageMoved, "Moved", s.Moved},
-		{result.StageCleanedUp, "Cleaned up", s.CleanedUp}, {result.StageUnknown, "Unknown", s.Unknown},
+		{result.StageAtRisk, "To move", s.AtRisk}, {result.StagePinned, "Pinned", s.Pinned}, {result.StageMoved, "Moved", s.Moved},
+		{result.StageCleanedUp, "Compatible", s.CleanedUp}, {result.StageUnknown, "Unknown", s.Unknown},
 	}
 }
 
