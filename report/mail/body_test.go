@@ -79,7 +79,7 @@ func TestMailShowsProgress(t *testing.T) {
 	before := &result.Progress{Target: "n4", Stages: result.Stages{AtRisk: result.Count{Volumes: 4, GiB: 1111}}}
 	r.Trend = []result.TrendPoint{{At: sample.Now.AddDate(0, 0, -1), Progress: before}, {At: sample.Now, Progress: r.Progress}}
 	wantInOrder(t, only(t, sent(t, r, false)).Text, "Migration to n4", "1 to move (777 GiB), 1 pinned (10 GiB), 1 moved (20 GiB), 1 unknown (5 GiB)",
-		"By cluster", "storefront: 1 to move", "By namespace", "secret: 1 at risk (777 GiB)", "orders: 1 pinned", "2026-11-30: 4 at risk (1,111 GiB)")
+		"By cluster", "storefront: 1 to move", "By namespace", "secret: 1 to move (777 GiB)", "orders: 1 pinned", "2026-11-30: 4 to move (1,111 GiB)")
 }
 
 func TestOneChartInManyClustersIsOneEntry(t *testing.T) {
