@@ -7,8 +7,8 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/checks"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
-	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/internal/kinds"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
@@ -56,11 +56,15 @@ func (s *Audited) noteProject(project *record.Project) *placeAudit {
 	return s.projects[project.ID]
 }
 
-// subjectSources gives the source of each kind of subject that is no workload.
-var subjectSources = map[string]inventory.Source{
-	"PersistentVolumeClaim": inventory.Claims, "PersistentVolume": inventory.Volumes, "StorageClass": inventory.StorageClasses,
-	"Node": inventory.Nodes, "ServiceAccount": inventory.ServiceAccounts, "Service": inventory.Services,
-	"InstanceGroup": inventory.Services, "ComputeClass": inventory.ComputeClasses,
+// sourceOf returns the source that a kind of subject is read from, or "".
+func sourceOf(subject string) inventory.Source {
+	if subject == "InstanceGroup" {
+		return inventory.Services
+	}
+	if i := slices.IndexFunc(kinds.Listed, func(kind *kinds.Kind) bool { return kind.Kind == subject }); i >= 0 {
+		return kinds.Listed[i].Source
+	}
+	return ""
 }
 
 func (s *Audited) check(id string) *checks.Check {
@@ -135,11 +139,8 @@ func (s *Audited) Checked(f *result.Finding) bool {
 	if f.Kind == "InstanceGroup" && cluster.hasUnknowns[f.Check] {
 		return false // What is unknown may be a Service whose groups could not be named.
 	}
-	source, ok := subjectSources[f.Kind]
-	if !ok {
-		source, ok = workload.Sources[f.Kind]
-	}
-	return cluster.checked(check, f) && (!ok || cluster.reads.Whole(source) || slices.Contains(cluster.held, source))
+	source := sourceOf(f.Kind)
+	return cluster.checked(check, f) && (source == "" || cluster.reads.Whole(source) || slices.Contains(cluster.held, source))
 }
 
 // Deleted reports whether a whole list of its project's clusters lacks the cluster.

@@ -96,6 +96,7 @@ func (c *conclusion) coverUnknowns(place result.Place, unknowns []record.Unknown
 		c.Result.Coverage = append(c.Result.Coverage, result.Coverage{
 			Place: place, Source: "check/" + u.Check, Subject: u.Subject, Status: result.Skipped, Gap: true,
 			Reason: u.Check + " could not decide: " + u.Reason, Remedy: u.Remedy,
+			Undecided: &result.Unknown{Place: place, Kind: u.Kind, Namespace: u.Namespace, Name: u.Name, Reason: u.Reason, Remedy: u.Remedy},
 		})
 	}
 	return unknown

@@ -11,6 +11,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/internal/kinds"
 )
 
 // wholeCluster is the key in Crashes for a panic outside any one check.
@@ -79,16 +80,9 @@ func outline(cluster *inventory.Cluster) *record.Cluster {
 	// A disk in another project that could not be read leaves only its own volume unknown.
 	own := slices.DeleteFunc(slices.Clone(cluster.Reads), func(read inventory.Read) bool { return read.Subject != "" })
 	reduced.Reads = append(own, cluster.Project.Reads...)
-	for source, count := range map[inventory.Source]int{
-		inventory.Nodes: len(cluster.Nodes), inventory.Volumes: len(cluster.Volumes), inventory.Claims: len(cluster.Claims),
-		inventory.Pods: len(cluster.Pods), inventory.StorageClasses: len(cluster.StorageClasses), inventory.Services: len(cluster.Services),
-		inventory.VolumeAttachments: len(cluster.VolumeAttachments), inventory.ServiceAccounts: len(cluster.ServiceAccounts),
-		inventory.StatefulSets: len(cluster.StatefulSets), inventory.Deployments: len(cluster.Deployments), inventory.ReplicaSets: len(cluster.ReplicaSets),
-		inventory.DaemonSets: len(cluster.DaemonSets), inventory.Jobs: len(cluster.Jobs), inventory.CronJobs: len(cluster.CronJobs),
-		inventory.ComputeClasses: len(cluster.ComputeClasses),
-	} {
-		if count > 0 {
-			reduced.Held = append(reduced.Held, source)
+	for _, kind := range kinds.Listed {
+		if kind.Len(&cluster.Objects) > 0 {
+			reduced.Held = append(reduced.Held, kind.Source)
 		}
 	}
 	slices.Sort(reduced.Held)

@@ -82,17 +82,19 @@ func TestSARIFMatchesItsSchema(t *testing.T) {
 	r.Change.Unknown = append(r.Change.Unknown[:2], result.Unknown{Reason: "a read failed"})
 	r.Suppressed = changed(1, "hidden").Findings
 	var got []string
+	hashes := map[string]bool{}
 	for _, each := range validSARIF(t, r).Results {
-		where := each.Locations[0].LogicalLocations
-		if at := each.Locations[0].PhysicalLocation; at != nil {
-			got = append(got, fmt.Sprint(each.Level, " ", *each.RuleID, " ", *at.ArtifactLocation.URI, ":", *at.Region.StartLine))
-		} else {
-			got = append(got, *where[0].FullyQualifiedName)
-		}
+		at := each.Locations[0].PhysicalLocation
+		got = append(got, fmt.Sprint(each.Level, " ", *each.RuleID, " ", *at.ArtifactLocation.URI, ":", *at.Region.StartLine))
+		hashes[each.PartialFingerprints["primaryLocationLineHash"]] = true
+	}
+	// Two of the results are one workload's, at two origins.
+	if len(hashes) != len(got)-1 || hashes[""] {
+		t.Errorf("GitHub's fingerprints are %v", hashes)
 	}
 	want := `error unknown k8s/my%20app.yaml:1
 error disk-pool-incompatible k8s/my%20app.yaml:1
-module.gke.google_container_node_pool.db["a"]
+error disk-pool-incompatible command-line:1
 error disk-pool-incompatible file:///tmp/plan.json:1
 error disk-pool-incompatible pg/templates/set.yaml:1
 warning disk-pool-incompatible k8s/my%20app.yaml:3`

@@ -68,7 +68,7 @@ type (
 		Fingerprints map[string]string `json:"partialFingerprints"`
 	}
 	sarifLocation struct {
-		Physical *sarifPhysical `json:"physicalLocation,omitempty"`
+		Physical sarifPhysical  `json:"physicalLocation"`
 		Logical  []sarifLogical `json:"logicalLocations,omitempty"`
 	}
 	sarifPhysical struct {
@@ -154,18 +154,23 @@ func newResult(rule, level string, text sarifText, origin result.Origin, identit
 	if origin.Address != "" {
 		location.Logical = []sarifLogical{{origin.Address, "resource"}}
 	}
-	if file, line := origin.File, origin.Line; file != "" {
-		if file == result.Stdin && origin.Template != "" {
-			file, line = origin.Template, 1
-		} else if file == result.Stdin {
-			file = "stdin"
-		}
-		uri := url.URL{Path: filepath.ToSlash(filepath.Clean(file))}
-		if filepath.IsAbs(file) {
-			uri.Scheme = "file"
-		}
-		location.Physical = &sarifPhysical{}
-		location.Physical.Artifact.URI, location.Physical.Region.StartLine = uri.String(), cmp.Or(line, 1)
+	// GitHub refuses the whole log if one result has no file.
+	file, line := origin.File, origin.Line
+	switch {
+	case file == "":
+		file = "command-line"
+	case file == result.Stdin && origin.Template != "":
+		file, line = origin.Template, 1
+	case file == result.Stdin:
+		file = "stdin"
 	}
-	return sarifResult{rule, level, text, []sarifLocation{location}, map[string]string{"fleetaudit/v1": fmt.Sprintf("%x", sum[:10])}}
+	uri := url.URL{Path: filepath.ToSlash(filepath.Clean(file))}
+	if filepath.IsAbs(file) {
+		uri.Scheme = "file"
+	}
+	location.Physical.Artifact.URI, location.Physical.Region.StartLine = uri.String(), cmp.Or(line, 1)
+	// GitHub tells results apart by the second key alone.
+	fingerprint := fmt.Sprintf("%x", sum[:10])
+	fingerprints := map[string]string{"fleetaudit/v1": fingerprint, "primaryLocationLineHash": fingerprint + ":1"}
+	return sarifResult{rule, level, text, []sarifLocation{location}, fingerprints}
 }

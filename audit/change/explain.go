@@ -3,7 +3,6 @@ package change
 import (
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
@@ -31,7 +30,7 @@ func (e *Edits) Explain(findings []result.Finding, today []result.Volume) []resu
 			f.Kind, f.Name = c.Kind, c.Name
 			key := problem{f.Place, c.Edit, f.Check}
 			if i, seen := folded[key]; seen {
-				fold(&explained[i], &f)
+				explained[i] = result.Merge(explained[i], f)
 				continue
 			}
 			folded[key] = len(explained)
@@ -51,23 +50,6 @@ func (e *Edits) Locate(u *result.Unknown) {
 	u.Origin = c.Origin
 	if _, operated := c.Action.(Operate); operated && c.isNew {
 		u.Kind, u.Name = c.Kind, c.Name
-	}
-}
-
-// fold adds a finding to one that is at least as severe.
-func fold(into, f *result.Finding) {
-	union := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
-	into.NodePools, into.MachineSeries = union(into.NodePools, f.NodePools), union(into.MachineSeries, f.MachineSeries)
-	into.Evidence = slices.Clip(into.Evidence)
-	for _, line := range append([]string{f.Summary}, f.Evidence...) {
-		if !slices.Contains(into.Evidence, line) {
-			into.Evidence = append(into.Evidence, line)
-		}
-	}
-	for _, fix := range f.Fixes {
-		if !slices.ContainsFunc(into.Fixes, func(other result.Fix) bool { return other.Title == fix.Title && other.YAML == fix.YAML }) {
-			into.Fixes = append(into.Fixes, fix)
-		}
 	}
 }
 
@@ -104,7 +86,7 @@ func (c cause) fixes(f *result.Finding) []result.Fix {
 		if !c.isNew && (c.declares == nil || fix.YAML == "") && (c.pool == "" || f.Kind != PoolKind) {
 			continue
 		}
-		fix.Commands = classCommands(fix.Commands)
+		fix.Commands = append([]string{}, fix.Commands[:fix.Setup]...)
 		if c.declares == nil {
 			continue
 		}
@@ -127,16 +109,4 @@ func (c cause) fixes(f *result.Finding) []result.Fix {
 		fixes = append(fixes, result.Fix{Title: title, Commands: []string{}})
 	}
 	return fixes
-}
-
-// classCommands returns those that a fix starts with to create a StorageClass, which can run before the change.
-func classCommands(commands []string) []string {
-	kept := []string{}
-	for _, command := range commands {
-		if !strings.Contains(command, `"kind":"StorageClass"`) {
-			break
-		}
-		kept = append(kept, command)
-	}
-	return kept
 }

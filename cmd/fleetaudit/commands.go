@@ -71,6 +71,7 @@ func newApp(env job.Env) *app {
 	})
 	a.addVersion()
 	a.hideIgnoredFlags()
+	a.refuseRepeats()
 	return a
 }
 

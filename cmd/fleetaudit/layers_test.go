@@ -24,7 +24,7 @@ var layers = map[string][]string{
 	"internal/manifest":  {"audit/change", "internal/document", "internal/kinds", "internal/inventory", "internal/result"},
 	"internal/terraform": {"audit/change", "internal/manifest", "internal/inventory", "internal/result"},
 	"internal/document":  nil,
-	"audit":              {"internal/inventory", "internal/result"},
+	"audit":              {"internal/inventory", "internal/kinds", "internal/result", "internal/history"},
 	"report":             {"internal/result"},
 	"internal/history":   {"internal/result"},
 	"internal/inventory": nil,
@@ -50,9 +50,9 @@ func TestLayers(t *testing.T) {
 func TestAuditIsPure(t *testing.T) {
 	impure := []string{
 		"net", "os", "io/fs", "io/ioutil", "path/filepath", "syscall", "crypto/tls",
-		"cloud.google.com", "google.golang.org", "github.com/googleapis", "golang.org/x/oauth2", "golang.org/x/net", "k8s.io/client-go",
+		"cloud.google.com", "google.golang.org/api", "google.golang.org/grpc", "github.com/googleapis", "golang.org/x/oauth2", "golang.org/x/net", "k8s.io/client-go",
 	}
-	for _, folder := range []string{"audit", "internal/inventory", "internal/result"} {
+	for _, folder := range []string{"audit", "internal/inventory", "internal/kinds", "internal/result", "internal/history"} {
 		for pkg, imports := range importsUnder(t, folder) {
 			for _, path := range imports {
 				if under(path, impure...) {

@@ -4,7 +4,6 @@ package history
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -37,7 +36,7 @@ type Changes struct {
 func Diff(before, after *result.Result, audit Audit) Changes {
 	r := &result.Result{
 		Run: after.Run, Findings: slices.Clone(after.Findings),
-		Coverage: after.Coverage, Clusters: after.Clusters, Volumes: after.Volumes, Exposure: after.Exposure,
+		Coverage: after.Coverage, Clusters: after.Clusters, NodePools: after.NodePools, Volumes: after.Volumes, Exposure: after.Exposure,
 	}
 	Comparison{Audit: audit, Includes: func(result.Place) bool { return true }}.compareFindings(r, before)
 	changes := Changes{Resolved: r.Resolved}
@@ -74,6 +73,8 @@ type comparing struct {
 	r         *result.Result
 	then, now *reading
 	volumes   *volumes
+	// pools and poolsThen hold those that exist, where the result lists them.
+	pools, poolsThen map[pool]bool
 	// branched is set when the earlier result is another scope's.
 	branched       bool
 	kubernetesOnly bool
@@ -83,6 +84,7 @@ type comparing struct {
 func (c Comparison) compareFindings(r, last *result.Result) {
 	s := &comparing{Comparison: c, r: r, then: newReading(last, c), now: newReading(r, c), volumes: &volumes{rows: r.Volumes}}
 	s.branched, s.kubernetesOnly = last.Run.Scope.BaseKey() != r.Run.Scope.BaseKey(), KubernetesOnly(r)
+	s.pools, s.poolsThen = poolsOf(r), poolsOf(last)
 	raised := make(map[string]int, len(r.Findings))
 	for i := range r.Findings {
 		f := &r.Findings[i]
@@ -147,7 +149,13 @@ func (s *comparing) continued(f result.Finding, earlier []*result.Finding) resul
 	f.FirstSeen = slices.MinFunc(earlier, func(a, b *result.Finding) int { return a.FirstSeen.Compare(b.FirstSeen) }).FirstSeen
 	// The first release let an annotation hide an outage, so nobody has been told of it.
 	wasHidden := isUrgent(&f) && worst.Suppression != nil && worst.Suppression.By == result.ByAnnotation
-	if !worst.Severity.AtLeast(f.Severity) || f.BrokenNow && !worst.BrokenNow || wasHidden {
+	// An outage names only the pod that is stuck, and a run that read less may have missed a pool or a workload.
+	if !f.BrokenNow && !worst.BrokenNow && !s.branched && !s.readMore(worst) {
+		if f.Spread = s.spread(&f, earlier); f.Spread != nil {
+			f.NewNodePools = newPools(&f, earlier)
+		}
+	}
+	if !worst.Severity.AtLeast(f.Severity) || f.BrokenNow && !worst.BrokenNow || wasHidden || f.Spread != nil {
 		f.Was = worst.Severity
 	}
 	if f.BrokenNow && worst.BrokenNow {
@@ -180,8 +188,7 @@ func (s *comparing) overdue(old *result.Finding) bool {
 func (s *comparing) file(old result.Finding, wasOutOfScope bool) {
 	r := s.r
 	old = s.withSources(old)
-	old.Status, old.Was, old.PreviousID = result.Ongoing, "", ""
-	old.Fixes = slices.DeleteFunc(slices.Clone(old.Fixes), copiesDisks)
+	old.Status, old.Was, old.NewNodePools, old.PreviousID = result.Ongoing, "", nil, ""
 	left := s.ProjectLeft(old.Project)
 	// A project that is not listed may have been deleted, or may never have been in this scope.
 	outside := !s.InScope(&old) || left && (s.branched || wasOutOfScope)
@@ -211,11 +218,6 @@ func (s *comparing) file(old result.Finding, wasOutOfScope bool) {
 		old.NotSeen, old.BrokenNow, old.BrokenSince = false, false, time.Time{}
 		r.Resolved = append(r.Resolved, closed(old))
 	}
-}
-
-// copiesDisks finds the data move of a stored version 1 result. Its commands can lose data, so they are never shown again.
-func copiesDisks(fix result.Fix) bool {
-	return slices.ContainsFunc(fix.Commands, func(command string) bool { return strings.Contains(command, " --source-snapshot=") })
 }
 
 func closed(f result.Finding) result.Finding {

@@ -134,6 +134,20 @@ func (s *comparing) lacking(old *result.Finding) (lacking, mayReturn bool) {
 	return lacking, mayReturn
 }
 
+// readMore reports whether this run read more for an earlier finding's check than the run that last raised it.
+func (s *comparing) readMore(old *result.Finding) bool {
+	if old.NotSeen {
+		return false
+	}
+	then := s.then.sourcesOf(old)
+	for source, now := range s.now.sourcesOf(old) {
+		if less(then[source], now) {
+			return true
+		}
+	}
+	return false
+}
+
 // stillRestsOn keeps the lists that an earlier run had and this one lacks, for a finding that both raised.
 // This run may have seen only one of its causes. It returns nil when this run read them all.
 func (s *comparing) stillRestsOn(f, old *result.Finding) extents {

@@ -31,6 +31,8 @@ type Cluster struct {
 	GKE *GKE
 	// NewPools holds the pools that a change would create. A read leaves it empty.
 	NewPools []Pool
+	// Effects is set when check audits the cluster. Before the change it is empty.
+	Effects *Effects
 	// Context is the kubeconfig context that the cluster was read through, if any.
 	Context string
 	Objects

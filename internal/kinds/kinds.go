@@ -37,6 +37,8 @@ type Kind struct {
 	FieldSelector string
 	// Optional makes a refused read a gap and no failure, so that a role made for an earlier release still gives a complete run.
 	Optional bool
+	// Observed is set for a kind that tells only what is happening now, so that a change to it is passed over.
+	Observed bool
 }
 
 // The one ConfigMap that is read.
@@ -70,11 +72,11 @@ var Listed = []*Kind{
 	listed(inventory.Claims, core("PersistentVolumeClaim"), namespaced, "persistentVolumeClaims",
 		func(o *objects) *[]*corev1.PersistentVolumeClaim { return &o.Claims }, cutClaim),
 	listed(inventory.VolumeAttachments, storage("VolumeAttachment"), clusterWide, "volumeAttachments",
-		func(o *objects) *[]*storagev1.VolumeAttachment { return &o.VolumeAttachments }, cutAttachment),
+		func(o *objects) *[]*storagev1.VolumeAttachment { return &o.VolumeAttachments }, cutAttachment).observed(),
 	listed(inventory.Nodes, core("Node"), clusterWide, "nodes",
-		func(o *objects) *[]*corev1.Node { return &o.Nodes }, cutNode),
+		func(o *objects) *[]*corev1.Node { return &o.Nodes }, cutNode).observed(),
 	listed(inventory.Events, core("Event"), namespaced, "events",
-		func(o *objects) *[]*corev1.Event { return &o.Events }, cutEvent).where("type!=Normal"),
+		func(o *objects) *[]*corev1.Event { return &o.Events }, cutEvent).observed().where("type!=Normal"),
 	listed(inventory.Deployments, apps("Deployment"), namespaced, "deployments",
 		func(o *objects) *[]*appsv1.Deployment { return &o.Deployments }, cutDeployment),
 	listed(inventory.StatefulSets, apps("StatefulSet"), namespaced, "statefulSets",
@@ -88,7 +90,7 @@ var Listed = []*Kind{
 	listed(inventory.Namespaces, core("Namespace"), clusterWide, "namespaces",
 		func(o *objects) *[]*corev1.Namespace { return &o.Namespaces }, cutNamespace),
 	listed(inventory.CSINodes, storage("CSINode"), clusterWide, "csiNodes",
-		func(o *objects) *[]*storagev1.CSINode { return &o.CSINodes }, cutCSINode),
+		func(o *objects) *[]*storagev1.CSINode { return &o.CSINodes }, cutCSINode).observed(),
 	listed(inventory.StorageClasses, storage("StorageClass"), clusterWide, "storageClasses",
 		func(o *objects) *[]*storagev1.StorageClass { return &o.StorageClasses }, cutStorageClass),
 	listed(inventory.RuntimeClasses, nodev1.SchemeGroupVersion.WithKind("RuntimeClass"), clusterWide, "runtimeClasses",
@@ -98,9 +100,9 @@ var Listed = []*Kind{
 	listed(inventory.ServiceAccounts, core("ServiceAccount"), namespaced, "serviceAccounts",
 		func(o *objects) *[]*corev1.ServiceAccount { return &o.ServiceAccounts }, cutServiceAccount),
 	listed(inventory.Services, core("Service"), namespaced, "services",
-		func(o *objects) *[]*corev1.Service { return &o.Services }, cutService),
+		func(o *objects) *[]*corev1.Service { return &o.Services }, cutService).observed(),
 	listed(inventory.Ingresses, networking("Ingress"), namespaced, "ingresses",
-		func(o *objects) *[]*networkingv1.Ingress { return &o.Ingresses }, cutIngress).optional(),
+		func(o *objects) *[]*networkingv1.Ingress { return &o.Ingresses }, cutIngress).observed().optional(),
 	listed(inventory.NetworkPolicies, networking("NetworkPolicy"), namespaced, "networkPolicies",
 		func(o *objects) *[]*networkingv1.NetworkPolicy { return &o.NetworkPolicies }, cutNetworkPolicy).optional(),
 }
@@ -125,10 +127,26 @@ func (k *Kind) optional() *Kind {
 	return k
 }
 
+func (k *Kind) observed() *Kind {
+	k.Observed = true
+	return k
+}
+
+// Declarable holds, by name, the kinds whose objects a change can add, replace and delete.
+var Declarable = func() map[string]*Kind {
+	all := map[string]*Kind{}
+	for _, kind := range Listed {
+		if !kind.Observed {
+			all[kind.Kind] = kind
+		}
+	}
+	return all
+}()
+
 // IngressUID is the one kind that is read by name.
 var IngressUID = &Kind{
 	Source: inventory.IngressUID, GroupVersionKind: core("ConfigMap"), Resource: "configmaps", Namespaced: true,
-	Permission: "container.configMaps.get", store: ingressUID{},
+	Permission: "container.configMaps.get", store: ingressUID{}, Observed: true,
 }
 
 // All holds every kind.

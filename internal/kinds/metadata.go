@@ -71,7 +71,7 @@ func isKeptAnnotation(key string) bool {
 		inventory.AccountAnnotation, "container.googleapis.com/instance_id",
 		"networking.gke.io/load-balancer-type", "cloud.google.com/load-balancer-type",
 		"kubernetes.io/ingress.class", inventory.BackendsAnnotation, inventory.NEGAnnotation, "cloud.google.com/l4-rbs",
-		"kubernetes.io/config.mirror", "volume.kubernetes.io/selected-node", "hub.jupyter.org/username":
+		"helm.sh/resource-policy", "kubernetes.io/config.mirror", "volume.kubernetes.io/selected-node", "hub.jupyter.org/username":
 		return true
 	}
 	return strings.HasPrefix(key, "fleetaudit.dev/") || strings.HasPrefix(key, "meta.helm.sh/release-") ||

@@ -15,6 +15,10 @@ type store interface {
 	New() Object
 	// Items returns the kind's objects.
 	Items(*inventory.Objects) []Object
+	// Len counts them.
+	Len(*inventory.Objects) int
+	// Replace gives the inventory a new list of them, and leaves the old one as it is.
+	Replace(o *inventory.Objects, items []Object)
 	// Append adds those of another inventory, which are cut down already.
 	Append(into, from *inventory.Objects)
 	// Narrow drops those in other namespaces.
@@ -37,6 +41,16 @@ type list[T any, P pointer[T]] struct {
 }
 
 func (list[T, P]) New() Object { return P(new(T)) }
+
+func (l list[T, P]) Len(o *inventory.Objects) int { return len(*l.field(o)) }
+
+func (l list[T, P]) Replace(o *inventory.Objects, items []Object) {
+	typed := make([]P, len(items))
+	for i, item := range items {
+		typed[i] = item.(P)
+	}
+	*l.field(o) = typed
+}
 
 func (l list[T, P]) Clear(o *inventory.Objects) { *l.field(o) = nil }
 
@@ -83,6 +97,15 @@ type ingressUID struct{}
 func (ingressUID) New() Object                { return &corev1.ConfigMap{} }
 func (ingressUID) Clear(o *inventory.Objects) { o.IngressUID = nil }
 func (ingressUID) Sort(*inventory.Objects)    {}
+
+func (u ingressUID) Len(o *inventory.Objects) int { return len(u.Items(o)) }
+
+func (u ingressUID) Replace(o *inventory.Objects, items []Object) {
+	u.Clear(o)
+	for _, item := range items {
+		u.add(o, item)
+	}
+}
 
 func (ingressUID) Append(into, from *inventory.Objects) {
 	into.IngressUID = cmp.Or(into.IngressUID, from.IngressUID)

@@ -114,6 +114,7 @@ func cutStatefulSet(set *appsv1.StatefulSet) *appsv1.StatefulSet {
 		Spec: appsv1.StatefulSetSpec{
 			Replicas:                             set.Spec.Replicas,
 			Selector:                             set.Spec.Selector,
+			ServiceName:                          set.Spec.ServiceName,
 			Template:                             cutTemplate(&set.Spec.Template),
 			Ordinals:                             set.Spec.Ordinals,
 			UpdateStrategy:                       set.Spec.UpdateStrategy,

@@ -47,8 +47,11 @@ type Finding struct {
 	LastSeen  time.Time `json:"last_seen"`
 	// NotSeen is set on a finding carried over from the last run, because this one could not look.
 	NotSeen bool `json:"not_seen,omitempty"`
-	// Was is the last run's severity, when that has risen or the finding has become an outage.
+	// Was is the last run's severity, when that has risen, or the finding has become an outage or has spread.
 	Was Severity `json:"was,omitempty"`
+	// NewNodePools holds the pools that it has spread to, and Spread the workloads for which it is new or worse.
+	NewNodePools []string  `json:"new_node_pools,omitempty"`
+	Spread       []Exposed `json:"-"`
 	// PreviousID is the id that the same problem had in the last run, if another: a warning's, now that it has come true.
 	PreviousID string `json:"previous_id,omitempty"`
 	// RestsOn is what the runs that raised it had read, by source. It is set only where the result's coverage says less.
@@ -73,6 +76,11 @@ type Finding struct {
 	SizeGiB        int64    `json:"size_gib,omitempty"`
 	NodePools      []string `json:"node_pools"`
 	MachineSeries  []string `json:"machine_series"`
+	// Exposes is set when it says that a workload can land where its disk does not attach.
+	Exposes bool `json:"exposes,omitempty"`
+	// Workloads is set when it holds for more than one. WorkloadsUnknown is set where an earlier release did not store them.
+	Workloads        []Exposed `json:"workloads,omitempty"`
+	WorkloadsUnknown bool      `json:"-"`
 	// Origin is the part of a change that causes it, and Endangers names the live claims and volumes at stake. Only check sets them.
 	Origin
 	Endangers []string `json:"endangers,omitempty"`
@@ -108,6 +116,8 @@ type Fix struct {
 	Notes []string `json:"notes,omitempty"`
 	// Commands holds shell commands in order. One may span lines, and may start with a # comment line.
 	Commands []string `json:"commands"`
+	// Setup counts the first of them that only make what the rest need, and so can run before a change is applied.
+	Setup int `json:"-"`
 	// Patch is a JSON merge patch for the workload, and YAML the same patch for Git.
 	Patch json.RawMessage `json:"patch,omitempty"`
 	YAML  string          `json:"yaml,omitempty"`

@@ -122,10 +122,12 @@ type Coverage struct {
 	Place
 	Source string `json:"source"`
 	// Subject narrows the read to a folder, another project, an account or a group.
-	Subject string         `json:"subject,omitempty"`
-	Status  CoverageStatus `json:"status"`
-	Reason  string         `json:"reason,omitempty"`
-	Remedy  string         `json:"remedy,omitempty"`
+	Subject string `json:"subject,omitempty"`
+	// Undecided is set when the subject is an object that a check could not decide.
+	Undecided *Unknown       `json:"-"`
+	Status    CoverageStatus `json:"status"`
+	Reason    string         `json:"reason,omitempty"`
+	Remedy    string         `json:"remedy,omitempty"`
 	// Gap is set when something went unchecked: every failed row, and the skipped ones
 	// other than "there was nothing to read". No report says "all clear" beside a gap.
 	Gap bool `json:"gap,omitempty"`

@@ -28,8 +28,8 @@ func checkVersion(found, known int) error {
 type selection struct {
 	// header stops as soon as the version and the run are known.
 	header bool
-	// noInventory passes over the long lists that history does not need.
-	noInventory bool
+	// forHistory passes over what history does not need, or must not carry into a later run.
+	forHistory bool
 	// visit may change each open, suppressed and out-of-scope finding before the next is decoded.
 	visit func(*result.Finding)
 }
@@ -38,7 +38,7 @@ func (s selection) wants(key string) bool {
 	if s.header {
 		return key == "schema_version" || key == "run"
 	}
-	return !s.noInventory || !slices.Contains([]string{"volumes", "node_pools", "node_identities", "migrations"}, key)
+	return !s.forHistory || !slices.Contains([]string{"volumes", "node_pools", "node_identities", "migrations"}, key)
 }
 
 func (s selection) visitor(key string) func(*result.Finding) {
@@ -54,6 +54,9 @@ func decode(in io.Reader, s selection) (*result.Result, error) {
 	r := new(result.Result)
 	err := decodeInto(r, d, s)
 	switch {
+	case err == nil && s.forHistory:
+		dropDataMoves(r)
+		return r, nil
 	case err == nil:
 		return r, nil
 	case errors.Is(err, errNewer):
@@ -122,8 +125,10 @@ func decodeList(d *json.Decoder, list reflect.Value, visit func(*result.Finding)
 		if err := d.Decode(element); err != nil {
 			return err
 		}
-		if finding, ok := element.(*result.Finding); ok && visit != nil {
-			visit(finding)
+		if finding, ok := element.(*result.Finding); ok {
+			if upgradeFinding(finding); visit != nil {
+				visit(finding)
+			}
 		}
 	}
 	_, err := d.Token()

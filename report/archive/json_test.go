@@ -49,8 +49,10 @@ func everyField(t *testing.T) *result.Result {
 			v.Set(reflect.MakeMap(v.Type()))
 			v.SetMapIndex(reflect.ValueOf("patch").Convert(v.Type().Key()), value)
 		case v.Kind() == reflect.Struct:
-			for _, field := range v.Fields() {
-				fill(field)
+			for described, field := range v.Fields() {
+				if described.Tag.Get("json") != "-" {
+					fill(field)
+				}
 			}
 		default:
 			t.Fatalf("cannot fill a %s", v.Type())

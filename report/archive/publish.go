@@ -59,7 +59,7 @@ func (a *Archive) makeWay(ctx context.Context, name string, run result.Run) (res
 	latest, err := a.readResult(ctx, name, selection{header: true})
 	if sound, _ := a.sound.Load(name); err == nil && sound != latest.Run.ID {
 		// All of it is read, because damage can lie anywhere.
-		latest, err = a.readResult(ctx, name, selection{noInventory: true, visit: func(f *result.Finding) { *f = result.Finding{} }})
+		latest, err = a.readResult(ctx, name, selection{forHistory: true, visit: func(f *result.Finding) { *f = result.Finding{} }})
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

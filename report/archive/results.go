@@ -47,7 +47,7 @@ var ErrHistoryLost = errors.New("no earlier result can be read")
 // Volumes, node pools and node identities are left out. Unless it is nil, visit may change each open,
 // suppressed and out-of-scope finding as it is decoded, also in a file that then proves damaged.
 func (a *Archive) Baseline(ctx context.Context, scope, runID string, visit func(*result.Finding)) (*result.Result, error) {
-	wanted := selection{noInventory: true, visit: visit}
+	wanted := selection{forHistory: true, visit: visit}
 	r, err := a.publishedBefore(ctx, reportsDir(scope)+latestFile, runID, wanted)
 	missing := errors.Is(err, fs.ErrNotExist)
 	switch {

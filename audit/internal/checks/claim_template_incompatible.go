@@ -12,7 +12,7 @@ var claimTemplateIncompatible = &Check{
 	ID: "claim-template-incompatible", Group: disks, Title: "A StatefulSet's next replica would get a disk that does not attach",
 	Doc: "A StatefulSet can land on a pool that cannot attach what its claim template makes, so a scale-up or a replaced claim will " +
 		"fail. That is typical after a move that left the template as it was.",
-	Severity: "medium",
+	Severity: "medium; in check, high when nowhere that it can land attaches that disk",
 	Requires: append(sources{inventory.StatefulSets, inventory.StorageClasses}, placementNeeds...), Uses: slices.Concat(placementUses, verdictUses),
 	Predicts: true, YieldsTo: []*Check{diskAttachRejected, diskPoolIncompatible, volumeStranded},
 	Disks: findBadTemplates,
@@ -34,6 +34,9 @@ func findBadTemplates(p *DiskPass) {
 			continue
 		}
 		f.Severity, f.Evidence = result.Medium, typeEvidence(template)
+		if p.Gate != nil && outlook.NoneAttaches {
+			f.Severity = result.High
+		}
 		f.Summary = fmt.Sprintf("The next replica of %s would get a %s from claim template %s, which %s cannot attach.",
 			called(w), template.Disk, template.Template, names(outlook.Refusing))
 		f.Fixes = p.Fixer.Template(template)

@@ -69,6 +69,12 @@ func findUnprovisionable(p *ObjectPass) {
 			f.Summary = fmt.Sprintf("Claim %s of %s cannot be provisioned: %s.", r.Template, called(user), cause)
 		}
 		p.reportAbout(r.Volume, f)
+		for _, number := range r.Users() {
+			if other := model.Storage.Workloads[number]; other != user {
+				f.Workload, f.Owner = other.String(), other.Owner.String()
+				p.reportAbout(r.Volume, f)
+			}
+		}
 	}
 }
 
@@ -115,7 +121,7 @@ func noClass(p *ObjectPass, r request) (string, []result.Fix) {
 	diskType := diskTypeInReach(p, r.Volume)
 	create := result.Fix{
 		Title:    fmt.Sprintf("Create StorageClass %s, for %s disks", name, diskType),
-		Commands: []string{p.NewClass(name, map[string]string{"type": diskType})},
+		Commands: []string{p.NewClass(name, map[string]string{"type": diskType})}, Setup: 1,
 	}
 	if r.Class == "" {
 		create = p.AskAgain(create.Title+", and ask for it", r.Volume, fix.ClaimChange{Class: name}, create.Commands...)

@@ -35,22 +35,17 @@ func findIncompatible(p *DiskPass) {
 		if volume.OtherZones != nil {
 			p.reportOn(volume, otherZones(p, volume))
 		}
-		var refusing []*placement.Target
-		var worst *record.Workload
-		noneAttaches, unknown := false, false
+		var exposed []record.Use
+		unknown := false
 		for _, use := range volume.Uses {
 			outlook := p.Outlook(volume, use)
 			unknown = unknown || outlook.Unknown && !p.Stranded(volume, use)
-			if len(outlook.Refusing) == 0 {
-				continue
+			if len(outlook.Refusing) > 0 {
+				exposed = append(exposed, use)
 			}
-			if worst == nil || outlook.NoneAttaches && !noneAttaches {
-				worst, noneAttaches = p.Workloads[use.Workload], outlook.NoneAttaches
-			}
-			refusing = append(refusing, outlook.Refusing...)
 		}
 		mayBeStuck := p.mayBeStuck(volume)
-		if worst == nil || mayBeStuck {
+		if exposed == nil || mayBeStuck {
 			switch {
 			case unknown && !volume.Exists() && volume.Disk.Type != "": // A template is not in the list of volumes.
 				p.unknown(aboutVolume(volume, nil),
@@ -61,22 +56,33 @@ func findIncompatible(p *DiskPass) {
 			}
 			continue
 		}
-		refusing = placement.Distinct(refusing)
-		f := at(aboutVolume(volume, worst), refusing...)
-		f.Severity, f.Evidence = result.High, typeEvidence(volume)
-		f.Summary = fmt.Sprintf("%s can land on %s, which cannot attach its %s.", called(worst), names(refusing), described(volume))
-		if noneAttaches {
-			f.Severity = result.Critical
-			f.Summary = fmt.Sprintf("%s can land only on %s, which cannot attach its %s.", called(worst), names(refusing), described(volume))
+		var fixes []result.Fix
+		if p.Gate == nil || !p.Gate.NoFixes {
+			fixes = p.Fixer.Incompatible(volume, nil)
 		}
-		for _, target := range refusing {
-			if verdict := p.Attach(volume, target); len(f.Evidence) < mostReasons || verdict.LearnedFrom != nil {
-				f = withGrounds(f, verdict)
-			}
+		for _, use := range exposed {
+			f := incompatible(p, volume, use)
+			f.Fixes = fixes
+			p.reportOn(volume, f)
 		}
-		f.Fixes = p.Fixer.Incompatible(volume, nil)
-		p.reportOn(volume, f)
 	}
+}
+
+// incompatible is about one workload, so that a finding about another on the same claim does not hide it.
+func incompatible(p *DiskPass, volume *record.Volume, use record.Use) result.Finding {
+	w, outlook := p.Workloads[use.Workload], p.Outlook(volume, use)
+	refusing := placement.Distinct(slices.Clone(outlook.Refusing))
+	f, lands := at(aboutVolume(volume, w), refusing...), "can land"
+	if f.Severity, f.Evidence = result.High, typeEvidence(volume); outlook.NoneAttaches {
+		f.Severity, lands = result.Critical, "can land only"
+	}
+	f.Summary = fmt.Sprintf("%s %s on %s, which cannot attach its %s.", called(w), lands, names(refusing), described(volume))
+	for _, target := range refusing {
+		if verdict := p.Attach(volume, target); len(f.Evidence) < mostReasons || verdict.LearnedFrom != nil {
+			f = withGrounds(f, verdict)
+		}
+	}
+	return f
 }
 
 func otherZones(p *DiskPass, volume *record.Volume) result.Finding {

@@ -8,8 +8,11 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
+// exposing holds the checks that find a workload that can land where its disk does not attach.
+var exposing = []*Check{diskAttachRejected, diskPoolIncompatible, claimTemplateIncompatible}
+
 // Settle turns a cluster's drafts into its findings. It drops those that yield to another check's,
-// and merges those with one id, as for the several claim templates of one workload.
+// and merges those with one id, as for the claim templates of one workload, or the workloads of one claim.
 func Settle(drafts []record.Draft) []result.Finding {
 	type cause struct{ check, about string }
 	raised := map[cause]bool{}
@@ -30,8 +33,9 @@ func Settle(drafts []record.Draft) []result.Finding {
 		if slices.ContainsFunc(yieldsTo[draft.Check], explains) {
 			continue
 		}
+		draft.Exposes = slices.ContainsFunc(exposing, func(check *Check) bool { return check.ID == draft.Check })
 		if i, ok := position[draft.ID]; ok {
-			findings[i] = merged(findings[i], draft.Finding)
+			findings[i] = result.Merge(findings[i], draft.Finding)
 			continue
 		}
 		position[draft.ID], findings = len(findings), append(findings, draft.Finding)
@@ -40,28 +44,3 @@ func Settle(drafts []record.Draft) []result.Finding {
 }
 
 func subjectKey(f *result.Finding) string { return f.Namespace + "/" + f.Kind + "/" + f.Name }
-
-// merged returns the worse of two findings about one subject, with what the other adds.
-func merged(f, other result.Finding) result.Finding {
-	if !f.Severity.AtLeast(other.Severity) {
-		f, other = other, f
-	}
-	f.BrokenNow = f.BrokenNow || other.BrokenNow
-	f.NodePools = distinct(slices.Concat(f.NodePools, other.NodePools))
-	f.MachineSeries = distinct(slices.Concat(f.MachineSeries, other.MachineSeries))
-	f.Evidence, f.Fixes = slices.Clip(f.Evidence), slices.Clip(f.Fixes) // Findings may share them.
-	for _, line := range append([]string{other.Summary}, other.Evidence...) {
-		if line != f.Summary && !slices.Contains(f.Evidence, line) {
-			f.Evidence = append(f.Evidence, line)
-		}
-	}
-	for _, fix := range other.Fixes {
-		same := func(own result.Fix) bool {
-			return own.Title == fix.Title && slices.Equal(own.Commands, fix.Commands) && slices.Equal(own.Notes, fix.Notes)
-		}
-		if !slices.ContainsFunc(f.Fixes, same) {
-			f.Fixes = append(f.Fixes, fix)
-		}
-	}
-	return f
-}

@@ -22,7 +22,9 @@ func (o *Output) unknown(subject result.Finding, reason, remedy string) {
 		name = "nodes of pool " + subject.NodePools[0] // Nodes are many, and come and go.
 	}
 	o.KeptOpen = append(o.KeptOpen, id)
-	o.Unknowns = append(o.Unknowns, record.Unknown{ID: id, Check: o.Check.ID, Namespace: subject.Namespace, Subject: name, Reason: reason, Remedy: remedy})
+	o.Unknowns = append(o.Unknowns, record.Unknown{
+		ID: id, Check: o.Check.ID, Kind: subject.Kind, Namespace: subject.Namespace, Name: subject.Name, Subject: name, Reason: reason, Remedy: remedy,
+	})
 }
 
 // unknownUnlessGap tells the reader, unless a gap in the source already does.

@@ -22,7 +22,7 @@ var volumeContended = &Check{
 	Doc: "Two pods that must run at once share a single-writer disk, and can be on different nodes: a rolling update, several replicas, " +
 		"or two workloads. Recreate, a surge of 0 and Jobs that can take turns pass. So do pods held to one node, unless the claim is " +
 		"ReadWriteOncePod.",
-	Severity: "critical while a pod waits; else medium",
+	Severity: "critical while a pod waits; else medium, or in check high, unless only a rolling update overlaps",
 	Requires: placementNeeds, Uses: append(sources{inventory.VolumeAttachments, inventory.Disks}, placementUses...),
 	Revisions: revisions{inventory.Pods: 2, inventory.Deployments: 2},
 	Predicts:  true,
@@ -135,11 +135,16 @@ func waiter(p *ObjectPass, volume *record.Volume) (waiting, holder *corev1.Pod) 
 }
 
 // contentionAmong returns the first two pods that the workloads, as they are configured, can have on different nodes.
+// Those of a rolling update come last, since they overlap only for a time.
 func contentionAmong(p *ObjectPass, volume *record.Volume, users []sharer, affinities *workload.Affinities) *contention {
+	var rollout *contention
 	onePod := onePodOnly(p, volume)
 	for _, user := range users {
 		if user.overlapsItself() && (onePod || !affinities.Together(user.Workload, user.Workload) && apart(p, volume, user, user)) {
-			return &contention{user, user}
+			if user.together > 1 {
+				return &contention{user, user}
+			}
+			rollout = cmp.Or(rollout, &contention{user, user})
 		}
 	}
 	// All must be where one that stays is, so it is enough to hold each against that one.
@@ -157,7 +162,7 @@ func contentionAmong(p *ObjectPass, volume *record.Volume, users []sharer, affin
 			return &contention{users[first], user}
 		}
 	}
-	return nil
+	return rollout
 }
 
 // apart reports whether two pods can be on different nodes. A zonal disk that is still to be made will hold both to one zone.
@@ -219,8 +224,24 @@ func reportContention(p *ObjectPass, volume *record.Volume, users []sharer, affi
 		f.Evidence = append(f.Evidence, fmt.Sprintf("Pod %s has the disk on node %s, and pod %s waits on %s.",
 			holder.Name, holder.Spec.NodeName, waiting.Name, cmp.Or(waiting.Spec.NodeName, "no node")))
 	}
+	if p.Effects != nil {
+		f = asApplied(p, f, users, found)
+	}
 	f.Fixes = contentionFixes(p, volume, users)
 	p.reportAbout(volume, f)
+}
+
+// asApplied gives a finding for check. The pods that a change adds have not been scheduled yet, so none of them waits.
+func asApplied(p *ObjectPass, f result.Finding, users []sharer, found *contention) result.Finding {
+	if f.Severity = result.Medium; found.first.Workload != found.second.Workload || found.first.together > 1 {
+		f.Severity = result.High
+	}
+	for _, user := range users {
+		w := p.Model().Record(user.Workload)
+		f.Workloads = append(f.Workloads,
+			result.Exposed{Workload: w.String(), Owner: w.Owner.String(), Severity: f.Severity, Summary: f.Summary, Pods: user.together})
+	}
+	return f
 }
 
 // mostSharers bounds the workloads that one fix patches.

@@ -45,8 +45,12 @@ type stranding struct {
 }
 
 func findStranded(p *ObjectPass) {
-	// told holds the volumes that have a finding, and whether that is an outage.
-	model, told := p.Model(), map[*record.Volume]bool{}
+	type use struct {
+		*record.Volume
+		*record.Workload
+	}
+	// told holds the uses that have a finding, and whether that is an outage.
+	model, told := p.Model(), map[use]bool{}
 	pools, serves := map[poolsKey][]result.Fix{}, map[servesKey]bool{}
 	for i := range model.Pods {
 		pod := &model.Pods[i]
@@ -71,13 +75,13 @@ func findStranded(p *ObjectPass) {
 				p.keepOpen(f)
 				continue
 			}
-			if outage, ok := told[volume]; ok && (outage || !broken) {
+			if outage, ok := told[use{volume, s.user}]; ok && (outage || !broken) {
 				continue
 			}
 			if cause == "" {
 				cause, fixes = s.explain()
 			}
-			told[volume] = broken
+			told[use{volume, s.user}] = broken
 			f.Severity, f.BrokenNow, f.Fixes = result.High, broken, fixes
 			f.Summary = fmt.Sprintf("%s has nowhere to run with its %s: %s.", called(s.user), described(volume), cause)
 			f.Evidence = s.evidence(volume)

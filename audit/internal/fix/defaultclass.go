@@ -21,6 +21,7 @@ func (f *Fixer) DefaultClass(old *record.DefaultClass, refusing []*placement.Tar
 		Title: fmt.Sprintf("Make a %s class the default", disk), Commands: f.createClass(class),
 		Notes: []string{"A new default class converts nothing: volumes that exist keep their type. It has the old one's key and reclaim policy."},
 	}
+	fix.Setup = len(fix.Commands)
 	if disk.Type == migration.Dynamic {
 		fix.Title = "Make the default a class that picks the disk type by node, and keeps each volume to nodes that attach it"
 		fix.Notes = append(fix.Notes, "No one disk type attaches to all these pools. "+

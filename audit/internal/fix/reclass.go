@@ -24,6 +24,7 @@ func (f *Fixer) reclass(m *migration.Migration, volume *record.Volume) []result.
 	to, class, user := m.Claims[i].To, f.planner.Class(m.Claims[i]), volume.Users()[0]
 	w := f.cluster.Workloads[user]
 	fix := result.Fix{Title: "Provision it as " + to.String(), Notes: f.diskNotes(m.Claims[i : i+1]), Commands: f.createClass(class)}
+	fix.Setup = len(fix.Commands)
 	switch op := operator.Of(w.Owner); {
 	case op != nil:
 		fix.Notes = append(fix.Notes, fmt.Sprintf("In %s, set %s to %s.", operator.Name(w.Owner), op.ClassPath, class.Name))

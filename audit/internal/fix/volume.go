@@ -183,7 +183,7 @@ func (s Writer) EnableAddOn(name string) string {
 
 // AskAgain returns the fix that changes what a pending claim, or a template of claims, asks for, after some first commands.
 func (s Writer) AskAgain(title string, volume *record.Volume, change ClaimChange, first ...string) result.Fix {
-	fix := result.Fix{Title: title, Commands: first, YAML: asYAML(nest("spec", change))}
+	fix := result.Fix{Title: title, Commands: first, Setup: len(first), YAML: asYAML(nest("spec", change))}
 	if volume.Template != "" {
 		fix.Notes = []string{fmt.Sprintf("Make this change in claim template %s.", volume.Template)}
 		if volume.Kind == "StatefulSet" {

@@ -95,6 +95,8 @@ type Cluster struct {
 	Unknowns []Unknown `json:"doubts,omitempty"`
 	// Passed holds the ids of the findings that a check of regressions has ruled out.
 	Passed []string `json:"-"`
+	// Gate is set when the cluster is audited for check, before or after the change.
+	Gate *Gate `json:"-"`
 	// NotRun holds the ids of the checks that the release which wrote these records did not have.
 	NotRun []string `json:"-"`
 	// Crashes gives the panic that ended a check, by check id.
@@ -102,6 +104,14 @@ type Cluster struct {
 	Identities      []result.NodeIdentity        `json:"identities,omitempty"`
 	NamespaceLabels map[string]map[string]string `json:"namespace_labels,omitempty"`
 	Annotations     []Annotation                 `json:"marks,omitempty"`
+}
+
+// Gate is what check asks of an audit.
+type Gate struct {
+	// Target is the series or machine type that the fleet is moving to, if any.
+	Target string
+	// NoFixes is set when nobody will read them.
+	NoFixes bool
 }
 
 // Place returns the cluster as results name it.
@@ -159,6 +169,8 @@ type Unknown struct {
 	ID        string `json:"id"`
 	Check     string `json:"check"`
 	Namespace string `json:"namespace,omitempty"`
+	Kind      string `json:"-"`
+	Name      string `json:"-"`
 	Subject   string `json:"subject"`
 	Reason    string `json:"reason"`
 	Remedy    string `json:"remedy,omitempty"`

@@ -9,7 +9,6 @@ import (
 	"io"
 	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/fleetaudit/fleetaudit/audit"
@@ -116,7 +115,6 @@ func (j *job) judgeChange(edits *change.Edits, before, after *audit.Outcome) *re
 	if after.Audited != nil {
 		diff := history.Diff(before.Result, full, after.Audited)
 		added := slices.Concat(diff.Added, diff.Worse)
-		added = append(added, widened(before.Result, full, added)...)
 		slices.SortFunc(added, result.Compare)
 		unknowns = slices.Concat(unreadFor(edits, full), unknowns, newUnknowns(edits, before.Result, after, added))
 		r.Findings, r.Resolved = edits.Explain(added, before.Result.Volumes), diff.Resolved
@@ -137,38 +135,6 @@ func leastSeverity(conditions []string) result.Severity {
 		}
 	}
 	return result.High
-}
-
-// widened returns the findings that were there before, but now hold for more pools or series, or for a pool that was safe.
-func widened(before, after *result.Result, added []result.Finding) []result.Finding {
-	old := map[string]*result.Finding{}
-	for i := range before.Findings {
-		old[before.Findings[i].ID] = &before.Findings[i]
-	}
-	for _, f := range added {
-		delete(old, f.ID)
-	}
-	type pool struct {
-		result.Place
-		name string
-	}
-	exists := map[pool]bool{}
-	for _, each := range before.NodePools {
-		exists[pool{each.Place, each.Name}] = true
-	}
-	var worse []result.Finding
-	for _, f := range after.Findings {
-		was := old[f.ID]
-		if was == nil || f.Severity != was.Severity {
-			continue
-		}
-		wasSafe := func(name string) bool { return exists[pool{f.Place, name}] && !slices.Contains(was.NodePools, name) }
-		if len(f.NodePools) > len(was.NodePools) || len(f.MachineSeries) > len(was.MachineSeries) || slices.ContainsFunc(f.NodePools, wasSafe) {
-			f.Status, f.Was = result.Ongoing, was.Severity
-			worse = append(worse, f)
-		}
-	}
-	return worse
 }
 
 // unreadFor returns why a place that the change is for was not read.
@@ -221,11 +187,7 @@ func newUnknowns(edits *change.Edits, before *result.Result, after *audit.Outcom
 	}
 	for _, row := range after.Result.Coverage {
 		if row.Gap && row.Status == result.Skipped && !known[subject{row.Place, row.Source, row.Subject}] {
-			kind, name, _ := strings.Cut(row.Subject, " ")
-			namespace, name := path.Split(name)
-			add(result.Unknown{
-				Place: row.Place, Kind: kind, Namespace: strings.TrimSuffix(namespace, "/"), Name: name, Reason: row.Reason, Remedy: row.Remedy,
-			})
+			add(*cmp.Or(row.Undecided, &result.Unknown{Place: row.Place, Name: row.Subject, Reason: row.Reason, Remedy: row.Remedy}))
 		}
 	}
 	return unknowns

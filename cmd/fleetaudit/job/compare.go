@@ -79,6 +79,8 @@ func (j *job) baseline(ctx context.Context, scope string, r *result.Result) (*re
 			*old = result.Finding{
 				ID: old.ID, Check: old.Check, Place: old.Place, Namespace: old.Namespace, Severity: old.Severity,
 				FirstSeen: old.FirstSeen, LastSeen: old.LastSeen, NotSeen: old.NotSeen, RestsOn: old.RestsOn, Suppression: old.Suppression,
+				Workload: old.Workload, Workloads: old.Workloads, WorkloadsUnknown: old.WorkloadsUnknown,
+				NodePools: old.NodePools, MachineSeries: old.MachineSeries,
 			}
 		}
 	})

@@ -30,16 +30,12 @@ type Exposed struct {
 	name, pool string
 	// entries also holds the cluster's default class, which the same pool puts at fault.
 	entries []*Entry
-	old     bool
-}
-
-// exposes reports whether a finding says that a workload can land where its disk does not attach.
-func exposes(f *result.Finding) bool {
-	return f.Check == "disk-pool-incompatible" || f.Check == "disk-attach-rejected" || f.Check == "claim-template-incompatible"
+	// old is set when it exposed anything in the last run, and spread when a finding of that run has spread to it.
+	old, spread bool
 }
 
 func explainedByPool(f *result.Finding) bool {
-	return exposes(f) || f.Check == "default-class-incompatible"
+	return f.Exposes || f.Check == "default-class-incompatible"
 }
 
 // exposures finds each pool of each cluster that exposes a workload.
@@ -60,9 +56,10 @@ func exposures(entries []*Entry) []*Exposed {
 			all = append(all, index[k])
 		}
 		x := index[k]
-		x.old = x.old || f.Status != result.New || f.NotSeen
+		spread := slices.Contains(f.NewNodePools, pool)
+		x.old, x.spread = x.old || f.Status != result.New && !spread || f.NotSeen, x.spread || spread
 		x.entries = appendOnce(x.entries, e)
-		if exposes(f) {
+		if f.Exposes {
 			x.Workloads = appendOnce(x.Workloads, e)
 		}
 	}
@@ -92,9 +89,9 @@ func appendOnce(entries []*Entry, e *Entry) []*Entry {
 	return append(entries, e)
 }
 
-// isNew is false for a single entry, which is better news by its own name.
+// isNew is false for a single new entry, which is better news by its own name.
 func (x *Exposed) isNew() bool {
-	return !x.old && len(x.entries) > 1 && slices.ContainsFunc(x.Workloads, func(e *Entry) bool { return e.Change == New })
+	return !x.old && (x.spread || len(x.entries) > 1 && slices.ContainsFunc(x.Workloads, func(e *Entry) bool { return e.Change == New }))
 }
 
 // findCauses groups the exposures, the new causes first and then the widest.
@@ -135,7 +132,7 @@ func (d *Digest) findCauses(entries []*Entry) {
 func (c *Cause) absorb(entries []*Entry) {
 	for _, e := range entries {
 		other := slices.ContainsFunc(e.Findings, func(f *result.Finding) bool { return f.IsNews() && !explainedByPool(f) })
-		if c.New && e.Change == New && e.Urgency != BrokenNow && !other {
+		if spread := e.Change == Worse && e.Was == ""; c.New && (e.Change == New || spread) && e.Urgency != BrokenNow && !other {
 			e.NewCause = cmp.Or(e.NewCause, c)
 		}
 	}
@@ -170,17 +167,16 @@ func (c *Cause) Summary() string {
 	for _, x := range c.Clusters {
 		for _, e := range x.Workloads {
 			for _, f := range e.Findings {
-				if exposes(f) && (x.pool == "" || slices.Contains(f.NodePools, x.pool)) && !slices.Contains(diskTypes, f.DiskType) {
+				if f.Exposes && (x.pool == "" || slices.Contains(f.NodePools, x.pool)) && !slices.Contains(diskTypes, f.DiskType) {
 					diskTypes = append(diskTypes, f.DiskType)
 				}
 			}
 		}
 	}
 	slices.Sort(diskTypes)
-	kinds := Join(", ", diskTypes...)
-	if i := strings.LastIndex(kinds, ", "); i >= 0 {
-		kinds = kinds[:i] + " and " + kinds[i+2:]
-	}
+	diskTypes = slices.DeleteFunc(diskTypes, func(name string) bool { return name == "" })
+	last := max(len(diskTypes)-1, 0)
+	kinds := Join(" and ", Join(", ", diskTypes[:last]...), Join("", diskTypes[last:]...))
 	return "It cannot attach " + cmp.Or(kinds, "their") + " disks, and nothing keeps their pods off it."
 }
 

@@ -130,6 +130,8 @@ func (d *Digest) History(e *Entry) string {
 		return "outage ended but still at risk, " + age
 	case e.Was != "":
 		return string(e.Change) + " (was " + string(e.Was) + "), " + age
+	case e.Change == Worse && e.NewCause != nil:
+		return "worse, with " + e.NewCause.Name + ", " + age
 	case e.Change == Worse:
 		return "worse, " + age
 	case e.Change != New:

@@ -50,7 +50,7 @@ func TestAWorkloadIsNewsOnlyWhenItsProblemIs(t *testing.T) {
 		"a claim is replaced":  {open: []result.Finding{pg(1)}, resolved: []result.Finding{pg(0, ongoing)}, history: "open since 2026-12-01"},
 		"nobody is logged in":  {open: []result.Finding{pg(0, notSeen)}, history: "not seen since 2026-12-01, " + week},
 		"another problem": {
-			open:    []result.Finding{pg(0, ongoing), pg(1, func(f *result.Finding) { f.Check, f.Severity = "volume-contended", result.Medium })},
+			open:    []result.Finding{pg(0, ongoing), pg(1, func(f *result.Finding) { f.Check, f.Severity, f.Exposes = "volume-contended", result.Medium, false })},
 			history: "new problem, " + week, news: true,
 		},
 		"a warning comes true": {
@@ -84,6 +84,7 @@ func TestAWorkloadIsNewsOnlyWhenItsProblemIs(t *testing.T) {
 func TestANewPoolIsOnePieceOfNews(t *testing.T) {
 	class := func(f *result.Finding) {
 		f.Check, f.Severity, f.Kind, f.Namespace, f.Workload = "default-class-incompatible", result.Medium, "StorageClass", "", ""
+		f.Exposes = false
 	}
 	d := Of(night(
 		claim(sample.Data, "pg", 0, ongoing), claim(sample.Data, "redis", 0), claim(sample.Edge, "pg", 0, ongoing),

@@ -36,13 +36,13 @@ type Entry struct {
 	Was result.Severity
 	// Since is when its oldest finding was first seen.
 	Since time.Time
-	// NewCause is set on a new entry that is part of that cause's news, and so is none of its own.
+	// NewCause is set on an entry that is part of that cause's news, and so is none of its own.
 	NewCause *Cause
 }
 
 // problemOf names what a finding is a case of. A disk that is rejected and one that will be are one problem.
 func problemOf(f *result.Finding) string {
-	if exposes(f) {
+	if f.Exposes {
 		return "attach"
 	}
 	return f.Check

@@ -50,7 +50,7 @@ func Finding(place result.Place, namespace, name string) result.Finding {
 	return result.Finding{
 		ID: place.Cluster + "-" + namespace + "-" + name, Check: "disk-pool-incompatible", Severity: result.High, Status: result.New, FirstSeen: Now, LastSeen: Now,
 		Place: place, Kind: "PersistentVolumeClaim", Namespace: namespace, Name: claim, Workload: "StatefulSet/" + name,
-		DiskType: "pd-ssd", NodePools: []string{"n4-pool"}, MachineSeries: []string{"n4"},
+		Exposes: true, DiskType: "pd-ssd", NodePools: []string{"n4-pool"}, MachineSeries: []string{"n4"},
 		Summary:  fmt.Sprintf("StatefulSet %s/%s can land on pool n4-pool (n4-standard-4), which cannot attach its pd-ssd volume %s.", namespace, name, claim),
 		Evidence: []string{"Compute Engine says that the disk is pd-ssd.", "N4 takes only Hyperdisk."},
 		Fixes: []result.Fix{{
