@@ -78,7 +78,7 @@ func night(id string, day int, previous string) *result.Result {
 		Run:           result.Run{ID: id, StartedAt: at, FinishedAt: at, AsOf: at, Complete: true, Previous: previous},
 		Summary:       result.Summary{Projects: 1, Clusters: 1},
 		Findings: []result.Finding{{
-			ID: id, Check: "disk-pool-incompatible", Severity: result.High, Status: result.New, Name: id, Summary: "Seen by " + id + ".",
+			ID: id, Check: "disk-pool-incompatible", Exposes: true, Severity: result.High, Status: result.New, Name: id, Summary: "Seen by " + id + ".",
 			Fixes: []result.Fix{{Title: "Pin it", Commands: []string{"true"}, Patch: json.RawMessage(`{"spec":{}}`)}},
 		}},
 	}
