@@ -60,3 +60,37 @@ func TestASnapshotsGapSaysHowToCloseIt(t *testing.T) {
 		t.Errorf("after an empty JobList: %+v", c.Reads)
 	}
 }
+
+func TestAnAssetExportProvesOnlyTheKindsOfDiskThatItHolds(t *testing.T) {
+	zonal := asset("//compute.googleapis.com/projects/shop/zones/z-1-a/disks/d", "compute.googleapis.com/Disk", disk)
+	regional := asset("//compute.googleapis.com/projects/shop/regions/z-1/disks/r", "compute.googleapis.com/RegionDisk",
+		`{"name": "r", "selfLink": "projects/shop/regions/z-1/disks/r"}`)
+	for text, want := range map[string][2]bool{zonal: {true, false}, regional: {false, false}, zonal + "\n" + regional: {true, true}} {
+		files := folder{"cluster.json": cluster("shop", "z-1", "main"), "assets.jsonl": text + "\n" + text}
+		listed := walk(t, must(files.open())).Clusters["main"].Project.Compute.DisksListed
+		if got := [2]bool{listed.Covers("z-1-b"), listed.Covers("z-1")}; got != want {
+			t.Errorf("a zone and a region are covered: %v, want %v, for\n%s", got, want, text)
+		}
+	}
+}
+
+func TestAFailedExportOutweighsAllListed(t *testing.T) {
+	const vm = `[{"kind": "compute#instance", "name": "n", "selfLink": "projects/shop/zones/z-1-a/instances/n", "status": "RUNNING",
+		"labels": {"goog-k8s-cluster-name": "main", "goog-k8s-cluster-location": "z-1"},
+		"disks": [{"source": "projects/shop/zones/z-1-a/disks/n", "boot": true}]}]`
+	for name, test := range map[string]struct {
+		files         folder
+		claims, disks inventory.State
+	}{
+		"nothing speaks against it": {folder{"pod.json": pod}, inventory.Complete, inventory.Complete},
+		"one file is empty":         {folder{"pod.json": pod, "claims.json": ""}, inventory.Unlisted, inventory.Complete},
+		"its VMs run":               {folder{"objects.json": "", "vms.json": vm}, inventory.Failed, inventory.Unlisted},
+	} {
+		test.files["cluster.json"], test.files["snapshot.json"] = cluster("shop", "z-1", "main"), `{"schema_version": 1, "all_listed": true}`
+		c := walk(t, must(test.files.open())).Clusters["main"]
+		claims, disks := readOf(c.Reads, inventory.Claims), readOf(c.Project.Reads, inventory.Disks)
+		if claims.State != test.claims || disks.State != test.disks {
+			t.Errorf("%s: %+v and %+v", name, claims, disks)
+		}
+	}
+}

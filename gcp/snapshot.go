@@ -151,7 +151,7 @@ func (r *replay) cluster(ctx context.Context, c *inventory.Cluster, t target, _ 
 			kind.Narrow(&c.Objects, r.Namespaces)
 		}
 	}
-	c.Reads = append(c.Reads, r.readsOfKinds(c.Reads, objects.Lists)...)
+	c.Reads = append(c.Reads, r.readsOfKinds(c.Reads, objects)...)
 	// What a saved read does not mention was not asked for then, and is looked for in the files like any other.
 	unsaid := r.Options
 	unsaid.Sources = slices.DeleteFunc(slices.Clone(r.Sources), func(source inventory.Source) bool {

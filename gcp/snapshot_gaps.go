@@ -33,12 +33,12 @@ func readOfLists(source inventory.Source, lists snapshot.Coverage, remedy string
 }
 
 // readsOfKinds gives one remedy for all the kinds that a cluster's files lack.
-func (r *replay) readsOfKinds(known inventory.Reads, lists snapshot.Lists) inventory.Reads {
+func (r *replay) readsOfKinds(known inventory.Reads, objects *snapshot.Objects) inventory.Reads {
 	var reads inventory.Reads
 	var paths []string
 	for _, kind := range kinds.Listed {
 		if r.wants(kind.Source) && !said(known, kind.Source) {
-			read := readOfLists(kind.Source, r.files.Coverage(lists, kind.Source), "")
+			read := readOfLists(kind.Source, r.files.Coverage(objects.Lists, kind.Source), "")
 			if reads = append(reads, read); read.State == inventory.Unlisted {
 				paths = append(paths, kind.Path())
 			}
@@ -49,6 +49,9 @@ func (r *replay) readsOfKinds(known inventory.Reads, lists snapshot.Lists) inven
 		if reads[i].State == inventory.Unlisted {
 			// Unlike kubectl's usual output, these lists name their kind even when they are empty.
 			reads[i].Remedy = r.toAdd("the cluster's", `for p in `+strings.Join(paths, " ")+`; do kubectl get --raw $p >> ${p##*/}.json; done`)
+			if objects.NodesLeftOut {
+				reads[i].State, reads[i].Reason = inventory.Failed, "the export failed: the cluster has running VMs, and its files hold no Node"
+			}
 		}
 	}
 	return reads

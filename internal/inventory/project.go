@@ -42,13 +42,16 @@ type Listed struct {
 	// Everywhere is set by an aggregated list. Except holds the zones and regions it could not reach.
 	Everywhere bool     `json:"everywhere,omitempty"`
 	Except     []string `json:"except,omitempty"`
+	// ZonesOnly narrows Everywhere: regional resources were not listed.
+	ZonesOnly bool `json:"zones_only,omitempty"`
 	// Only holds the zones and regions that were listed one by one.
 	Only []string `json:"only,omitempty"`
 }
 
 // Covers reports whether the zone or region was listed completely.
 func (l Listed) Covers(location string) bool {
-	return slices.Contains(l.Only, location) || l.Everywhere && !slices.Contains(l.Except, location)
+	leftOut := slices.Contains(l.Except, location) || l.ZonesOnly && RegionOf(location) == location
+	return slices.Contains(l.Only, location) || l.Everywhere && !leftOut
 }
 
 // Disk is a zonal or regional Compute Engine disk.

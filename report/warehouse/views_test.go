@@ -133,7 +133,7 @@ func TestAnUpgradedDatasetShowsProgressAndItsOldRuns(t *testing.T) {
 	})
 }
 
-func TestEveryViewAndDocumentedQueryGivesRows(t *testing.T) {
+func documentedQueries(t *testing.T) []string {
 	var queries []string
 	for _, block := range strings.Split(docs(t), "```sql\n")[1:] {
 		query, _, _ := strings.Cut(block, "```")
@@ -147,6 +147,11 @@ func TestEveryViewAndDocumentedQueryGivesRows(t *testing.T) {
 	if len(queries) == 0 {
 		t.Fatal("the docs have no queries")
 	}
+	return queries
+}
+
+func TestEveryViewAndDocumentedQueryGivesRows(t *testing.T) {
+	queries := documentedQueries(t)
 	for _, v := range views {
 		queries = append(queries, "SELECT * FROM "+v.name)
 	}

@@ -28,7 +28,9 @@ func findMissing(p *ObjectPass) {
 	for _, pv := range p.PVs {
 		f := aboutPV(pv)
 		if !p.Missing(pv) {
-			if pv.Disk == nil {
+			if pv.Disk == nil && pv.Ref.Regional && p.Compute(pv.Ref.Project).DisksListed.ZonesOnly {
+				p.unknown(f, "the asset export holds no regional disk", "Add compute.googleapis.com/RegionDisk to its --asset-types.")
+			} else if pv.Disk == nil {
 				p.unknownUnlessGap(inventory.Disks, f, "the volume's handle does not lead to one listed disk",
 					"Check its volumeHandle or pdName.")
 			}

@@ -56,7 +56,7 @@ func (x *Index) Missing(pv *PV) bool {
 	if Located(pv.Ref) {
 		return listed.Covers(pv.Ref.Location)
 	}
-	return listed.Everywhere && len(listed.Except) == 0 &&
+	return listed.Everywhere && len(listed.Except) == 0 && !listed.ZonesOnly &&
 		!slices.ContainsFunc(x.disksNamed(pv.Ref.Name), func(disk *inventory.Disk) bool { return disk.Project == pv.Ref.Project })
 }
 

@@ -35,7 +35,7 @@ func GKE(c *container.Cluster) *inventory.GKE {
 		Version:             c.CurrentMasterVersion,
 		Status:              c.Status,
 		Zones:               c.Locations,
-		Subnet:              LastPart(cmp.Or(value(c.NetworkConfig).Subnetwork, c.Subnetwork)),
+		Subnet:              subnetOf(c),
 		Autopilot:           value(c.Autopilot).Enabled,
 		WorkloadPool:        value(c.WorkloadIdentityConfig).WorkloadPool,
 		Confidential:        confidential(c.ConfidentialNodes),
@@ -60,6 +60,10 @@ func GKE(c *container.Cluster) *inventory.GKE {
 	return gke
 }
 
+func subnetOf(c *container.Cluster) string {
+	return LastPart(cmp.Or(value(c.NetworkConfig).Subnetwork, c.Subnetwork))
+}
+
 func confidential(nodes *container.ConfidentialNodes) string {
 	switch n := value(nodes); {
 	case specified(n.ConfidentialInstanceType) != "":
@@ -80,7 +84,7 @@ func CutCluster(key inventory.ClusterKey, c *container.Cluster) *container.Clust
 		CurrentMasterVersion:   c.CurrentMasterVersion,
 		Status:                 c.Status,
 		Locations:              c.Locations,
-		Subnetwork:             LastPart(cmp.Or(value(c.NetworkConfig).Subnetwork, c.Subnetwork)),
+		Subnetwork:             subnetOf(c),
 		WorkloadIdentityConfig: c.WorkloadIdentityConfig,
 		ConfidentialNodes:      c.ConfidentialNodes,
 		NetworkPolicy:          c.NetworkPolicy,
@@ -105,7 +109,7 @@ func CutCluster(key inventory.ClusterKey, c *container.Cluster) *container.Clust
 		kept.NetworkConfig = &container.NetworkConfig{DatapathProvider: network.DatapathProvider, EnableL4ilbSubsetting: network.EnableL4ilbSubsetting}
 	}
 	for _, p := range present(c.NodePools) {
-		kept.NodePools = append(kept.NodePools, cutPool(p))
+		kept.NodePools = append(kept.NodePools, cutPool(p, c))
 	}
 	return kept
 }

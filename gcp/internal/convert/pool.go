@@ -2,8 +2,6 @@ package convert
 
 import (
 	"cmp"
-	"reflect"
-	"slices"
 	"strings"
 
 	container "google.golang.org/api/container/v1"
@@ -39,7 +37,7 @@ func pool(p *container.NodePool, c *container.Cluster) inventory.Pool {
 			NVMeBlock: value(config.LocalNvmeSsdBlockConfig).LocalSsdCount,
 			SCSI:      config.LocalSsdCount,
 		},
-		Settings: settings(p),
+		Settings: settings(p, c),
 	}
 	if converted.Autoscaled {
 		converted.Scaling = inventory.Scaling{
@@ -73,7 +71,7 @@ func specified(enum string) string {
 	return enum
 }
 
-func settings(p *container.NodePool) inventory.PoolSettings {
+func settings(p *container.NodePool, c *container.Cluster) inventory.PoolSettings {
 	config, network := value(p.Config), value(p.NetworkConfig)
 	s := inventory.PoolSettings{
 		ServiceAccount: config.ServiceAccount, BootDiskKMSKey: config.BootDiskKmsKey, PodRange: network.PodRange,
@@ -81,7 +79,7 @@ func settings(p *container.NodePool) inventory.PoolSettings {
 		PrivateNodes: network.EnablePrivateNodes, SecureBoot: value(config.ShieldedInstanceConfig).EnableSecureBoot,
 		GVNIC: value(config.Gvnic).Enabled, ImageStreaming: value(config.GcfsConfig).Enabled,
 		NoAutoUpgrade: p.Management != nil && !p.Management.AutoUpgrade, NoAutoRepair: p.Management != nil && !p.Management.AutoRepair,
-		Others: otherSettings(p),
+		Others: otherSettings(p, c),
 	}
 	for key, text := range config.ResourceLabels {
 		if !strings.HasPrefix(key, "goog-") {
@@ -94,48 +92,11 @@ func settings(p *container.NodePool) inventory.PoolSettings {
 	return s
 }
 
-func otherSettings(p *container.NodePool) (names []string) {
-	config := value(p.Config)
-	// GKE fills these in on every pool.
-	kubelet := value(config.KubeletConfig)
-	kubelet.MaxParallelImagePulls, kubelet.InsecureKubeletReadonlyPortEnabled = 0, false
-	for name, setting := range map[string]any{
-		"advancedMachineFeatures": value(config.AdvancedMachineFeatures),
-		"kubeletConfig":           kubelet,
-		"linuxNodeConfig":         value(config.LinuxNodeConfig),
-		"metadata":                len(metadataKeys(config.Metadata)),
-		"minCpuPlatform":          config.MinCpuPlatform,
-		"nodeGroup":               config.NodeGroup,
-		"placementPolicy":         specified(value(p.PlacementPolicy).Type) + value(p.PlacementPolicy).PolicyName,
-		"reservationAffinity":     value(config.ReservationAffinity).Values,
-		"resourceManagerTags":     len(value(config.ResourceManagerTags).Tags),
-		"secondaryBootDisks":      len(config.SecondaryBootDisks),
-		"storagePools":            len(config.StoragePools),
-	} {
-		if !reflect.ValueOf(setting).IsZero() {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return names
-}
-
-// metadataKeys returns the metadata that a user set, without the values, which may be secret.
-func metadataKeys(metadata map[string]string) map[string]string {
-	keys := map[string]string{}
-	for key := range metadata {
-		if key != "disable-legacy-endpoints" {
-			keys[key] = ""
-		}
-	}
-	return keys
-}
-
-func cutPool(p *container.NodePool) *container.NodePool {
+func cutPool(p *container.NodePool, cluster *container.Cluster) *container.NodePool {
 	c := value(p.Config)
 	kept := &container.NodePool{
 		Name: p.Name, Version: p.Version, Status: p.Status, Locations: p.Locations, InitialNodeCount: p.InitialNodeCount,
-		Autoscaling: p.Autoscaling, PlacementPolicy: p.PlacementPolicy, MaxPodsConstraint: p.MaxPodsConstraint, Management: p.Management,
+		Autoscaling: p.Autoscaling, MaxPodsConstraint: p.MaxPodsConstraint, Management: p.Management,
 		Config: &container.NodeConfig{
 			MachineType: c.MachineType, DiskType: c.DiskType, DiskSizeGb: c.DiskSizeGb, BootDisk: c.BootDisk, ImageType: c.ImageType,
 			Labels: c.Labels, Taints: present(c.Taints), TaintConfig: c.TaintConfig,
@@ -145,13 +106,13 @@ func cutPool(p *container.NodePool) *container.NodePool {
 			EphemeralStorageLocalSsdConfig: c.EphemeralStorageLocalSsdConfig,
 			ServiceAccount:                 c.ServiceAccount, OauthScopes: c.OauthScopes, Tags: c.Tags, ResourceLabels: c.ResourceLabels,
 			BootDiskKmsKey: c.BootDiskKmsKey, ShieldedInstanceConfig: c.ShieldedInstanceConfig, Gvnic: c.Gvnic, GcfsConfig: c.GcfsConfig,
-			AdvancedMachineFeatures: c.AdvancedMachineFeatures, KubeletConfig: c.KubeletConfig, Metadata: metadataKeys(c.Metadata),
-			MinCpuPlatform: c.MinCpuPlatform, NodeGroup: c.NodeGroup, ReservationAffinity: c.ReservationAffinity,
-			ResourceManagerTags: c.ResourceManagerTags, SecondaryBootDisks: present(c.SecondaryBootDisks), StoragePools: c.StoragePools,
 		},
 	}
-	if linux := c.LinuxNodeConfig; linux != nil {
-		kept.Config.LinuxNodeConfig = &container.LinuxNodeConfig{Sysctls: linux.Sysctls, Hugepages: linux.Hugepages, SwapConfig: linux.SwapConfig}
+	if topology := value(p.PlacementPolicy).TpuTopology; topology != "" {
+		kept.PlacementPolicy = &container.PlacementPolicy{TpuTopology: topology}
+	}
+	if others := otherSettings(p, cluster); len(others) > 0 {
+		kept.Config.Metadata = map[string]string{otherSettingsKey: strings.Join(others, " ")}
 	}
 	if network := p.NetworkConfig; network != nil {
 		kept.NetworkConfig = &container.NodeNetworkConfig{PodRange: network.PodRange, EnablePrivateNodes: network.EnablePrivateNodes}

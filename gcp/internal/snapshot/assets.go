@@ -21,6 +21,10 @@ func (f *file) visitAsset(asset *document.Object, assetType string) (used bool, 
 		return true, fmt.Errorf("the asset %s has no resource: list or export it with --content-type=resource", path.Base(name))
 	case asset.Field("resource") == nil:
 		return false, nil
+	case assetType == "compute.googleapis.com/Disk" && strings.Contains(name, "/zones/"):
+		return true, f.addDisk(data, allZones)
+	case assetType == "compute.googleapis.com/Disk", assetType == "compute.googleapis.com/RegionDisk":
+		return true, f.addDisk(data, allRegions)
 	case convert.IsClusterLink(name):
 		// Its objects are found by this name, whatever the cluster's selfLink calls the project.
 		return true, f.addCluster(data, name)

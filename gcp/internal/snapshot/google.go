@@ -28,7 +28,7 @@ func (f *file) visitGoogle(o *document.Object) (used bool, err error) {
 	}
 	switch {
 	case is("disk"):
-		return true, f.addDisk(o)
+		return true, f.addDisk(o, "")
 	case is("instance"):
 		return true, f.addInstance(o)
 	case is("instanceGroup"):
@@ -61,7 +61,8 @@ func (f *file) visitGoogle(o *document.Object) (used bool, err error) {
 	return false, nil
 }
 
-func (f *file) addDisk(o *document.Object) error {
+// addDisk takes what its list covers, if that is not for the list to say.
+func (f *file) addDisk(o *document.Object, covered string) error {
 	var api compute.Disk
 	err := o.Decode(&api)
 	disk, ok := convert.Disk(&api)
@@ -70,7 +71,7 @@ func (f *file) addDisk(o *document.Object) error {
 	}
 	p := f.project(disk.Project)
 	p.Disks[disk.Ref] = disk
-	f.saw(o, &p.Lists, inventory.Disks, disk.Location)
+	f.saw(o, &p.Lists, inventory.Disks, cmp.Or(covered, disk.Location))
 	return nil
 }
 
@@ -83,6 +84,7 @@ func (f *file) addInstance(o *document.Object) error {
 	}
 	p := f.project(vm.Project)
 	p.Instances[vm.Ref] = vm
+	f.noteNode(vm.Project, &api)
 	f.saw(o, &p.Lists, inventory.Instances, vm.Location)
 	return nil
 }

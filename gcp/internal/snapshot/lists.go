@@ -20,11 +20,16 @@ type Coverage struct {
 	whole, cut, missing []string
 	// Singles is set when a file holds one object that is in no list.
 	Singles bool
+	// contradicted is set when another file shows that an export failed.
+	contradicted bool
 }
 
-// Coverage returns what the lists cover of a source, with what snapshot.json vouches for.
+// Cloud Asset Inventory has one type for zonal disks and one for regional ones. These stand for all the locations of each.
+const allZones, allRegions = "(zones)", "(regions)"
+
+// Coverage returns what the lists cover of a source, with what snapshot.json vouches for unless the files contradict that.
 func (s *Snapshot) Coverage(lists Lists, source inventory.Source) Coverage {
-	if s.allListed {
+	if s.allListed && !lists[source].contradicted {
 		return lists[source].plus(Coverage{whole: []string{""}})
 	}
 	return lists[source]
@@ -34,10 +39,11 @@ func (s *Snapshot) Coverage(lists Lists, source inventory.Source) Coverage {
 // so where any page has a successor, none counts.
 func (c Coverage) Listed() inventory.Listed {
 	only := slices.DeleteFunc(set(c.whole), func(location string) bool { return slices.Contains(c.cut, location) })
-	if len(only) > 0 && only[0] == "" {
-		return inventory.Listed{Everywhere: true, Except: set(c.missing)}
+	zones, regions := slices.Contains(only, allZones), slices.Contains(only, allRegions)
+	if whole := slices.Contains(only, "") || zones && regions; whole || zones {
+		return inventory.Listed{Everywhere: true, ZonesOnly: !whole, Except: set(c.missing)}
 	}
-	if len(only) == 0 {
+	if only = slices.DeleteFunc(only, func(location string) bool { return location == allRegions }); len(only) == 0 {
 		return inventory.Listed{}
 	}
 	return inventory.Listed{Only: only}
@@ -48,7 +54,8 @@ func (c Coverage) Cut() bool { return len(c.cut) > 0 }
 
 func (c Coverage) plus(other Coverage) Coverage {
 	return Coverage{
-		slices.Concat(c.whole, other.whole), slices.Concat(c.cut, other.cut), slices.Concat(c.missing, other.missing), c.Singles || other.Singles,
+		slices.Concat(c.whole, other.whole), slices.Concat(c.cut, other.cut), slices.Concat(c.missing, other.missing),
+		c.Singles || other.Singles, c.contradicted || other.contradicted,
 	}
 }
 
@@ -58,7 +65,7 @@ func (l Lists) note(source inventory.Source, list *document.List, location strin
 		l[source] = l[source].plus(Coverage{Singles: true})
 		return
 	}
-	if !zonal(list) {
+	if !zonal(list) && location != allZones && location != allRegions {
 		location = ""
 	}
 	c := l[source]

@@ -18,6 +18,9 @@ import (
 type Objects struct {
 	inventory.Objects
 	Lists Lists
+	// NodesLeftOut is set when snapshot.json calls the lists whole, and they lack the nodes that the VM list shows.
+	NodesLeftOut    bool
+	besideEmptyFile bool
 }
 
 func (s *Snapshot) folder(name string) *Objects {
@@ -74,6 +77,7 @@ func (s *Snapshot) assignFolders() error {
 				return err
 			}
 		}
+		s.folders[folder].besideEmptyFile = s.hasEmptyFile[folder]
 		owner.folders = append(owner.folders, s.folders[folder])
 	}
 	return nil
@@ -151,5 +155,6 @@ func (s *Snapshot) Open(c *Cluster) (*Objects, *inventory.Cluster, error) {
 		}
 		kind.Sort(&all.Objects)
 	}
+	s.doubtObjects(c, all)
 	return all, saved, nil
 }

@@ -42,6 +42,9 @@ type Snapshot struct {
 	members map[string][]memberFile
 	pools   []*container.NodePool
 	used    int
+	// hasNodes holds the clusters that have a running VM, and hasEmptyFile the folders with a JSON or YAML file of no bytes.
+	hasNodes     map[inventory.ClusterKey]bool
+	hasEmptyFile map[string]bool
 }
 
 // Project is what the files say about one project.
@@ -92,6 +95,7 @@ func Load(files fs.FS, keepNamespaceLabel func(string) bool) (*Snapshot, error) 
 		Projects: map[string]*Project{}, Accounts: map[string]*iam.ServiceAccount{}, Policies: map[string]*inventory.Policy{},
 		Parents: map[string]string{}, Roles: map[string]bool{},
 		files: files, keepLabel: keepNamespaceLabel, folders: map[string]*Objects{}, members: map[string][]memberFile{},
+		hasNodes: map[inventory.ClusterKey]bool{}, hasEmptyFile: map[string]bool{},
 	}
 	later, err := s.readManifest()
 	if err != nil {
@@ -116,6 +120,7 @@ func Load(files fs.FS, keepNamespaceLabel func(string) bool) (*Snapshot, error) 
 		return nil, errors.New("the folder holds no cluster, disk or Kubernetes object")
 	}
 	s.joinPools()
+	s.doubtDisks()
 	return s, s.assignFolders()
 }
 
@@ -146,6 +151,9 @@ func (s *Snapshot) readFile(name string) error {
 	if info == nil || !info.Mode().IsRegular() {
 		s.PassedFiles = append(s.PassedFiles, name)
 		return nil
+	}
+	if info.Size() == 0 && document.FormatOf(name) != document.Unknown {
+		s.hasEmptyFile[path.Dir(name)] = true
 	}
 	f := &file{Snapshot: s, name: name, objects: func() *Objects { return s.folder(path.Dir(name)) }}
 	if subject, ok := subjectOf(name, ".iam"); ok {
