@@ -6,14 +6,17 @@ package audit
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/fleetaudit/fleetaudit/audit/change"
 	"github.com/fleetaudit/fleetaudit/audit/internal/checks"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
 // Options holds the settings that change what an audit finds.
@@ -30,6 +33,9 @@ type Options struct {
 	Target string
 	// Prices is laid over the list prices.
 	Prices Prices
+	// Performance is what new disks are sized by. Empty means measured.
+	Performance result.Basis
+	Programme   Programme
 }
 
 // Prices holds one region's prices.
@@ -37,6 +43,9 @@ type Prices = table.Prices
 
 // Price holds the prices of one kind of disk.
 type Price = table.Price
+
+// MachinePrice holds the prices of one series.
+type MachinePrice = table.MachinePrice
 
 // Row adds or overrides one cell of the compatibility table.
 type Row struct {
@@ -50,6 +59,9 @@ type Auditor struct {
 	options Options
 	table   *table.Table
 	checks  []*checks.Check
+	// to is set when the fleet is moving, and optional holds the optional sources to read.
+	to       *change.MachineTypes
+	optional []inventory.Source
 }
 
 // New returns an Auditor, or an error that names a check that does not exist.
@@ -68,6 +80,14 @@ func New(options Options) (*Auditor, error) {
 	}
 	if err := CheckMachineType(options.Target); err != nil {
 		return nil, fmt.Errorf("target.to: %w", err)
+	}
+	for _, series := range slices.Sorted(maps.Keys(options.Prices.Machines)) {
+		if _, known := a.table.Row(table.Machine{Type: series}); !known || strings.Contains(series, "-") {
+			return nil, fmt.Errorf("prices.machines: the table has no series %q; correct it, or add it under table.rows", series)
+		}
+	}
+	if options.Target != "" {
+		a.to, a.optional = &change.MachineTypes{To: options.Target}, inventory.PlanningSources
 	}
 	for _, name := range options.Disabled {
 		if !slices.ContainsFunc(checks.All, func(c *checks.Check) bool { return c.ID == name || c.Group == name }) {
@@ -100,6 +120,7 @@ func (a *Auditor) Sources() []inventory.Source {
 			sources = append(sources, check.Sources()...)
 		}
 	}
+	sources = append(slices.DeleteFunc(sources, inventory.Source.Optional), a.optional...)
 	sources = append(sources, annotationSources(sources)...)
 	slices.Sort(sources)
 	return slices.Compact(sources)

@@ -164,9 +164,9 @@ func (n *placeAudit) checked(check *checks.Check, f *result.Finding) bool {
 	})
 }
 
-// checkedWhole reports whether the check ran, and none of its reads failed.
+// checkedWhole reports whether a check of clusters ran, and none of its reads failed.
 func (n *placeAudit) checkedWhole(check *checks.Check) bool {
-	return n.checked(check, &result.Finding{})
+	return check.Project != nil || n.checked(check, &result.Finding{})
 }
 
 // partlyRead names the sources that gave objects, but no whole list.

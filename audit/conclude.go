@@ -7,6 +7,7 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/checks"
 	"github.com/fleetaudit/fleetaudit/audit/internal/judge"
+	"github.com/fleetaudit/fleetaudit/audit/internal/programme"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -28,9 +29,10 @@ type Outcome struct {
 type conclusion struct {
 	*Auditor
 	Outcome
-	view    View
-	judge   *judge.Judge
-	tallies tallies
+	view      View
+	judge     *judge.Judge
+	tallies   tallies
+	programme *programme.Builder
 	// each, if set, is given each cluster with its findings, before its records are dropped.
 	each func(*judge.Cluster, []result.Finding)
 }
@@ -47,12 +49,15 @@ func (r *Records) sorted() ([]*record.Project, []*record.Cluster) {
 // learn returns the judge that knows what was attached and refused anywhere in the records.
 func (r *Records) learn() *judge.Judge {
 	projects, clusters := r.sorted()
-	return judge.New(r.auditor.table, r.auditor.options.Allowlisted, projects, clusters)
+	j := judge.New(r.auditor.table, r.auditor.options.Allowlisted, projects, clusters)
+	j.Performance = r.auditor.options.Performance
+	return j
 }
 
 func (r *Records) begin(j *judge.Judge) *conclusion {
 	c := &conclusion{Auditor: r.auditor, view: r.view, judge: j, tallies: newTallies(r.auditor.table)}
 	c.Result = &result.Result{SchemaVersion: result.SchemaVersion, Run: result.Run{AsOf: r.view.Now}}
+	c.programme = programme.New(r.auditor.options.Programme, r.auditor.table, r.projects)
 	c.Audited = newAudited(r.auditor, r.view, r.scope)
 	return c
 }
@@ -162,6 +167,7 @@ func (c *conclusion) concludeProject(project *record.Project) {
 			continue
 		}
 		pass := &checks.ProjectPass{Output: checks.Output{Check: check, Place: place, Now: c.view.Now}, Project: project, Judge: c.judge, Unread: unread}
+		pass.Quota = c.programme.Quota(project.ID)
 		pass.Skipped = cmp.Or(check.Outdated(project.Reads), needs(check.Missing(project.Reads, held)))
 		var crash string
 		if pass.Skipped == "" {
@@ -199,7 +205,7 @@ func (c *conclusion) finish() {
 	}
 	r.NotReady = c.tallies.lists
 	if c.options.Target != "" {
-		r.Progress = result.ProgressOf(c.options.Target, r.Volumes)
+		r.Progress, r.Programme = result.ProgressOf(c.options.Target, r.Volumes), c.programme.Finish(r.Migrations)
 	}
 	if slices.ContainsFunc(c.checks, func(check *checks.Check) bool { return check.Disks != nil }) {
 		r.Readiness, r.Exposure = c.tallies.readiness, c.tallies.heatMap()

@@ -16,6 +16,7 @@ import (
 func (c *conclusion) cover(place result.Place, reads inventory.Reads) {
 	for _, read := range reads {
 		row := result.Coverage{Place: place, Source: string(read.Source), Subject: read.Subject, Reason: read.Reason, Remedy: read.Remedy}
+		row.Optional = read.Source.Optional()
 		switch read.State {
 		case inventory.Complete:
 			row.Status = result.OK

@@ -26,6 +26,7 @@ func judgeCluster(j *judge.Judge, cluster *record.Cluster) judged {
 
 // listMigrations adds the cluster's volumes that must move to the result, and returns their total.
 func (c *conclusion) listMigrations(cluster judged, target migration.Target) result.Total {
+	work, counted := c.programme.AddCluster(cluster.Cluster.Cluster), 0
 	r, own := c.Result, result.ClusterTotal{Place: cluster.Place()}
 	var rows []result.Migration
 	for _, m := range cluster.planner.All(target) {
@@ -51,6 +52,8 @@ func (c *conclusion) listMigrations(cluster judged, target migration.Target) res
 				rows = append(rows, row)
 			}
 		}
+		work.AddMigration(cluster.planner, m, rows[counted:])
+		counted = len(rows)
 	}
 	slices.SortStableFunc(rows, func(a, b result.Migration) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Workload, b.Workload))

@@ -12,7 +12,10 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
-const notChecked = "Quota, capacity, and whether each zone offers the machine type."
+const notChecked = "Whether the zones have the machines in stock. Only a reservation assures that."
+
+// beyondSteps holds the checks whose findings no step of a plan ends.
+var beyondSteps = []string{checks.PoolUnmovable, checks.TooManyDisks, checks.QuotaShort.ID}
 
 // Plan is a trial of new machine types that also says, for each cluster, what the move takes.
 type Plan struct {
@@ -22,15 +25,19 @@ type Plan struct {
 	surveys map[result.Place]*guide.Survey
 }
 
-// ForPlan returns an auditor with the disk checks of ForChange.
+// ForPlan returns an auditor with the disk checks of ForChange, and that of quota.
 func (a *Auditor) ForPlan() *Auditor {
 	all := a.ForChange().checks
-	return a.only(func(check *checks.Check) bool { return check.JudgesDisks() && slices.Contains(all, check) })
+	return a.only(func(check *checks.Check) bool {
+		return check.JudgesDisks() && slices.Contains(all, check) || check == checks.QuotaShort && a.enabled(check)
+	}).reading(a.planning()...)
 }
 
 // Plan begins a plan. The auditor should come from ForPlan.
 func (a *Auditor) Plan(view View, to change.MachineTypes) *Plan {
-	return &Plan{Trial: a.Try(view, to), to: to, surveys: map[result.Place]*guide.Survey{}}
+	trial, moving := a.Try(view, to), *a
+	moving.to, trial.before.auditor = &to, &moving
+	return &Plan{Trial: trial, to: to, surveys: map[result.Place]*guide.Survey{}}
 }
 
 // AddCluster is as for a Trial.
@@ -57,18 +64,29 @@ func (p *Plan) Conclude() *Outcome {
 	c.each = func(after *judge.Cluster, findings []result.Finding) {
 		c.planCluster(judgeCluster(c.judge, before[after.Place()]), after, findings, p.surveys[after.Place()])
 	}
-	return withoutOutages(p.after.conclude(c))
+	outcome := withoutOutages(p.after.conclude(c))
+	c.Result.Plan.Programme = *c.programme.Finish(c.Result.Migrations)
+	return outcome
 }
 
-// BlockPlan marks each cluster that has one of the findings, of high or above, as blocked.
+// BlockPlan marks each cluster that has one of the findings, of high or above, as blocked. So it does where a quota is short.
 func BlockPlan(plan *result.Plan, findings []result.Finding) {
-	blocked := map[result.Place]bool{}
+	blocked, blockedBy := map[result.Place]bool{}, map[result.Place][]string{}
 	for _, f := range findings {
 		blocked[f.Place] = blocked[f.Place] || f.Severity.AtLeast(result.High)
+		if slices.Contains(beyondSteps, f.Check) {
+			blockedBy[f.Place] = append(blockedBy[f.Place], f.ID)
+		}
 	}
 	for i := range plan.Clusters {
 		cluster := &plan.Clusters[i]
-		if blocked[cluster.Place] {
+		cluster.BlockedBy = blockedBy[cluster.Place]
+		if len(cluster.Moves) > 0 || cluster.MigrateGiB > 0 {
+			for _, region := range []string{inventory.RegionOf(cluster.Location), result.Global} {
+				cluster.BlockedBy = slices.Concat(cluster.BlockedBy, blockedBy[result.Place{Project: cluster.Project, Location: region}])
+			}
+		}
+		if blocked[cluster.Place] || len(cluster.BlockedBy) > 0 {
 			cluster.Status = result.PlanBlocked
 		}
 		if blocked[cluster.Place] && cluster.Finished {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/checks"
 	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
+	"github.com/fleetaudit/fleetaudit/audit/internal/programme"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
@@ -19,6 +20,7 @@ const wholeCluster = ""
 
 func (a *Auditor) reduceProject(project *inventory.Project) *record.Project {
 	reduced := &record.Project{ID: project.ID, Labels: project.Labels, Clusters: project.Clusters, Reads: project.Reads, Made: map[string][]record.MadeDisk{}}
+	reduced.Planning = programme.Reduce(project, a.table)
 	for _, disk := range project.Compute.Disks {
 		if disk.MadeFor != nil {
 			made := record.MadeDisk{Ref: disk.Ref, Type: disk.Type, SizeGiB: disk.SizeGiB, For: *disk.MadeFor, KMSKey: disk.KMSKey}
@@ -103,6 +105,7 @@ func (a *Auditor) fill(reduced *record.Cluster, cluster *inventory.Cluster, view
 	model := storage.Place(index, a.placement(), view.Now)
 	reduced.Storage, reduced.PoolUse = model.Storage, model.PoolUse()
 	a.notePools(reduced, index)
+	a.noteMove(reduced, cluster)
 	for _, check := range a.checks {
 		if check.Objects == nil || check.Missing(reduced.Reads, reduced.Held) != nil {
 			continue

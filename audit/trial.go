@@ -24,7 +24,7 @@ func (a *Auditor) ForChange() *Auditor {
 
 func (a *Auditor) only(keep func(*checks.Check) bool) *Auditor {
 	narrowed := *a
-	narrowed.options.Target = "" // Progress is a matter of the fleet as it is.
+	narrowed.options.Target, narrowed.to, narrowed.optional = "", nil, nil // Progress is a matter of the fleet as it is.
 	narrowed.checks = slices.DeleteFunc(slices.Clone(checks.All), func(check *checks.Check) bool { return !keep(check) })
 	return &narrowed
 }

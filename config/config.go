@@ -62,6 +62,8 @@ type Endpoints struct {
 	IAM             string `mapstructure:"iam"`
 	IAMCredentials  string `mapstructure:"iamcredentials"`
 	ConnectGateway  string `mapstructure:"connectgateway"`
+	Monitoring      string `mapstructure:"monitoring"`
+	CloudQuotas     string `mapstructure:"cloudquotas"`
 	BigQuery        string `mapstructure:"bigquery"`
 	Storage         string `mapstructure:"storage"`
 }
@@ -111,17 +113,30 @@ type TableRow struct {
 	Source   string `mapstructure:"source"`
 }
 
-// Target names the series or machine type that the fleet is moving to.
+// Target names the series or machine type that the fleet is moving to, and says how.
 type Target struct {
 	To string `mapstructure:"to"`
+	// Performance is measured, match or baseline.
+	Performance string `mapstructure:"performance"`
+	// Waves is LABEL=FIRST,SECOND…, and Owner the label that names a team.
+	Waves string `mapstructure:"waves"`
+	Owner string `mapstructure:"owner"`
 }
 
 // Prices corrects the list prices or, with another region, replaces them.
 type Prices struct {
 	Region string `mapstructure:"region"`
 	// Date is the month that they are from, as YYYY-MM.
-	Date string     `mapstructure:"date"`
-	Rows []PriceRow `mapstructure:"rows"`
+	Date     string         `mapstructure:"date"`
+	Rows     []PriceRow     `mapstructure:"rows"`
+	Machines []MachinePrice `mapstructure:"machines"`
+}
+
+// MachinePrice holds what a series costs, in USD an hour.
+type MachinePrice struct {
+	Series string  `mapstructure:"series"`
+	VCPU   float64 `mapstructure:"vcpu_hour"`
+	GiB    float64 `mapstructure:"gib_hour"`
 }
 
 // PriceRow holds what one unit of a disk type costs, in USD a month.

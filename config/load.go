@@ -22,6 +22,7 @@ var defaults = map[string]string{
 	"timeouts.run":            "0",
 	"timeouts.backoff":        "1s",
 	"connect.order":           "dns, public, private, gateway",
+	"target.performance":      "measured",
 	"history.gone_after_days": "14",
 	"email.when":              "always",
 	"task.count":              "1",

@@ -97,6 +97,20 @@ func selector(text string) (string, error) {
 	return text, nil
 }
 
+// waves takes LABEL=FIRST,SECOND. Google Cloud's labels are in lower case.
+func waves(text string) (string, error) {
+	key, list, _ := strings.Cut(strings.ToLower(text), "=")
+	var values []string
+	for value := range strings.SplitSeq(list, ",") {
+		if value = strings.TrimSpace(value); value == "" || strings.Contains(value, "=") || slices.Contains(values, value) {
+			return "", fmt.Errorf("%s is not a label with its values in order, each once, such as env=dev,prod", quote(text))
+		}
+		values = append(values, value)
+	}
+	key, err := labelKey(strings.TrimSpace(key))
+	return key + "=" + strings.Join(values, ","), err
+}
+
 func address(text string) (string, error) {
 	if _, err := mail.ParseAddress(text); err != nil {
 		return "", fmt.Errorf("%s is not an email address", quote(text))

@@ -70,6 +70,8 @@ func (c *Config) settleAccess(p *problems) {
 	p.optional("endpoints.iam", &c.Endpoints.IAM, endpoint)
 	p.optional("endpoints.iamcredentials", &c.Endpoints.IAMCredentials, endpoint)
 	p.optional("endpoints.connectgateway", &c.Endpoints.ConnectGateway, endpoint)
+	p.optional("endpoints.monitoring", &c.Endpoints.Monitoring, endpoint)
+	p.optional("endpoints.cloudquotas", &c.Endpoints.CloudQuotas, endpoint)
 	p.optional("endpoints.bigquery", &c.Endpoints.BigQuery, endpoint)
 	p.optional("endpoints.storage", &c.Endpoints.Storage, endpoint)
 
@@ -118,9 +120,21 @@ func (c *Config) settleChecks(p *problems) {
 
 func (c *Config) settleMigration(p *problems) {
 	p.optional("target.to", &c.Target.To, machineType)
+	p.filled("target.performance", &c.Target.Performance, oneOf("measured", "match", "baseline"))
+	p.optional("target.waves", &c.Target.Waves, waves)
+	p.optional("target.owner", &c.Target.Owner, labelKey)
 	p.optional("prices.region", &c.Prices.Region, regionName)
 	p.optional("prices.date", &c.Prices.Date, month)
-	p.require(c.Prices.Region+c.Prices.Date == "" || len(c.Prices.Rows) > 0, "prices.rows", "is needed with a region or a date of your own")
+	p.require(c.Prices.Region+c.Prices.Date == "" || len(c.Prices.Rows)+len(c.Prices.Machines) > 0,
+		"prices.rows", "is needed with a region or a date of your own")
+	bySeries := map[string]MachinePrice{}
+	entries("prices.machines", &c.Prices.Machines, func(key string, row *MachinePrice) {
+		p.filled(key+".series", &row.Series, seriesName)
+		p.require(min(row.VCPU, row.GiB) > 0, key, "needs vcpu_hour and gib_hour, both above zero")
+		earlier, seen := bySeries[row.Series]
+		p.require(!seen || earlier == *row, key, "contradicts an earlier row for the same series")
+		bySeries[row.Series] = *row
+	})
 	priced := map[PriceRow]PriceRow{}
 	entries("prices.rows", &c.Prices.Rows, func(key string, row *PriceRow) {
 		p.filled(key+".disk_type", &row.DiskType, diskType)
@@ -134,7 +148,7 @@ func (c *Config) settleMigration(p *problems) {
 }
 
 func (c *Config) settleOutput(p *problems) {
-	p.filled("format", &c.Format, oneOf("text", "markdown", "json", "sarif"))
+	p.filled("format", &c.Format, oneOf("text", "markdown", "json", "sarif", "csv"))
 	p.filled("log_format", &c.LogFormat, oneOf("auto", "text", "json"))
 	p.optional("out", &c.Out, destination)
 	p.optional("run_id", &c.RunID, runID)

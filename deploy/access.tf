@@ -1,6 +1,8 @@
 locals {
   access  = yamldecode(file("${path.module}/permissions.yaml"))
-  sources = [for name in setunion(local.access.always, [for group in var.check_groups : local.access.groups[group]]...) : local.access.sources[name]]
+  moving  = var.target != null || try(var.config.target.to, null) != null
+  always  = concat(local.access.always, local.moving ? local.access.planning : [])
+  sources = [for name in setunion(local.always, [for group in var.check_groups : local.access.groups[group]]...) : local.access.sources[name]]
 
   rules               = [for source in local.sources : source.rule if can(source.rule)]
   permissions         = toset(flatten([for source in local.sources : source.permissions if var.cluster_access == "iam" || !can(source.rule)]))

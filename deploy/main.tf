@@ -12,7 +12,7 @@ terraform {
 
 locals {
   apis = [
-    "bigquery", "cloudresourcemanager", "cloudscheduler", "compute", "connectgateway", "container",
+    "bigquery", "cloudquotas", "cloudresourcemanager", "cloudscheduler", "compute", "connectgateway", "container",
     "iam", "logging", "monitoring", "run", "secretmanager", "storage",
   ]
   # Role and dataset ids take no dash.

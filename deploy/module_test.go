@@ -21,6 +21,7 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/config"
 	"github.com/fleetaudit/fleetaudit/gcp"
+	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/report/warehouse"
 )
 
@@ -183,7 +184,7 @@ func (s state) checkSettings(t *testing.T) {
 
 func (s state) checkRoles(t *testing.T) {
 	var wantPermissions, wantRules, gotRules []string
-	for _, source := range sourcesWithout(t, "attachments", "identity", "nodes") {
+	for _, source := range append(sourcesWithout(t, "attachments", "identity", "nodes"), inventory.PlanningSources...) {
 		wantPermissions = append(wantPermissions, gcp.Permissions(source)...)
 		if rule := ruleFor(source); rule != nil {
 			wantRules = append(wantRules, strings.Join(slices.Concat(rule.APIGroups, rule.Resources, rule.Verbs), " "))

@@ -3,6 +3,9 @@
 
 always: [resourcemanager/projects, container/clusters]
 
+# What a run with a target also reads, and does without if it is refused.
+planning: [monitoring/timeSeries, cloudquotas/quotaInfos, compute/commitments, compute/machineTypes]
+
 groups:
   disks:
     - compute/disks
@@ -98,6 +101,14 @@ above_projects:
 
 # In a cluster, either the permissions or the rule is enough.
 sources:
+  monitoring/timeSeries:
+    permissions: [monitoring.timeSeries.list]
+  cloudquotas/quotaInfos:
+    permissions: [cloudquotas.quotas.get]
+  compute/commitments:
+    permissions: [compute.commitments.list]
+  compute/machineTypes:
+    permissions: [compute.machineTypes.list]
   resourcemanager/projects:
     permissions: [resourcemanager.folders.list, resourcemanager.projects.get, resourcemanager.projects.list]
   container/clusters:

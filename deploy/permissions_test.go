@@ -19,6 +19,7 @@ import (
 
 type access struct {
 	Always        []inventory.Source            `json:"always"`
+	Planning      []inventory.Source            `json:"planning"`
 	Groups        map[string][]inventory.Source `json:"groups"`
 	AboveProjects []string                      `json:"above_projects"`
 	Sources       map[inventory.Source]needs    `json:"sources"`
@@ -78,7 +79,10 @@ func ruleFor(source inventory.Source) *rbacv1.PolicyRule {
 }
 
 func TestSourcesListWhatTheirReadsNeed(t *testing.T) {
-	sources, want := sourcesWithout(t), map[inventory.Source]needs{}
+	if diff := cmp.Diff(inventory.PlanningSources, readAccess(t).Planning); diff != "" {
+		t.Errorf("planning (-code +permissions.yaml):\n%s", diff)
+	}
+	sources, want := append(sourcesWithout(t), inventory.PlanningSources...), map[inventory.Source]needs{}
 	for _, kind := range kinds.All {
 		sources = append(sources, kind.Source)
 	}

@@ -16,6 +16,8 @@ type Problem struct {
 	Subject, Cause string
 	// Command is shell text that fixes it, or only a comment. It may use $AUDITOR for the auditor's IAM member.
 	Command string
+	// Optional is set for a read that a run can do without.
+	Optional bool
 }
 
 // Diagnose tries every read, with only the first page of each list, and returns how many it tried.
@@ -26,9 +28,12 @@ func (r *Reader) Diagnose(ctx context.Context) (tried int, problems []Problem) {
 		defer mutex.Unlock()
 		tried += len(reads)
 		for _, read := range reads {
-			if read.State == inventory.Failed || read.Command != "" || strings.HasPrefix(read.Reason, permissionMissing) {
+			optional := read.Source.Optional() && read.State == inventory.Unlisted
+			if read.State == inventory.Failed || optional || read.Command != "" || strings.HasPrefix(read.Reason, permissionMissing) {
 				command := strings.TrimSpace("# " + read.Remedy + "\n" + read.Command)
-				problems = append(problems, Problem{Subject: strings.TrimSpace(place + " " + read.Subject), Cause: read.Reason, Command: command})
+				problems = append(problems, Problem{
+					Subject: strings.TrimSpace(place + " " + read.Subject), Cause: read.Reason, Command: command, Optional: optional,
+				})
 			}
 		}
 	}

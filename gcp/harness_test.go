@@ -118,6 +118,7 @@ func (s *shop) reader(t *testing.T, o gcp.Options) *gcp.Reader {
 	}
 	url := s.google.URL
 	o.Endpoints = gcp.Endpoints{
+		Monitoring: cmp.Or(o.Endpoints.Monitoring, url), CloudQuotas: cmp.Or(o.Endpoints.CloudQuotas, url),
 		Container: cmp.Or(o.Endpoints.Container, url), ConnectGateway: cmp.Or(o.Endpoints.ConnectGateway, url),
 		Compute: url, ResourceManager: url, IAM: url,
 	}

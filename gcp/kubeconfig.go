@@ -85,6 +85,10 @@ func (d *direct) clusters(context.Context, string) (*inventory.Project, []target
 func (d *direct) compute(context.Context, *inventory.Project) {}
 func (d *direct) release(string)                              {}
 
+func (d *direct) planning(context.Context, inventory.Source, string, []string, *inventory.Planning) error {
+	return errNoGoogle
+}
+
 func (d *direct) cluster(ctx context.Context, c *inventory.Cluster, _ target, suspects func(*inventory.Cluster) []inventory.Suspect) error {
 	ctx, cancel := withTimeout(ctx, d.ClusterTimeout)
 	defer cancel()

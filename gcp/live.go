@@ -8,11 +8,13 @@ import (
 	"strings"
 	"time"
 
+	cloudquotas "cloud.google.com/go/cloudquotas/apiv1"
 	"golang.org/x/oauth2"
 	crm "google.golang.org/api/cloudresourcemanager/v3"
 	compute "google.golang.org/api/compute/v1"
 	container "google.golang.org/api/container/v1"
 	iam "google.golang.org/api/iam/v1"
+	monitoring "google.golang.org/api/monitoring/v3"
 	"google.golang.org/api/option"
 
 	"github.com/fleetaudit/fleetaudit/gcp/internal/call"
@@ -23,9 +25,11 @@ import (
 // Compute Engine counts against the project that is read, so a run stays far below its quotas.
 const (
 	// hierarchyQuota holds for lists, and apart from that for other reads.
-	hierarchyQuota = 600
-	containerQuota = 3000
-	iamQuota       = 6000
+	hierarchyQuota  = 600
+	containerQuota  = 3000
+	iamQuota        = 6000
+	monitoringQuota = 6000
+	quotasQuota     = 1200
 )
 
 // apis holds the clients for Google's APIs.
@@ -34,6 +38,8 @@ type apis struct {
 	gke                  *container.Service
 	gce                  *compute.Service
 	iam                  *iam.Service
+	monitoring           *monitoring.Service
+	quotas               *cloudquotas.Client
 }
 
 // Live returns a reader of Google's APIs and the clusters that they list.
@@ -53,12 +59,14 @@ func Live(ctx context.Context, tokens oauth2.TokenSource, o Options) (*Reader, e
 		return clientOptions(transport, endpoint, path)
 	}
 	var a apis
-	var failures [5]error
+	var failures [7]error
 	a.hierarchy, failures[0] = crm.NewService(ctx, with(o.Endpoints.ResourceManager, "/", hierarchyQuota)...)
 	a.resources, failures[1] = crm.NewService(ctx, with(o.Endpoints.ResourceManager, "/", hierarchyQuota)...)
 	a.gke, failures[2] = container.NewService(ctx, with(o.Endpoints.Container, "/", containerQuota)...)
 	a.gce, failures[3] = compute.NewService(ctx, with(o.Endpoints.Compute, "/compute/v1/", 0)...)
 	a.iam, failures[4] = iam.NewService(ctx, with(o.Endpoints.IAM, "/", iamQuota)...)
+	a.monitoring, failures[5] = monitoring.NewService(ctx, with(o.Endpoints.Monitoring, "/", monitoringQuota)...)
+	a.quotas, failures[6] = cloudquotas.NewRESTClient(ctx, with(o.Endpoints.CloudQuotas, "", quotasQuota)...)
 	if err := errors.Join(failures[:]...); err != nil {
 		return nil, err
 	}

@@ -47,7 +47,7 @@ type Options struct {
 }
 
 // Endpoints holds a scheme and host that replace each API's own.
-type Endpoints struct{ Container, Compute, ResourceManager, IAM, ConnectGateway string }
+type Endpoints struct{ Container, Compute, ResourceManager, IAM, ConnectGateway, Monitoring, CloudQuotas string }
 
 // ClusterRoutes sets the routes to the clusters that match a pattern.
 type ClusterRoutes struct {

@@ -17,6 +17,10 @@ var googlePermissions = map[inventory.Source][]string{
 	inventory.Disks:          {"compute.disks.get", "compute.disks.list"},
 	inventory.Instances:      {"compute.instances.get", "compute.instances.list"},
 	inventory.InstanceGroups: {"compute.instanceGroups.get", "compute.instanceGroups.list"},
+	inventory.Peaks:          {"monitoring.timeSeries.list"},
+	inventory.Quotas:         {"cloudquotas.quotas.get"},
+	inventory.Commitments:    {"compute.commitments.list"},
+	inventory.MachineTypes:   {"compute.machineTypes.list"},
 	inventory.Accounts: {
 		"iam.roles.get", "iam.serviceAccounts.get", "iam.serviceAccounts.getIamPolicy", "resourcemanager.folders.get",
 		"resourcemanager.folders.getIamPolicy", "resourcemanager.organizations.getIamPolicy", "resourcemanager.projects.getIamPolicy",
@@ -44,8 +48,8 @@ func roleWith(permission string) string {
 		return "roles/browser"
 	case api == "gkehub":
 		return "roles/gkehub.gatewayReader"
-	case api == "compute":
-		return "roles/compute.viewer"
+	case api == "compute" || api == "monitoring" || api == "cloudquotas":
+		return "roles/" + api + ".viewer"
 	}
 	return "roles/container.viewer"
 }

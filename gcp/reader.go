@@ -45,6 +45,8 @@ type backend interface {
 	clusters(ctx context.Context, project string) (*inventory.Project, []target)
 	// compute adds the project's disks and instances.
 	compute(ctx context.Context, p *inventory.Project)
+	// planning reads one of the PlanningSources into its own field. It is called for all of them at once.
+	planning(ctx context.Context, source inventory.Source, project string, zones []string, into *inventory.Planning) error
 	// cluster fills in the cluster. Only wrong input is an error.
 	cluster(ctx context.Context, c *inventory.Cluster, t target, suspects func(*inventory.Cluster) []inventory.Suspect) error
 	// release frees what was held for a project's clusters.
@@ -165,12 +167,16 @@ func (w *walk) project(ctx context.Context, id string) error {
 	weight := int64(min(len(targets), w.Concurrency))
 	_ = w.ahead.Acquire(context.WithoutCancel(ctx), weight) // It cannot fail, and a walk that is stopped still visits everything.
 	defer w.ahead.Release(weight)
+	var meanwhile sync.WaitGroup
+	var optional inventory.Reads
+	meanwhile.Go(func() { p.Planning, optional = w.planning(ctx, id, targets) })
 	p.Compute = &inventory.Compute{}
 	if err := contain(func() error { w.from.compute(ctx, p); return nil }); err != nil {
 		p.Compute = &inventory.Compute{}
 		p.Reads = append(p.Reads, w.failAll(err, inventory.Disks, inventory.Instances)...)
 	}
-	p.Reads = sorted(p.Reads)
+	meanwhile.Wait()
+	p.Reads = sorted(append(p.Reads, optional...))
 	slices.SortFunc(p.Clusters, compareKeys)
 	if w.saver != nil {
 		if err := w.saver.Project(p); err != nil {

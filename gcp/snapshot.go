@@ -100,7 +100,7 @@ func (r *replay) clusters(_ context.Context, id string) (*inventory.Project, []t
 		p.Clusters, targets = append(p.Clusters, c.Key), append(targets, target{key: c.Key, api: c.API, held: c})
 	}
 	if held.Saved != nil {
-		p.Reads = r.wanted(held.Saved.Reads.Reads())
+		p.Reads = slices.DeleteFunc(r.wanted(held.Saved.Reads.Reads()), func(read inventory.Read) bool { return read.Source.Optional() })
 		p.Clusters = slices.Compact(slices.SortedFunc(slices.Values(append(p.Clusters, held.Saved.Clusters...)), compareKeys))
 	}
 	described := unlisted(inventory.Projects, "the snapshot does not describe the project")

@@ -47,8 +47,9 @@ type page struct {
 	Heat                 *heatMap
 	Chart, ProgressChart *chart
 	MigrationTables      []migrationTable
+	ProgrammeParts       []digest.Part
 
-	Plans                                       []*result.ClusterPlan
+	Plans                                       []*digest.Planned
 	ShownCauses                                 []*digest.Cause
 	Pools                                       []digest.PoolIdentities
 	Remarks                                     []string
@@ -64,7 +65,6 @@ type migrationTable struct {
 var pageFuncs = template.FuncMap{
 	"text": prose, "script": script, "lines": digest.Lines, "day": digest.Day, "place": digest.Place, "some": digest.Some,
 	"number": digest.Number[int], "number64": digest.Number[int64], "count": digest.Count, "sized": digest.Sized,
-	"planCounts": digest.PlanCounts, "planMoves": digest.PlanMoves,
 	"stages": digest.StagesOf, "shares": shares, "stageShares": stageShares,
 	"causeTag": causeTag, "cellTag": cellTag, "stageTag": stageTag,
 }
@@ -86,6 +86,7 @@ func HTML(w io.Writer, r *result.Result) error {
 		Chart: newTrendChart(r.Trend), ProgressChart: newProgressChart(d.ProgressTrend()),
 	}
 	p.Plans, p.MorePlans = digest.First(d.Planned(), pagePlans)
+	p.ProgrammeParts = d.Parts(listEntries)
 	p.ShownCauses, p.MoreCauses = digest.First(d.Causes, pageCauses)
 	p.Pools, p.MorePools = digest.First(d.Identities(), listEntries)
 	p.Remarks, p.MoreNotes = digest.First(r.Notices, listEntries)

@@ -11,8 +11,6 @@ import (
 
 // The caps keep a large report quick to open. Counts have none.
 const (
-	// detailedPlans is how many clusters of a plan get their steps.
-	detailedPlans = 50
 	// listedGaps bounds the gaps, and the places of each, in text too.
 	listedGaps = 200
 	// listEntries bounds every other list.
@@ -34,6 +32,7 @@ func writeMarkdown(w io.Writer, d *digest.Digest) error {
 	}
 	m.plan()
 	m.findings()
+	m.steps()
 	for _, list := range closedLists(d) {
 		m.closed(list)
 	}
@@ -95,51 +94,8 @@ func (m markdown) table(columns string, header []string, rows [][]string) {
 	m.block(lines...)
 }
 
-func (m markdown) plan() {
-	if m.Plan == nil {
-		return
-	}
-	clusters := m.Planned()
-	var rows [][]string
-	for _, c := range clusters {
-		rows = append(rows, []string{digest.Place(c.Place), string(digest.PlanStatus(c)), digest.Number(c.BlockedVolumes), digest.Number(c.MigrateGiB),
-			digest.Number(c.UnknownVolumes), digest.Number(len(c.BootDisks)), digest.Number(len(c.AttachLimits))})
-	}
-	m.heading(2, "Plan")
-	if len(rows) > 0 {
-		m.table("llrrrrr", []string{
-			"Cluster", "Status", "Volumes that would break", "GiB to migrate", "Volumes not judged", "Boot disks", "Attach limits",
-		}, rows)
-	}
-	if m.Plan.NotChecked != "" {
-		m.block("**Not checked:** " + escape(m.Plan.NotChecked))
-	}
-	shown, more := digest.First(clusters, detailedPlans)
-	for _, c := range shown {
-		m.clusterPlan(c)
-	}
-	if more > 0 {
-		m.block("The steps for " + digest.Count(more, "more cluster") + " are in the output of `--format json`.")
-	}
-}
-
-func (m markdown) clusterPlan(c *result.ClusterPlan) {
-	m.heading(3, digest.Place(c.Place)+": "+string(digest.PlanStatus(c)))
-	m.block(digest.PlanCounts(c) + ".")
-	for _, part := range []struct {
-		label string
-		items []string
-	}{{"Pools:", digest.PlanMoves(c)}, {"Boot disks to change:", c.BootDisks}, {"Attach limits that would be passed:", c.AttachLimits}} {
-		if len(part.items) > 0 {
-			m.block(part.label)
-			m.list(part.items, listEntries)
-		}
-	}
-	m.steps(c)
-}
-
 func (m markdown) readiness() {
-	if len(m.Readiness) == 0 {
+	if len(m.Readiness) == 0 || m.Plan != nil {
 		return
 	}
 	var rows [][]string

@@ -21,8 +21,12 @@ func (m markdown) migration() {
 	}
 	m.heading(2, m.MigrationTitle())
 	m.list(m.Migration(), listEntries)
-	m.migrationTable("Cluster", m.MigrationByCluster())
-	m.migrationTable("Namespace", m.MigrationByNamespace())
+	if m.Progress != nil {
+		m.programme(3)
+		m.heading(3, "Progress")
+		m.migrationTable("Cluster", m.MigrationByCluster())
+		m.migrationTable("Namespace", m.MigrationByNamespace())
+	}
 	m.progressOverTime()
 	moves := m.Moves()
 	if len(moves) > listedMoves {
@@ -52,16 +56,10 @@ func (m markdown) migrationTable(by string, all []*digest.MigrationRow) {
 	if len(shown) == 0 {
 		return
 	}
-	header := []string{"Volumes", "GiB"}
-	cells := func(row *digest.MigrationRow) []string {
-		return []string{digest.Number(row.Left.Volumes), digest.Number(row.Left.GiB)}
-	}
-	if m.Progress != nil {
-		header, cells = stageTitles(), func(row *digest.MigrationRow) []string { return stageCells(row.Stages) }
-	}
+	header := stageTitles()
 	m.table("l"+strings.Repeat("r", len(header)+1), slices.Concat([]string{by}, header, []string{"A month, today → after"}),
 		each(shown, func(row *digest.MigrationRow) []string {
-			return slices.Concat([]string{row.Name}, cells(row), []string{row.Price()})
+			return slices.Concat([]string{row.Name}, stageCells(row.Stages), []string{row.Price()})
 		}))
 	m.more(more)
 }

@@ -127,6 +127,9 @@ func listsVolumes(p tab) {
 
 func showsProgress(p tab) {
 	p.texts("#migration .legend a", "Pinned: 2 volumes (400 GiB)", "Moved: 1 volume (200 GiB)", "Compatible: 1 volume (200 GiB)")
+	p.texts("#migration .part tbody th:first-child",
+		"2 disks (2026-12)", "Machines of 1 pool (2026-07)", "Together", "shop-prod", "prod", "orders")
+	expect(p, `document.querySelectorAll("#readiness").length`, 0)
 	p.click("#migration table a")
 	p.texts("#volume-rows b", "orders/data-pg-0", "orders/data-pg-1")
 	p.texts("#volume-rows li:first-child pre", sample.Migrating().Migrations[0].Runbook)

@@ -86,7 +86,7 @@ func TestVerdict(t *testing.T) {
 		"unknown volumes": {func(r *result.Result) { r.Summary.UnknownVolumes = 1 }, "No problems in what could be checked; 1 volume could not be judged"},
 		"no cluster":      {func(r *result.Result) { r.Summary.Clusters, r.Clusters = 0, nil }, "No cluster was audited"},
 		"none read":       {func(r *result.Result) { r.Clusters[0].Read = false }, "No cluster's volumes were read"},
-		"plan":            {func(r *result.Result) { *r = *sample.Plan() }, "Move to n4: 1 cluster blocked, 1 cluster unknown, 1 cluster ready"},
+		"plan":            {func(r *result.Result) { *r = *sample.Plan() }, "Move to n4: 1 cluster blocked, 1 cluster unknown, 1 cluster to move"},
 		"empty plan":      {func(r *result.Result) { r.Plan = &result.Plan{To: "c4", Beside: true} }, "Move to c4 beside the old pools: no cluster was planned"},
 		"everything": {
 			func(r *result.Result) { *r = *sample.Night() },
@@ -112,6 +112,7 @@ func TestVerdict(t *testing.T) {
 
 func TestReportsAsWritten(t *testing.T) {
 	for file, got := range map[string]string{
+		"plan.csv":      render(t, CSV, sample.Plan()),
 		"night.txt":     render(t, Text, sample.Night()),
 		"night.md":      render(t, Markdown, short(sample.Night())),
 		"plan.txt":      render(t, Text, sample.Plan()),
@@ -169,11 +170,12 @@ func TestEveryFormatNamesAGapsKindsAndRemedy(t *testing.T) {
 func TestEveryFormatLeadsWithThePlan(t *testing.T) {
 	for name, write := range formats {
 		t.Run(name, func(t *testing.T) {
-			plan, _, found := strings.Cut(render(t, write, sample.Plan()), "can land on pool")
+			plan, _, found := strings.Cut(render(t, write, sample.Plan()), "cannot be made of")
 			if !found {
-				t.Error("the finding is missing")
+				t.Error("what blocks the move is missing")
 			}
-			wantAll(t, plan, "1,500 GiB", "general (pd-balanced)", "node-1 (20 disks, 15 fit)", "Move the data of orders/pg", "1 claim with no workload", "Quota and capacity.")
+			wantAll(t, plan, "200", "Stock.")
+			wantAll(t, render(t, write, sample.Plan()), "node-1 (20 disks, 15 fit)", "Move the data of orders/pg", "1 claim with no workload")
 		})
 	}
 }
@@ -182,8 +184,8 @@ func TestEveryFormatGivesProgressAndCost(t *testing.T) {
 	for name, write := range formats {
 		t.Run(name, func(t *testing.T) {
 			wantAll(t, render(t, write, sample.Migrating()), "the migration is not finished", "2 of 4 volumes moved or need no move",
-				"still to move: 2 volumes (400 GiB)", "68 USD today, 137 USD after (us-central1, 2026-12)", "1 volume would be slower")
-			wantAll(t, render(t, write, sample.Plan()), "34.00 USD today, 68.50 USD after")
+				"still to move: 2 volumes (400 GiB)", "32 to 137", "1 volume would be slower")
+			wantAll(t, render(t, write, sample.Plan()), "16.00 to 68.50")
 		})
 	}
 }
@@ -267,7 +269,7 @@ func TestMarkdownDoesNotListAHubsUsers(t *testing.T) {
 	}
 	got := render(t, Markdown, r)
 	wantAll(t, got, "1 workload will break", "and 492 more", "Its 500 commands are on the web page", "and 497 more, in result.json")
-	if len(got) > 4<<10 {
+	if len(got) > 6<<10 {
 		t.Errorf("%d bytes:\n%s", len(got), got)
 	}
 }

@@ -49,7 +49,7 @@ func Text(w io.Writer, r *result.Result) error {
 		t.line(1, "… and "+digest.Number(more)+" more: use --format json.")
 	}
 	switch {
-	case len(r.Findings) == 0:
+	case len(t.Entries()) == 0:
 	case r.Plan != nil:
 		t.heading("For evidence and the fixes' commands, use --format markdown.")
 	default:
@@ -90,23 +90,6 @@ func textList[T any](t terminal, title string, items []T, write func(T)) {
 	}
 	if more > 0 {
 		t.line(1, "… and "+digest.Number(more)+" more: use --format markdown or --format json.")
-	}
-}
-
-func (t terminal) plan() {
-	if t.Plan == nil {
-		return
-	}
-	textList(t, "Clusters", t.Planned(), func(c *result.ClusterPlan) {
-		t.line(1, digest.Place(c.Place)+": "+string(digest.PlanStatus(c)))
-		t.line(2, digest.PlanCounts(c))
-		t.field("Pools", digest.Some(digest.PlanMoves(c), 5))
-		t.field("Boot disks to change", digest.Some(c.BootDisks, 5))
-		t.field("Attach limits exceeded", digest.Some(c.AttachLimits, 5))
-		t.steps(c)
-	})
-	if t.Plan.NotChecked != "" {
-		t.heading("Not checked: " + t.Plan.NotChecked)
 	}
 }
 
@@ -157,10 +140,10 @@ func (t terminal) command(depth int, command string) {
 }
 
 func (t terminal) migration() {
-	textList(t, t.MigrationTitle(), t.Migration(), func(line string) { t.line(1, line) })
-	if t.MigrationTitle() == "" {
+	if t.Progress == nil {
 		return
 	}
+	textList(t, t.MigrationTitle(), append(t.ProgressLines(), t.Cost()...), func(line string) { t.line(1, line) })
 	unfinished := slices.DeleteFunc(t.MigrationByCluster(), func(row *digest.MigrationRow) bool { return row.Left.Volumes == 0 })
 	rows, more := digest.First(unfinished, textEntries)
 	for _, row := range rows {

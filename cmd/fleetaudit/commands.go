@@ -49,7 +49,7 @@ func newApp(env job.Env) *app {
 
 	var to, pools []string
 	var beside bool
-	const planSummary = "Show what a move to other machines would break, and its steps"
+	const planSummary = "Plan a move to other machines: its cost, quota, order and steps"
 	plan := a.add("plan --to MACHINE_TYPE", planSummary, func(ctx context.Context, cfg *config.Config, _ []string) error {
 		return job.Plan(ctx, cfg, env, to, pools, beside)
 	})
@@ -86,6 +86,9 @@ func (a *app) add(use, short string, act action, only ...string) *cobra.Command 
 		}
 		if cfg.Format == "sarif" && command.Name() != "check" {
 			return errors.New("format: only check writes sarif")
+		}
+		if cfg.Format == "csv" && command.Name() != "plan" {
+			return errors.New("format: only plan writes csv")
 		}
 		a.started, a.logFormat = true, cfg.LogFormat
 		return act(command.Context(), cfg, args)

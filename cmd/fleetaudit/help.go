@@ -10,10 +10,10 @@ import (
 // They stay accepted, so that one line of flags serves every command.
 var ignoredFlags = map[string][]string{
 	"plan":     {"out", "bigquery", "run-id", "target"},
-	"check":    {"out", "bigquery", "run-id", "target"},
-	"runbook":  {"out", "bigquery", "run-id", "target", "format", "fail-on", "disable"},
-	"snapshot": {"bigquery", "run-id", "target", "format", "fail-on"},
-	"doctor":   {"run-id", "target", "format", "fail-on"},
+	"check":    {"out", "bigquery", "run-id", "target", "performance", "waves", "owner"},
+	"runbook":  {"out", "bigquery", "run-id", "target", "format", "fail-on", "disable", "waves", "owner"},
+	"snapshot": {"bigquery", "run-id", "target", "format", "fail-on", "performance", "waves", "owner"},
+	"doctor":   {"run-id", "target", "format", "fail-on", "performance", "waves", "owner"},
 }
 
 func (a *app) hideIgnoredFlags() {

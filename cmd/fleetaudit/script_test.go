@@ -103,7 +103,7 @@ func google(ts *testscript.TestScript, _ bool, _ []string) {
 	server := double.Start(f)
 	ts.Defer(server.Close)
 	ts.Setenv("GOOGLE_OAUTH_ACCESS_TOKEN", server.Token)
-	for _, api := range strings.Fields("CONTAINER COMPUTE RESOURCEMANAGER IAM IAMCREDENTIALS CONNECTGATEWAY BIGQUERY STORAGE") {
+	for _, api := range strings.Fields("CONTAINER COMPUTE RESOURCEMANAGER IAM IAMCREDENTIALS CONNECTGATEWAY MONITORING CLOUDQUOTAS BIGQUERY STORAGE") {
 		ts.Setenv("FLEETAUDIT_ENDPOINTS_"+api, server.URL)
 	}
 	ts.Check(os.WriteFile(ts.MkAbs("kubeconfig"), server.Kubeconfig(f.Clusters()[0]), 0o600))

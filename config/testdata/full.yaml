@@ -22,6 +22,8 @@ endpoints:
   iamcredentials: https://iamcredentials.example.com
   connectgateway: https://connectgateway.example.com
   bigquery: https://bigquery.example.com
+  monitoring: https://monitoring.example.com
+  cloudquotas: https://cloudquotas.example.com
   storage: http://127.0.0.1:4443
 connect:
   order: [private, dns]
@@ -58,12 +60,17 @@ suppressions:
     until: 2027-03-31
 target:
   to: N4
+  performance: Match
+  waves: Env = dev, Prod
+  owner: team
 prices:
   region: europe-west4
   date: 2026-11
   rows:
     - {disk_type: hyperdisk-balanced, gib: 0.088, iops: 0.0055, throughput_mib: 0.044}
     - {disk_type: pd-ssd, regional: yes, gib: 1}
+  machines:
+    - {series: N4, vcpu_hour: 0.034, gib_hour: 0.004}
 node_identities: yes
 format: json
 log_format: text

@@ -10,7 +10,7 @@ import (
 )
 
 // collections are the fields in which list replies hold their items.
-var collections = []string{"items", "clusters", "accounts", "projects", "folders", "roles", "assets"}
+var collections = []string{"items", "clusters", "accounts", "projects", "folders", "roles", "assets", "timeSeries", "quotaInfos"}
 
 // walker descends through lists token by token, so that only one object is in memory at a time.
 type walker struct {

@@ -34,6 +34,7 @@ func (f *Fleet) Files() fstest.MapFS {
 	for _, project := range f.Projects {
 		files.putProject(project)
 	}
+	files.putPlanning(f)
 	return fstest.MapFS(files)
 }
 

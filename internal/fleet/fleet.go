@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	compute "google.golang.org/api/compute/v1"
 	iam "google.golang.org/api/iam/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -27,6 +28,8 @@ const age = 29 * 24 * time.Hour
 
 // Fleet is a set of projects, with the folders and organizations above them.
 type Fleet struct {
+	// MachineTypes holds what each zone offers.
+	MachineTypes map[string][]*compute.MachineType
 	// Now may be set before anything is added. Objects are 29 days older.
 	Now      time.Time
 	Projects []*Project

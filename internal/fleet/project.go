@@ -13,14 +13,17 @@ const computeRoot = "https://www.googleapis.com/compute/v1/"
 
 // Project is a Google Cloud project and everything in it.
 type Project struct {
-	ID        string
-	API       *crm.Project
-	Policy    *crm.Policy
-	Clusters  []*Cluster
-	Disks     []*compute.Disk
-	Instances []*compute.Instance
-	Groups    []*Group
-	Accounts  []*Account
+	ID          string
+	API         *crm.Project
+	Policy      *crm.Policy
+	Clusters    []*Cluster
+	Disks       []*compute.Disk
+	Instances   []*compute.Instance
+	Groups      []*Group
+	Accounts    []*Account
+	Uses        map[*compute.Disk]Use
+	Quotas      []*QuotaInfo
+	Commitments []*compute.Commitment
 
 	fleet *Fleet
 }

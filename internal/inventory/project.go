@@ -25,7 +25,8 @@ type Project struct {
 	// Clusters names every cluster listed, also those that the scope leaves out.
 	Clusters []ClusterKey
 	Compute  *Compute
-	// Reads holds Projects, Clusters, Disks and Instances.
+	Planning Planning
+	// Reads holds Projects, Clusters, Disks, Instances and the PlanningSources.
 	Reads Reads
 }
 

@@ -131,7 +131,8 @@ type Plan struct {
 	Pools    []string      `json:"pools,omitempty"`
 	Beside   bool          `json:"beside"`
 	Clusters []ClusterPlan `json:"clusters"`
-	// NotChecked names what the plan leaves out, such as quota.
+	Programme
+	// NotChecked names what no plan can know.
 	NotChecked string `json:"not_checked"`
 }
 
@@ -149,7 +150,9 @@ const (
 type ClusterPlan struct {
 	Place
 	Status PlanStatus `json:"status"`
-	Moves  []PoolMove `json:"moves"`
+	// BlockedBy holds the ids of the findings that its steps cannot get past.
+	BlockedBy []string   `json:"blocked_by,omitempty"`
+	Moves     []PoolMove `json:"moves"`
 	// BlockedVolumes would break, and MigrateGiB is the size of those whose data would have to move.
 	BlockedVolumes int   `json:"blocked_volumes"`
 	MigrateGiB     int64 `json:"migrate_gib"`

@@ -13,12 +13,32 @@ type Migration struct {
 	From     Disk   `json:"from"`
 	// To is zero when no disk type would do, and Blockers then says why.
 	To Disk `json:"to,omitzero"`
-	// Slower is set when the new disk or machine gives less than the old, for reads.
+	// Slower is set when the new disk or machine gives less than the old, for reads, or for a measured disk less than it needs.
 	Slower bool `json:"slower,omitempty"`
 	// Runbook is the command that prints the script for the move. Blockers says what must be done first, or why there is none.
 	Runbook  string   `json:"runbook,omitempty"`
 	Blockers []string `json:"blockers,omitempty"`
+	Wave     string   `json:"wave,omitempty"`
+	Team     string   `json:"team,omitempty"`
+	// Effort is on the first of the volumes that move together, so that rows add up.
+	Effort
 }
+
+// Priced reports whether both disks have a price.
+func (m Migration) Priced() bool { return m.From.USDMonth > 0 && m.To.USDMonth > 0 }
+
+// Basis says what a new disk's speed is chosen by.
+type Basis string
+
+// The bases.
+const (
+	// Measured is its peak and a quarter, between the other two.
+	Measured Basis = "measured"
+	// Match is the most that the old disk could deliver.
+	Match Basis = "match"
+	// Baseline is what the price of its size includes.
+	Baseline Basis = "baseline"
+)
 
 // Disk is a disk's size, what it delivers for reads when it is alone on its machine, and its list price.
 // A figure that is not known is zero.
@@ -28,6 +48,17 @@ type Disk struct {
 	IOPS          int64   `json:"iops,omitempty"`
 	ThroughputMiB int64   `json:"throughput_mib,omitempty"`
 	USDMonth      float64 `json:"usd_month,omitempty"`
+	// Basis and BaselineUSDMonth are set on a new disk.
+	Basis            Basis   `json:"basis,omitempty"`
+	BaselineUSDMonth float64 `json:"baseline_usd_month,omitempty"`
+}
+
+// LeastUSDMonth is the least that a new disk may cost: its baseline, unless its need is known.
+func (d Disk) LeastUSDMonth() float64 {
+	if d.Basis == Match {
+		return d.BaselineUSDMonth
+	}
+	return d.USDMonth
 }
 
 // MigrationTotals adds up the migrations of the fleet, and of each cluster that has any.
@@ -53,19 +84,34 @@ type Total struct {
 	Unpriced     int     `json:"unpriced,omitempty"`
 	FromUSDMonth float64 `json:"from_usd_month"`
 	ToUSDMonth   float64 `json:"to_usd_month"`
+	// BaselineUSDMonth has every new disk at its baseline, and LeastUSDMonth only those that match their old one.
+	BaselineUSDMonth float64 `json:"baseline_usd_month"`
+	LeastUSDMonth    float64 `json:"least_usd_month"`
+	// Measured and Matched count the new disks of those bases.
+	Measured int `json:"measured,omitempty"`
+	Matched  int `json:"matched,omitempty"`
+	Effort
 }
 
 // Add counts a migration.
 func (t *Total) Add(m Migration) {
 	t.Count.Add(m.From.SizeGiB)
+	t.Effort = t.Plus(m.Effort)
 	if m.Slower {
 		t.Slower++
 	}
-	if m.From.USDMonth == 0 || m.To.USDMonth == 0 {
+	switch m.To.Basis {
+	case Measured:
+		t.Measured++
+	case Match:
+		t.Matched++
+	}
+	if !m.Priced() {
 		t.Unpriced++
 		return
 	}
 	t.FromUSDMonth, t.ToUSDMonth = Cents(t.FromUSDMonth+m.From.USDMonth), Cents(t.ToUSDMonth+m.To.USDMonth)
+	t.BaselineUSDMonth, t.LeastUSDMonth = Cents(t.BaselineUSDMonth+m.To.BaselineUSDMonth), Cents(t.LeastUSDMonth+m.To.LeastUSDMonth())
 }
 
 // Cents rounds a price to whole cents.

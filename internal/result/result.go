@@ -41,6 +41,8 @@ type Result struct {
 	Migrations      []Migration      `json:"migrations,omitempty"`
 	MigrationTotals *MigrationTotals `json:"migration_totals,omitempty"`
 	Progress        *Progress        `json:"progress,omitempty"`
+	// Programme is set in a run with a target. A plan holds its own.
+	Programme *Programme `json:"programme,omitempty"`
 }
 
 // Run describes the run itself.
@@ -129,8 +131,10 @@ type Coverage struct {
 	Reason    string         `json:"reason,omitempty"`
 	Remedy    string         `json:"remedy,omitempty"`
 	// Gap is set when something went unchecked: every failed row, and the skipped ones
-	// other than "there was nothing to read". No report says "all clear" beside a gap.
+	// other than "there was nothing to read". No report says "all clear" beside a gap that is not Optional.
 	Gap bool `json:"gap,omitempty"`
+	// Optional is set for a read that only refines the planning of a move.
+	Optional bool `json:"optional,omitempty"`
 	// New is set on a gap that the last run did not have.
 	New bool `json:"new,omitempty"`
 }

@@ -140,7 +140,7 @@ func migrationList(d *digest.Digest, limit int) list {
 	if d.Progress == nil || d.Progress.Stages == (result.Stages{}) {
 		return list{}
 	}
-	l := list{Title: d.MigrationTitle(), Entries: []entry{{Title: stageWords(d.Progress.Stages), Lines: d.Migration()}}}
+	l := list{Title: d.MigrationTitle(), Entries: []entry{{Title: stageWords(d.Progress.Stages), Lines: append(d.ProgressLines(), d.Cost()...)}}}
 	add := func(title, noun string, rows []*digest.MigrationRow) {
 		shown, more := digest.First(rows, limit)
 		e := entry{Title: title}

@@ -15,11 +15,13 @@ import (
 	"github.com/fleetaudit/fleetaudit/test/testenv/mailtest"
 )
 
+var thousandClusters = fleet.Scale{Projects: 200, Clusters: 1000, Pools: 4, Nodes: 20, Volumes: 100, Pods: 500}
+
 // BenchmarkFleet runs two nights with every output. The second also reads the first one's result,
 // and the first also pays for the fake server's encoding of Google's replies.
 func BenchmarkFleet(b *testing.B) {
 	defer debug.SetGCPercent(debug.SetGCPercent(40)) // The fleet holds 2.5 GiB, which the default would double.
-	google := serve(b, fleet.Generate(1, fleet.Scale{Projects: 200, Clusters: 1000, Pools: 4, Nodes: 20, Volumes: 100, Pods: 500}))
+	google := serve(b, fleet.Generate(1, thousandClusters))
 	google.SetLatency(50 * time.Millisecond)
 	warehouse := bqdouble.Start()
 	defer warehouse.Close()

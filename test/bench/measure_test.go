@@ -92,7 +92,7 @@ func serve(b *testing.B, f *fleet.Fleet) *double.Google {
 func live(b *testing.B, google *double.Google, args ...string) *exec.Cmd {
 	command := exec.Command(testenv.Binary(b), append(args, "--organization", fleet.GeneratedOrganization, "--fail-on", "incomplete")...)
 	command.Env = []string{"FLEETAUDIT_ACCESS_TOKEN=" + google.Token}
-	for _, api := range []string{"CONTAINER", "COMPUTE", "RESOURCEMANAGER", "IAM"} {
+	for _, api := range []string{"CONTAINER", "COMPUTE", "RESOURCEMANAGER", "IAM", "MONITORING", "CLOUDQUOTAS"} {
 		command.Env = append(command.Env, "FLEETAUDIT_ENDPOINTS_"+api+"="+google.URL)
 	}
 	google.ResetRequests()

@@ -37,7 +37,7 @@ var computeRoutes = []route{
 	},
 }
 
-// aggregatedList stands in for the three generated types, which differ only in their names.
+// aggregatedList stands in for the generated types, which differ only in their names.
 type aggregatedList struct {
 	Kind          string                 `json:"kind,omitempty"`
 	Items         map[string]*scopedList `json:"items,omitempty"`
@@ -49,6 +49,7 @@ type scopedList struct {
 	Disks          []*compute.Disk                 `json:"disks,omitempty"`
 	Instances      []*compute.Instance             `json:"instances,omitempty"`
 	InstanceGroups []*compute.InstanceGroup        `json:"instanceGroups,omitempty"`
+	Commitments    []*compute.Commitment           `json:"commitments,omitempty"`
 	Warning        *compute.DisksScopedListWarning `json:"warning,omitempty"`
 }
 
@@ -106,7 +107,7 @@ func (c *call) aggregate(kind string, apiType reflect.Type, all []listed) reply 
 		item.addTo(list.Items[item.scope])
 	}
 	for scope, items := range list.Items {
-		if len(items.Disks)+len(items.Instances)+len(items.InstanceGroups) == 0 {
+		if len(items.Disks)+len(items.Instances)+len(items.InstanceGroups)+len(items.Commitments) == 0 {
 			items.Warning = warning("NO_RESULTS_ON_PAGE", "There are no results for scope '%s' on this page.", scope)
 		}
 	}

@@ -14,6 +14,8 @@ const (
 	IAM             = "iam"
 	IAMCredentials  = "iamcredentials"
 	ConnectGateway  = "connectgateway"
+	Monitoring      = "monitoring"
+	CloudQuotas     = "cloudquotas"
 	Kubernetes      = "kubernetes"
 )
 

@@ -28,7 +28,7 @@ type route struct {
 }
 
 var (
-	routes        = slices.Concat(containerRoutes, computeRoutes, resourceRoutes, iamRoutes)
+	routes        = slices.Concat(containerRoutes, computeRoutes, resourceRoutes, iamRoutes, planningRoutes)
 	standardQuery = []string{"alt", "prettyPrint", "fields", "quotaUser"}
 )
 

@@ -72,7 +72,7 @@ func newWorld(t *testing.T, f *fleet.Fleet) *world {
 	w.bigquery.AddDataset(dataset, "europe-west4")
 
 	w.env = []string{"HOME=" + t.TempDir()}
-	for _, api := range []string{"container", "compute", "resourcemanager", "iam", "iamcredentials", "connectgateway"} {
+	for _, api := range []string{"container", "compute", "resourcemanager", "iam", "iamcredentials", "connectgateway", "monitoring", "cloudquotas"} {
 		w.set("endpoints."+api, w.google.URL)
 	}
 	w.set("endpoints.bigquery", w.bigquery.URL)

@@ -16,6 +16,7 @@ var All = []*Check{
 	volumeStranded,
 	workloadStranded,
 	poolUnmovable,
+	QuotaShort,
 	tooManyDisks,
 	volumeContended,
 	claimUnprovisionable,

@@ -16,12 +16,11 @@ import (
 )
 
 var diskOverprovisioned = &Check{
-	ID: "disk-overprovisioned", Group: disks, Title: "A disk is provisioned for more speed than its machines deliver",
-	Doc: "A Hyperdisk costs 10 USD a month or more for IOPS or throughput that no machine of its workload can deliver, as Hyperdisk " +
-		"Balanced's defaults do for large disks on small machines. Shared disks, storage pools and machines with unknown limits are " +
-		"left out.",
+	ID: "disk-overprovisioned", Group: disks, Title: "A disk is provisioned for more speed than it can use",
+	Doc: "A Hyperdisk costs 10 USD a month or more for IOPS or throughput that no machine of its workload can deliver or, in a run " +
+		"with a target, that lies more than a quarter above its peak of 30 days. Shared disks and storage pools are left out.",
 	Severity: "low",
-	Requires: placementNeeds, Uses: append(sources{inventory.Disks}, placementUses...),
+	Requires: placementNeeds, Uses: append(sources{inventory.Disks, inventory.Peaks}, placementUses...),
 	Disks: findOverprovisioned,
 }
 
@@ -56,6 +55,11 @@ func findOverprovisioned(p *DiskPass) {
 		f.Evidence = []string{
 			fmt.Sprintf("It is provisioned with %s, and gets at most %d IOPS and %d MiB/s.", fix.Speed(has.Provisioned), has.IOPS, has.ThroughputMiB),
 			fmt.Sprintf("It costs %.2f USD a month at the prices of %s.", has.USDMonth, p.Judge.Table.Prices.Region),
+		}
+		if want, measured := p.Planner.Measured(volume); measured {
+			f.Summary = fmt.Sprintf("The %s in %s costs %.2f USD a month for speed that it has not used.", described(volume), volume.Namespace, waste)
+			f.Evidence = append(f.Evidence, fmt.Sprintf("Its peak of the last %d days, and a quarter more, is %d IOPS and %d MiB/s.",
+				inventory.PeakDays, want.IOPS, want.ThroughputMiB))
 		}
 		f.Fixes = []result.Fix{lowerSpeed(volume, has, needed)}
 		p.report(f)

@@ -107,6 +107,8 @@ type ProjectPass struct {
 	Judge   *judge.Judge
 	// Unread names its clusters whose volumes are not all known.
 	Unread []string
+	// Quota holds what a plan needs in the project.
+	Quota []result.Quota
 	// Skipped says why the check gave up, if it did.
 	Skipped string
 }

@@ -10,10 +10,13 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
+// PoolUnmovable is the id of the check.
+const PoolUnmovable = "pool-unmovable"
+
 var poolUnmovable = &Check{
-	ID: "pool-unmovable", Group: disks, Title: "The new series cannot give a pool what it has",
+	ID: PoolUnmovable, Group: disks, Title: "The new series cannot give a pool what it has",
 	Doc: "In plan and check: a new or changed pool's series has no shape large enough, or lacks the pool's GPUs or Local SSD. A series " +
-		"whose shapes the table does not list passes.",
+		"whose shapes the table does not list passes. In plan also: one of the pool's zones does not offer the machine type.",
 	Severity: "high",
 	Uses:     sources{inventory.Nodes}, Predicts: true, OnChange: true,
 	Objects: findUnmovablePools,
@@ -21,7 +24,7 @@ var poolUnmovable = &Check{
 
 func findUnmovablePools(p *ObjectPass) {
 	for _, pool := range p.NewPools {
-		lacks, machine := placement.Lacks(pool, p.Table), table.Machine{Type: pool.MachineType}
+		lacks, machine := placement.Lacks(pool, p.Table, p.Project), table.Machine{Type: pool.MachineType}
 		if len(lacks) == 0 {
 			continue
 		}

@@ -85,7 +85,7 @@ func Look(cluster *inventory.Cluster, to change.MachineTypes, options placement.
 			pool.nodes = len(live.Nodes)
 		}
 		if !move.Exists {
-			pool.lacks = placement.Lacks(move.To, options.Table)
+			pool.lacks = placement.Lacks(move.To, options.Table, cluster.Project)
 		}
 		if len(pool.lacks) > 0 || move.From.AutoProvisioned {
 			continue

@@ -31,7 +31,9 @@ type pair struct {
 
 // Judge knows what was attached and refused anywhere in the run. It is not safe for concurrent use.
 type Judge struct {
-	Table       *table.Table
+	Table *table.Table
+	// Performance is what new disks are to be sized by.
+	Performance result.Basis
 	allowlisted []string
 	rejections  map[record.Pair]*result.Place
 	granted     map[grant]bool

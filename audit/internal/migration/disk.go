@@ -22,11 +22,17 @@ type Disk struct {
 	// Provisioned holds its settings. A figure that its type does not take is zero.
 	Provisioned table.Speed
 	USDMonth    float64
+	// Basis and BaselineUSDMonth are set on a new disk.
+	Basis            result.Basis
+	BaselineUSDMonth float64
 }
 
 // Result returns the disk as results show it.
 func (d Disk) Result() result.Disk {
-	return result.Disk{DiskType: d.Type, SizeGiB: d.SizeGiB, IOPS: d.IOPS, ThroughputMiB: d.ThroughputMiB, USDMonth: d.USDMonth}
+	return result.Disk{
+		DiskType: d.Type, SizeGiB: d.SizeGiB, IOPS: d.IOPS, ThroughputMiB: d.ThroughputMiB,
+		USDMonth: d.USDMonth, Basis: d.Basis, BaselineUSDMonth: d.BaselineUSDMonth,
+	}
 }
 
 // Move is one volume's change of disk.
@@ -34,7 +40,7 @@ type Move struct {
 	Volume *record.Volume
 	// To is zero when no type would do.
 	From, To Disk
-	// Slower is set when the new disk or machine gives less than the old.
+	// Slower is set when the new disk or machine gives less than the old or, once measured, than it needs.
 	Slower bool
 	// Unknown is set when the table does not say whether the new machines attach the new disk.
 	Unknown bool
@@ -71,6 +77,7 @@ func (p *Planner) move(volume *record.Volume, target Target) Move {
 	t, today, machines := p.cluster.Judge.Table, p.Today(volume), p.machines(volume, target)
 	from := p.disk(volume.Disk, volume.SizeGiB, p.provisioned(volume), t.Cap(volume.Disk, today))
 	best, bestRank := Move{Volume: volume, From: from}, -1
+	demand := p.demandOf(volume, from)
 	for _, kind := range alternatives(t, volume) {
 		copied := &record.Volume{Disk: kind}
 		answer := p.attachesAll(copied, machines)
@@ -78,8 +85,8 @@ func (p *Planner) move(volume *record.Volume, target Target) Move {
 			continue
 		}
 		move := Move{Volume: volume, From: from, Unknown: answer == table.Unknown}
-		move.To = p.matching(move, kind, p.limit(kind, p.takingOver(volume, today, target, machines)))
-		move.Slower = move.To.Below(from.Speed)
+		move.To = p.sized(move, demand, kind, p.limit(kind, p.takingOver(volume, today, target, machines)))
+		move.Slower = move.To.Below(demand.needs)
 		move.anywhere = p.attachesAll(copied, p.nearest(&record.Volume{Uses: volume.Uses, Zones: volume.Zones}, anyMachine)) == table.Yes
 		rank := 0
 		for _, good := range []bool{!move.Unknown, move.anywhere, !move.Slower} {
@@ -107,19 +114,6 @@ func (p *Planner) takingOver(volume *record.Volume, today table.Machine, target 
 		}
 	}
 	return machines
-}
-
-// matching returns the disk of a kind that comes nearest to the old one. More than the machine delivers would be paid for in vain.
-func (p *Planner) matching(move Move, kind table.Disk, limit table.Speed) Disk {
-	gib := max(move.From.SizeGiB, p.cluster.Judge.Table.LeastGiB(kind))
-	if kind.Persistent() && !move.Volume.Future {
-		gib = max(gib, leastRestoredGiB)
-	}
-	want := move.From.Speed
-	if want == (table.Speed{}) {
-		want = table.Defaults(kind.Type, gib)
-	}
-	return p.disk(kind, gib, table.Provision(kind.Type, gib, want.Within(limit)), limit)
 }
 
 // alternatives returns the kinds of disk that keep the volume's replication and access modes, the most usual first.
@@ -159,18 +153,24 @@ func TypeOn(t *table.Table, diskType string, machine table.Machine) string {
 	return diskType
 }
 
-// Needed returns the volume's disk, and the same disk with no more speed than any machine in its reach delivers.
-// Both are zero when its settings or a machine's limits are not known.
+// Needed returns the volume's disk, and the same disk with no more speed than it was measured to need, or than any machine
+// in its reach delivers. Both are zero when its settings are not known, or neither of those bounds is.
 func (p *Planner) Needed(volume *record.Volume) (has, needed Disk) {
 	settings, machines := p.provisioned(volume), slices.Concat(volume.AttachedTo, p.reach(volume))
 	machines = slices.DeleteFunc(machines, func(machine table.Machine) bool { return p.attach(volume, machine) == table.No })
 	limit := p.limit(volume.Disk, machines)
-	open := slices.ContainsFunc(volume.Uses, func(use record.Use) bool {
+	if slices.ContainsFunc(volume.Uses, func(use record.Use) bool {
 		return p.cluster.Reaches[use.Reach].Open || p.cluster.Reaches[use.Reach].Parked
-	})
-	if open || settings == (table.Speed{}) || limit == (table.Speed{}) {
+	}) {
+		limit = table.Speed{}
+	}
+	want, measured := p.Measured(volume)
+	if settings == (table.Speed{}) || limit == (table.Speed{}) && !measured {
 		return Disk{}, Disk{}
 	}
-	enough := table.Provision(volume.Disk.Type, volume.SizeGiB, settings.Within(limit)).Within(settings)
+	if !measured {
+		want = settings
+	}
+	enough := table.Provision(volume.Disk.Type, volume.SizeGiB, want.Within(limit)).Within(settings)
 	return p.disk(volume.Disk, volume.SizeGiB, settings, limit), p.disk(volume.Disk, volume.SizeGiB, enough, limit)
 }

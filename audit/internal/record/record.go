@@ -21,7 +21,8 @@ type Project struct {
 	Clusters []inventory.ClusterKey `json:"clusters,omitempty"`
 	Reads    inventory.Reads        `json:"reads"`
 	// Made holds the disks that Kubernetes made, by name, less those that a cluster has since named.
-	Made map[string][]MadeDisk `json:"made,omitempty"`
+	Made     map[string][]MadeDisk `json:"made,omitempty"`
+	Planning Planning              `json:"planning,omitzero"`
 	Attachments
 }
 
@@ -84,6 +85,9 @@ type Cluster struct {
 	Boots      []Boot `json:"boots,omitempty"`
 	Storage
 	PoolUse *PoolUse `json:"pool_use,omitempty"`
+	// Peaks holds the use of the disks that were measured, by their volume's Key.
+	Peaks     map[string]inventory.Peak `json:"peaks,omitempty"`
+	PoolMoves []PoolMove                `json:"pool_moves,omitempty"`
 	// Attachments sums up the volumes, so that the fleet can learn from them while they are packed.
 	Attachments   Attachments `json:"-"`
 	packed        string

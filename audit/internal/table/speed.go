@@ -26,6 +26,14 @@ type Speed struct {
 // baseline is the least that Hyperdisk Balanced has from 6 GiB, and what its price includes.
 var baseline = Speed{3000, 140}
 
+// AboveBaseline returns the part of a disk's settings that is paid for, and that counts against quota.
+func AboveBaseline(diskType string, provisioned Speed) Speed {
+	if diskType != Balanced && diskType != HighAvailability {
+		return provisioned
+	}
+	return Speed{max(0, provisioned.IOPS-baseline.IOPS), max(0, provisioned.ThroughputMiB-baseline.ThroughputMiB)}
+}
+
 // Within returns the speed cut down to a limit, where that is known.
 func (s Speed) Within(limit Speed) Speed {
 	return Speed{min(s.IOPS, cmp.Or(limit.IOPS, s.IOPS)), min(s.ThroughputMiB, cmp.Or(limit.ThroughputMiB, s.ThroughputMiB))}
@@ -73,6 +81,15 @@ func Provision(diskType string, gib int64, want Speed) Speed {
 	iops := want.IOPS
 	if diskType == Balanced || diskType == HighAvailability {
 		iops = max(iops, 4*min(want.ThroughputMiB, 2400))
+	}
+	// Where only one figure can be set, the other follows from it.
+	switch diskType {
+	case extreme:
+		iops = max(iops, 4*want.ThroughputMiB)
+	case throughput:
+		want.ThroughputMiB = max(want.ThroughputMiB, ceil(iops, 4))
+	case ml:
+		want.ThroughputMiB = max(want.ThroughputMiB, ceil(iops, 16))
 	}
 	least, most := Range(diskType, gib, iops)
 	return Speed{min(max(iops, least.IOPS), most.IOPS), min(max(want.ThroughputMiB, least.ThroughputMiB), most.ThroughputMiB)}

@@ -52,6 +52,7 @@ type DiskType struct {
 type Series struct {
 	Checked      string             `yaml:"checked"`
 	Readiness    bool               `yaml:"readiness"`
+	CPUQuota     string             `yaml:"cpu_quota"`
 	Arm          bool               `yaml:"arm"`
 	RegionalPD   Answer             `yaml:"regional_pd"`
 	GiBPerVCPU   map[string]float64 `yaml:"gib_per_vcpu"`

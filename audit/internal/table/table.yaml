@@ -14,6 +14,7 @@
 #   custom, local_ssd     whether it has custom shapes; whether Local SSD can be added
 #   arm, accelerators     its architecture; its GPU or TPU models
 #   built_in              every machine has a gpu or a tpu
+#   cpu_quota             the regional quota that its vCPUs count against
 #   readiness             it appears in the report's Readiness table
 #
 # In a cell:
@@ -62,6 +63,7 @@ disk_types:
 series:
   e2:
     checked: 2026-10
+    cpu_quota: CPUS
     regional_pd: yes
     gib_per_vcpu: {standard: 4, highmem: 8, highcpu: 1}
     shapes: {micro: {vcpus: 2, gib: 1}, small: {vcpus: 2, gib: 2}, medium: {vcpus: 2, gib: 4}}
@@ -86,6 +88,7 @@ series:
       hyperdisk-ml: {support: no, sources: [HDML]}
   n1:
     checked: 2026-10
+    cpu_quota: CPUS
     regional_pd: yes
     gib_per_vcpu: {standard: 3.75, highmem: 6.5, highcpu: 0.9}
     custom: true
@@ -122,6 +125,7 @@ series:
       hyperdisk-ml: {support: no, sources: [HDML]}
   n2:
     checked: 2026-10
+    cpu_quota: N2_CPUS
     regional_pd: yes
     gib_per_vcpu: {standard: 4, highmem: 8, highcpu: 1}
     custom: true
@@ -143,6 +147,7 @@ series:
       hyperdisk-ml: {support: no, sources: [HDML]}
   n2d:
     checked: 2026-10
+    cpu_quota: N2D_CPUS
     regional_pd: yes
     gib_per_vcpu: {standard: 4, highmem: 8, highcpu: 1}
     custom: true
@@ -162,6 +167,7 @@ series:
       hyperdisk-ml: {support: no, sources: [HDML]}
   t2d:
     checked: 2026-10
+    cpu_quota: T2D_CPUS
     gib_per_vcpu: {standard: 4}
     predefined:
       - {shapes: [standard], vcpus: [1, 2, 4, 8, 16, 32, 48, 60]}
@@ -179,6 +185,7 @@ series:
       hyperdisk-ml: {support: no, sources: [HDML]}
   t2a:
     checked: 2026-10
+    cpu_quota: T2A_CPUS
     arm: true
     gib_per_vcpu: {standard: 4}
     predefined:
@@ -195,6 +202,7 @@ series:
       hyperdisk-ml: {support: no, sources: [HDML]}
   c2:
     checked: 2026-10
+    cpu_quota: C2_CPUS
     gib_per_vcpu: {standard: 4}
     local_ssd: true
     predefined:
@@ -211,6 +219,7 @@ series:
       hyperdisk-ml: {support: no, sources: [HDML]}
   c2d:
     checked: 2026-10
+    cpu_quota: C2D_CPUS
     gib_per_vcpu: {standard: 4, highmem: 8, highcpu: 2}
     local_ssd: true
     predefined:
@@ -227,6 +236,7 @@ series:
       hyperdisk-ml: {support: no, sources: [HDML]}
   c3:
     checked: 2026-10
+    cpu_quota: C3_CPUS
     readiness: true
     gib_per_vcpu: {standard: 4, highmem: 8, highcpu: 2}
     predefined:
@@ -247,6 +257,7 @@ series:
       hyperdisk-ml: {support: yes, sources: [HDML]}
   c3d:
     checked: 2026-10
+    cpu_quota: CPUS_PER_VM_FAMILY
     readiness: true
     gib_per_vcpu: {standard: 4, highmem: 8, highcpu: 2}
     predefined:
@@ -295,6 +306,7 @@ series:
       hyperdisk-ml: {support: no, sources: [HDML]}
   m1:
     checked: 2026-10
+    cpu_quota: M1_CPUS
     gib_per_vcpu: {megamem: 14.93, ultramem: 24.025}
     local_ssd: true
     predefined:
@@ -312,6 +324,7 @@ series:
       hyperdisk-ml: {support: no, sources: [HDML]}
   m2:
     checked: 2026-10
+    cpu_quota: M2_CPUS
     gib_per_vcpu: {megamem: 14.15, hypermem: 21.23, ultramem: 28.3}
     predefined:
       - {shapes: [megamem, hypermem], vcpus: [416]}
@@ -328,6 +341,7 @@ series:
       hyperdisk-ml: {support: no, sources: [HDML]}
   m3:
     checked: 2026-10
+    cpu_quota: M3_CPUS
     gib_per_vcpu: {megamem: 15.25, ultramem: 30.5}
     local_ssd: true
     predefined:
@@ -345,6 +359,7 @@ series:
       hyperdisk-ml: {support: no, sources: [HDML]}
   m4:
     checked: 2026-10
+    cpu_quota: CPUS_PER_VM_FAMILY
     gib_per_vcpu: {megamem: 13.28, hypermem: 15.5, ultramem: 26.57}
     predefined:
       - {shapes: [hypermem], vcpus: [16, 32, 64]}
@@ -374,6 +389,7 @@ series:
       hyperdisk-ml: {support: yes, created_from: 2026-02-04, sources: [HDML]}
   z3:
     checked: 2026-10
+    cpu_quota: CPUS_PER_VM_FAMILY
     disks:
       pd-standard: {support: no, sources: [PD]}
       pd-balanced: {support: yes, sources: [PD]}
@@ -559,6 +575,7 @@ series:
       hyperdisk-ml: {support: yes, created_from: 2026-02-04, sources: [HDML]}
   n4:
     checked: 2026-10
+    cpu_quota: CPUS_PER_VM_FAMILY
     readiness: true
     gib_per_vcpu: {standard: 4, highmem: 8, highcpu: 2}
     custom: true
@@ -578,6 +595,7 @@ series:
       hyperdisk-ml: {support: unknown, note: sources disagree, sources: [HDML, GP, LBL]}
   n4a:
     checked: 2026-10
+    cpu_quota: CPUS_PER_VM_FAMILY
     readiness: true
     arm: true
     gib_per_vcpu: {standard: 4, highmem: 8, highcpu: 2}
@@ -598,6 +616,7 @@ series:
       hyperdisk-ml: {support: unknown, note: sources disagree, sources: [HDML, GP]}
   n4d:
     checked: 2026-10
+    cpu_quota: CPUS_PER_VM_FAMILY
     readiness: true
     gib_per_vcpu: {standard: 4, highmem: 8, highcpu: 2}
     custom: true
@@ -617,6 +636,7 @@ series:
       hyperdisk-ml: {support: unknown, note: sources disagree, sources: [HDML, GP, LBL]}
   c4:
     checked: 2026-10
+    cpu_quota: CPUS_PER_VM_FAMILY
     readiness: true
     gib_per_vcpu: {standard: 3.75, highmem: 7.75, highcpu: 2}
     predefined:
@@ -638,6 +658,7 @@ series:
       hyperdisk-ml: {support: unknown, note: sources disagree, sources: [HDML, GP, LBL]}
   c4a:
     checked: 2026-10
+    cpu_quota: CPUS_PER_VM_FAMILY
     readiness: true
     arm: true
     gib_per_vcpu: {standard: 4, highmem: 8, highcpu: 2}
@@ -660,6 +681,7 @@ series:
       hyperdisk-ml: {support: yes, created_from: 2026-02-04, sources: [HDML]}
   c4d:
     checked: 2026-10
+    cpu_quota: CPUS_PER_VM_FAMILY
     readiness: true
     gib_per_vcpu: {standard: 4, highmem: 8, highcpu: 2}
     predefined:
@@ -680,6 +702,7 @@ series:
       hyperdisk-ml: {support: unknown, note: sources disagree, sources: [HDML, GP, LBL]}
   c4n:
     checked: 2026-10
+    cpu_quota: CPUS_PER_VM_FAMILY
     limits:
       - {of: hyperdisk, most: 64}
     disks:

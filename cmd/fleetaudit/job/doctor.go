@@ -21,6 +21,9 @@ func Doctor(ctx context.Context, cfg *config.Config, env Env) error {
 	if err != nil {
 		return err
 	}
+	if j.live() {
+		j.auditor = j.auditor.ForSnapshot()
+	}
 	reader, err := j.openReader(ctx, j.readOptions())
 	if err != nil {
 		return err
@@ -30,31 +33,43 @@ func Doctor(ctx context.Context, cfg *config.Config, env Env) error {
 		tried++
 		problems = append(problems, try(ctx)...)
 	}
-	if _, err := fmt.Fprint(env.Stdout, diagnosis(tried, problems)); err != nil || len(problems) == 0 {
+	optional := slices.DeleteFunc(slices.Clone(problems), func(p gcp.Problem) bool { return !p.Optional })
+	problems = slices.DeleteFunc(problems, func(p gcp.Problem) bool { return p.Optional })
+	optional = slices.DeleteFunc(optional, func(p gcp.Problem) bool {
+		return slices.ContainsFunc(problems, func(needed gcp.Problem) bool { return needed.Command == p.Command })
+	})
+	if _, err := fmt.Fprint(env.Stdout, diagnosis(tried, problems, optional)); err != nil || len(problems) == 0 {
 		return err
 	}
 	return fmt.Errorf("doctor found problems: %d", len(problems))
 }
 
-func diagnosis(tried int, problems []gcp.Problem) string {
-	if len(problems) == 0 {
-		return fmt.Sprintf("All is well. Reads and destinations tried: %d.\n", tried)
+func diagnosis(tried int, problems, optional []gcp.Problem) string {
+	text := fmt.Sprintf("All is well. Reads and destinations tried: %d.\n", tried)
+	if len(problems) > 0 {
+		text = fmt.Sprintf("Reads and destinations tried: %d. Problems: %d.\n", tried, len(problems)) + byFix(problems)
 	}
-	byFix := map[string][]string{}
+	if len(optional) > 0 {
+		text += "\nA plan, a runbook and a target work without these reads, but know less:\n" + byFix(optional)
+	}
+	if strings.Contains(text, "$AUDITOR") {
+		text += "\nFirst set AUDITOR to the member that fleetaudit runs as, such as serviceAccount:EMAIL.\n"
+	}
+	return text
+}
+
+func byFix(problems []gcp.Problem) string {
+	causes := map[string][]string{}
 	for _, problem := range problems {
-		byFix[problem.Command] = append(byFix[problem.Command], printable(problem.Subject+": "+problem.Cause))
+		causes[problem.Command] = append(causes[problem.Command], printable(problem.Subject+": "+problem.Cause))
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "Reads and destinations tried: %d. Problems: %d.\n", tried, len(problems))
-	for _, fix := range slices.Sorted(maps.Keys(byFix)) {
-		slices.Sort(byFix[fix])
-		fmt.Fprintf(&text, "\n- %s\n  To fix it:\n", strings.Join(slices.Compact(byFix[fix]), "\n- "))
+	for _, fix := range slices.Sorted(maps.Keys(causes)) {
+		slices.Sort(causes[fix])
+		fmt.Fprintf(&text, "\n- %s\n  To fix it:\n", strings.Join(slices.Compact(causes[fix]), "\n- "))
 		for line := range strings.Lines(fix) {
 			fmt.Fprintf(&text, "    %s\n", printable(strings.TrimSuffix(line, "\n")))
 		}
-	}
-	if strings.Contains(text.String(), "$AUDITOR") {
-		text.WriteString("\nFirst set AUDITOR to the member that fleetaudit runs as, such as serviceAccount:EMAIL.\n")
 	}
 	return text.String()
 }

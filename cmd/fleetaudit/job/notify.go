@@ -61,5 +61,5 @@ func (j *job) links(run result.Run) news.Links {
 
 // namespaceLabels returns the keys of the namespace labels that the config names.
 func (j *job) namespaceLabels() []string {
-	return slices.Concat(j.mailOptions(result.Run{}).NamespaceLabels(), j.cfg.BigQuery.NamespaceLabels)
+	return slices.Concat(j.mailOptions(result.Run{}).NamespaceLabels(), j.cfg.BigQuery.NamespaceLabels, strings.Fields(j.cfg.Target.Owner))
 }

@@ -121,7 +121,7 @@ func (j *job) announce(r *result.Result) {
 
 func (j *job) print(r *result.Result) error {
 	write := map[string]func(io.Writer, *result.Result) error{
-		"text": report.Text, "markdown": report.Markdown, "json": archive.WriteJSON,
+		"text": report.Text, "markdown": report.Markdown, "json": archive.WriteJSON, "csv": report.CSV,
 	}[j.cfg.Format]
 	out := bufio.NewWriter(j.Stdout)
 	return errors.Join(write(out, r), out.Flush())

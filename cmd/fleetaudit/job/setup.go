@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"strings"
 	"sync"
 
 	"golang.org/x/oauth2"
@@ -53,6 +54,14 @@ func newAuditor(cfg *config.Config) (*audit.Auditor, error) {
 	for _, row := range cfg.Prices.Rows {
 		options.Prices.Set(row.DiskType, row.Regional, audit.Price{GiB: row.GiB, IOPS: row.IOPS, ThroughputMiB: row.ThroughputMiB})
 	}
+	options.Prices.Machines = map[string]audit.MachinePrice{}
+	for _, row := range cfg.Prices.Machines {
+		options.Prices.Machines[row.Series] = audit.MachinePrice{VCPU: row.VCPU, GiB: row.GiB}
+	}
+	options.Performance, options.Programme.Owner = result.Basis(cfg.Target.Performance), cfg.Target.Owner
+	if label, values, ok := strings.Cut(cfg.Target.Waves, "="); ok {
+		options.Programme.WavesBy, options.Programme.Waves = label, strings.Split(values, ",")
+	}
 	for _, row := range cfg.Table.Rows {
 		options.Rows = append(options.Rows, audit.Row(row))
 	}
@@ -74,7 +83,7 @@ func (j *job) readOptions() gcp.Options {
 		Sources: j.auditor.Sources(), NamespaceLabels: j.namespaceLabels(),
 		Endpoints: gcp.Endpoints{
 			Container: endpoints.Container, Compute: endpoints.Compute, ResourceManager: endpoints.ResourceManager,
-			IAM: endpoints.IAM, ConnectGateway: endpoints.ConnectGateway,
+			IAM: endpoints.IAM, ConnectGateway: endpoints.ConnectGateway, Monitoring: endpoints.Monitoring, CloudQuotas: endpoints.CloudQuotas,
 		},
 		Routes: cfg.Connect.Order, Concurrency: cfg.Concurrency,
 		RequestTimeout: cfg.Timeouts.Request, ClusterTimeout: cfg.Timeouts.Cluster, Backoff: cfg.Timeouts.Backoff,

@@ -19,6 +19,7 @@ func Snapshot(ctx context.Context, cfg *config.Config, env Env) error {
 	if err != nil {
 		return err
 	}
+	j.auditor = j.auditor.ForSnapshot()
 	records, err := j.read(ctx, cfg.Out)
 	if err != nil {
 		return err

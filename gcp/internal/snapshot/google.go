@@ -58,7 +58,7 @@ func (f *file) visitGoogle(o *document.Object) (used bool, err error) {
 		f.Roles[name] = convert.GrantsTokens(&role)
 		return true, err
 	}
-	return false, nil
+	return f.visitPlanning(o)
 }
 
 // addDisk takes what its list covers, if that is not for the list to say.

@@ -161,5 +161,13 @@ func (s *Snapshot) readManifest() (map[string]bool, error) {
 			return nil, fmt.Errorf("%s: it is missing or empty, although %s says that it was read", name, manifestFile)
 		}
 	}
+	for _, p := range m.Read.Projects {
+		if name := path.Join(segment(p.ID), planningFile); slices.Contains(p.Files, name) {
+			later[name] = true
+			if err := s.readSavedPlanning(p.ID, name); err != nil {
+				return nil, err
+			}
+		}
+	}
 	return later, nil
 }

@@ -45,6 +45,7 @@ type Snapshot struct {
 	// hasNodes holds the clusters that have a running VM, and hasEmptyFile the folders with a JSON or YAML file of no bytes.
 	hasNodes     map[inventory.ClusterKey]bool
 	hasEmptyFile map[string]bool
+	planning     planningFiles
 }
 
 // Project is what the files say about one project.
@@ -59,6 +60,8 @@ type Project struct {
 	Lists              Lists
 	// Saved is set for a project that a Writer saved.
 	Saved *SavedProject
+
+	planning []*Planning
 }
 
 // Cluster is one cluster of a snapshot.
@@ -96,6 +99,7 @@ func Load(files fs.FS, keepNamespaceLabel func(string) bool) (*Snapshot, error) 
 		Parents: map[string]string{}, Roles: map[string]bool{},
 		files: files, keepLabel: keepNamespaceLabel, folders: map[string]*Objects{}, members: map[string][]memberFile{},
 		hasNodes: map[inventory.ClusterKey]bool{}, hasEmptyFile: map[string]bool{},
+		planning: planningFiles{byOwner: map[owner]*Planning{}, machineTypes: map[string][]string{}, machineLists: Lists{}},
 	}
 	later, err := s.readManifest()
 	if err != nil {
@@ -121,7 +125,9 @@ func Load(files fs.FS, keepNamespaceLabel func(string) bool) (*Snapshot, error) 
 	}
 	s.joinPools()
 	s.doubtDisks()
-	return s, s.assignFolders()
+	err = s.assignFolders()
+	s.assignPlanning()
+	return s, err
 }
 
 // sighting is one list's worth of one source in one place.

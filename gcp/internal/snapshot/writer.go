@@ -54,7 +54,7 @@ func (w *Writer) Project(p *inventory.Project) error {
 		kept.Files = append(kept.Files, path.Join(segment(p.ID), name))
 		return kept.Files[len(kept.Files)-1]
 	}
-	var failures [3]error
+	var failures [4]error
 	if p.Number != "" || len(p.Labels) > 0 {
 		failures[0] = w.writeJSON(file("project.json"), &crm.Project{ProjectId: p.ID, Name: "projects/" + p.Number, Labels: p.Labels})
 	}
@@ -63,6 +63,9 @@ func (w *Writer) Project(p *inventory.Project) error {
 	}
 	if len(p.Compute.Instances) > 0 {
 		failures[2] = writeList(w, file("instances.json"), "[", inOrder(p.Compute.Instances, convert.APIInstance), "]")
+	}
+	if found := p.Planning; len(found.Peaks)+len(found.Limits)+len(found.Commitments)+len(found.MachineTypes) > 0 {
+		failures[3] = w.write(file(planningFile), func(out *bufio.Writer) error { return json.NewEncoder(out).Encode(found) })
 	}
 	w.mutex.Lock()
 	defer w.mutex.Unlock()

@@ -38,7 +38,8 @@ type Digest struct {
 	// WhatIf is set when the findings are those of a change that has not been made.
 	WhatIf bool
 	// team is set when the result is one team's share, which says nothing of the fleet's size.
-	team bool
+	team    bool
+	planned []*Planned
 }
 
 // Of arranges a whole result.
@@ -52,7 +53,10 @@ func Of(r *result.Result) *Digest {
 	if d.WhatIf {
 		d.Sections[WillBreak].Title = "Would break"
 	}
-	entries := entriesOf(Pointers(r.Findings))
+	if r.Plan != nil && !r.Plan.Beside {
+		d.Sections[WillBreak].Title = "In the way"
+	}
+	entries := entriesOf(shownFindings(r))
 	d.ResolvedEntries = compareAll(entries, Pointers(r.Resolved))
 	d.findCauses(entries)
 	slices.SortStableFunc(entries, func(a, b *Entry) int {

@@ -7,55 +7,6 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
-// planFinished is how reports call a cluster that is ready and has nothing left to do.
-const planFinished result.PlanStatus = "finished"
-
-var planOrder = []result.PlanStatus{result.PlanBlocked, result.PlanUnknown, result.PlanReady, planFinished}
-
-// PlanStatus returns a cluster's status as reports show it.
-func PlanStatus(c *result.ClusterPlan) result.PlanStatus {
-	if c.Finished {
-		return planFinished
-	}
-	return c.Status
-}
-
-// Planned returns the plan's clusters: blocked, then unknown, then ready, then finished.
-func (d *Digest) Planned() []*result.ClusterPlan {
-	if d.Plan == nil {
-		return nil
-	}
-	clusters := Pointers(d.Plan.Clusters)
-	slices.SortStableFunc(clusters, func(a, b *result.ClusterPlan) int {
-		return cmp.Compare(slices.Index(planOrder, PlanStatus(a)), slices.Index(planOrder, PlanStatus(b)))
-	})
-	return clusters
-}
-
-// PlanCounts says what stands in the way of a cluster's move.
-func PlanCounts(c *result.ClusterPlan) string {
-	counts := Count(c.BlockedVolumes, "volume") + " would break, " + Number(c.MigrateGiB) + " GiB to migrate"
-	if c.IdleToMove > 0 {
-		counts += ", " + Count(c.IdleToMove, "idle claim") + " to move"
-	}
-	if unjudged := c.UnknownVolumes - c.UnusedClaims; unjudged > 0 {
-		counts += ", " + Count(unjudged, "volume") + " could not be judged"
-	}
-	if c.UnusedClaims > 0 {
-		counts += ", " + Count(c.UnusedClaims, "claim") + " with no workload may not attach"
-	}
-	return counts
-}
-
-// PlanMoves says which pools of a cluster change, and to what.
-func PlanMoves(c *result.ClusterPlan) []string {
-	var moves []string
-	for _, m := range c.Moves {
-		moves = append(moves, m.Pool+" from "+m.From+" to "+m.To)
-	}
-	return moves
-}
-
 // PoolIdentities says what a compromised node of one pool could reach.
 type PoolIdentities struct {
 	Place, Pool string

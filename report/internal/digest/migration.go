@@ -13,24 +13,24 @@ import (
 // Sized writes "12 volumes (1,200 GiB)".
 func Sized(c result.Count) string { return Count(c.Volumes, "volume") + " (" + Number(c.GiB) + " GiB)" }
 
-// USD writes a price, with cents only where they matter.
+// USD writes a price.
 func USD(usd float64) string {
-	if usd >= centsBelow {
-		return wholeUSD(usd)
-	}
-	return fmt.Sprintf("%.2f USD", usd)
+	_, price := prices(0, usd, usd)
+	return price + " USD"
 }
 
-const centsBelow = 100
-
-func wholeUSD(usd float64) string { return Number(int64(math.Round(usd))) + " USD" }
-
-// prices writes a total's prices before and after, both with cents or both without.
-func prices(t result.Total) (from, to string) {
-	if max(t.FromUSDMonth, t.ToUSDMonth) >= centsBelow {
-		return wholeUSD(t.FromUSDMonth), wholeUSD(t.ToUSDMonth)
+// prices writes a price today, and afterwards as a range if there is a lower end. All have cents, or none has.
+func prices(from, least, to float64) (today, after string) {
+	write := func(usd float64) string {
+		if max(from, to) >= 100 {
+			return Number(int64(math.Round(usd)))
+		}
+		return fmt.Sprintf("%.2f", usd)
 	}
-	return USD(t.FromUSDMonth), USD(t.ToUSDMonth)
+	if after = write(to); least > 0 && write(least) != after {
+		after = write(least) + " to " + after
+	}
+	return write(from), after
 }
 
 // unfinished reports whether the run has a target that not every volume is known to have reached.
@@ -62,8 +62,16 @@ func (d *Digest) MigrationTitle() string {
 	return ""
 }
 
-// Migration says in sentences how far the migration is, and what the rest costs.
+// Migration says in sentences how far the migration is and, unless the programme does, what the rest costs.
 func (d *Digest) Migration() []string {
+	if programmeOf(d.Result) != nil {
+		return d.ProgressLines()
+	}
+	return append(d.ProgressLines(), d.Cost()...)
+}
+
+// ProgressLines says in sentences how far the migration is.
+func (d *Digest) ProgressLines() []string {
 	var lines []string
 	if p := d.Progress; p != nil {
 		lines = append(lines, fmt.Sprintf("%s of %s moved or need no move; %s left, with %s GiB.", Number(p.VolumesDone),
@@ -82,10 +90,24 @@ func (d *Digest) Migration() []string {
 				"These are released volumes, and pending or ephemeral claims.")
 		}
 	}
-	if t := d.MigrationTotals; t != nil && t.Volumes > 0 {
-		lines = append(lines, costOf(t)...)
-	}
 	return lines
+}
+
+// Cost says in sentences what the disks that are left cost, for a report that does not show the programme.
+func (d *Digest) Cost() []string {
+	t := d.MigrationTotals
+	if t == nil || t.Volumes == 0 {
+		return nil
+	}
+	cost := "To move: " + Sized(t.Count) + "."
+	if t.Unpriced < t.Volumes {
+		today, after := prices(t.FromUSDMonth, t.LeastUSDMonth, t.ToUSDMonth)
+		cost += fmt.Sprintf(" List price a month: %s USD today, %s USD after (%s, %s).", today, after, t.PriceRegion, t.PriceDate)
+	}
+	if t.Unpriced > 0 {
+		cost += " No price for " + Count(t.Unpriced, "volume") + "."
+	}
+	return append([]string{cost}, speedNotes(t.Total)...)
 }
 
 // threatened counts the volumes left to move that can land where they do not attach.
@@ -107,21 +129,6 @@ func (d *Digest) withoutData() (count result.Count) {
 		}
 	}
 	return count
-}
-
-func costOf(t *result.MigrationTotals) []string {
-	cost := "To move: " + Sized(t.Count) + "."
-	if t.Unpriced < t.Volumes {
-		from, to := prices(t.Total)
-		cost += fmt.Sprintf(" List price a month: %s today, %s after (%s, %s).", from, to, t.PriceRegion, t.PriceDate)
-	}
-	if t.Unpriced > 0 {
-		cost += " No price for " + Count(t.Unpriced, "volume") + "."
-	}
-	if t.Slower > 0 {
-		return []string{cost, Count(t.Slower, "volume") + " would be slower after the move."}
-	}
-	return []string{cost}
 }
 
 // Stage is one step of the migration, with the volumes that are there.
@@ -149,13 +156,12 @@ type MigrationRow struct {
 	Left result.Total
 }
 
-// Price reads "120 USD → 95.00 USD". It is empty when no volume has one.
+// Price reads "120 → 95.00 USD". It is empty when no volume has one.
 func (r *MigrationRow) Price() string {
 	if r.Left.Unpriced == r.Left.Volumes {
 		return ""
 	}
-	from, to := prices(r.Left)
-	return from + " → " + to
+	return priceChange(true, r.Left.FromUSDMonth, r.Left.LeastUSDMonth, r.Left.ToUSDMonth) + " USD"
 }
 
 // MigrationByCluster has a row for each cluster, the most GiB left first.
@@ -193,6 +199,9 @@ func (d *Digest) migrationBy(name func(result.Place, string) string) []*Migratio
 // DiskChange says what a volume is today, and what it becomes.
 func DiskChange(m *result.Migration) string {
 	change := Join(" → ", diskWords(m.From), diskWords(m.To))
+	if m.To.Basis == result.Measured {
+		change += ", sized from its peak"
+	}
 	if m.Slower {
 		change += " (slower)"
 	}
@@ -206,7 +215,8 @@ func diskWords(disk result.Disk) string {
 	}
 	var price string
 	if disk.USDMonth > 0 {
-		price = USD(disk.USDMonth) + " a month"
+		_, price = prices(0, disk.LeastUSDMonth(), disk.USDMonth)
+		price += " USD a month"
 	}
 	return Join(", ", disk.DiskType, tally(int(disk.SizeGiB), "GiB"), tally(int(disk.IOPS), "IOPS"), tally(int(disk.ThroughputMiB), "MiB/s"), price)
 }

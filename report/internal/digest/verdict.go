@@ -167,48 +167,14 @@ func (d *Digest) Changes() string {
 	return Join(", ", words...)
 }
 
-func (d *Digest) planHeadline() (string, Tone) {
-	move := "Move to " + Clip(d.Plan.To, 80)
-	if d.Plan.Beside {
-		move += " beside the old pools"
-	}
-	if len(d.Plan.Clusters) == 0 {
-		return move + ": no cluster was planned", Unknown
-	}
-	by := map[result.PlanStatus]int{}
-	for _, c := range d.Plan.Clusters {
-		by[PlanStatus(&c)]++
-	}
-	var counts []string
-	for _, status := range planOrder {
-		if by[status] > 0 {
-			counts = append(counts, Count(by[status], "cluster")+" "+string(status))
-		}
-	}
-	headline := move + ": " + strings.Join(counts, ", ")
-	switch {
-	case by[result.PlanBlocked] > 0:
-		return headline, Bad
-	case by[result.PlanUnknown] > 0 || d.partial():
-		return headline, Unknown
-	}
-	return headline, Good
-}
-
 // uncovered says how much of the scope has a gap. It is empty when none has.
 func (d *Digest) uncovered() string {
-	if len(d.Gaps) == 0 {
-		if d.Run.Complete {
-			return ""
-		}
-		return "incomplete run"
-	}
 	var clusters, projects, rest string
 	var nClusters, nProjects int
 	seen := map[result.Place]bool{}
 	for _, gap := range d.Gaps {
 		for _, row := range gap.rows {
-			if seen[row.Place] {
+			if seen[row.Place] || row.Optional {
 				continue
 			}
 			seen[row.Place] = true
@@ -224,7 +190,13 @@ func (d *Digest) uncovered() string {
 			}
 		}
 	}
-	return Join(" and ", clusters, projects, rest) + " not fully checked"
+	switch {
+	case len(seen) > 0:
+		return Join(" and ", clusters, projects, rest) + " not fully checked"
+	case !d.Run.Complete:
+		return "incomplete run"
+	}
+	return ""
 }
 
 func tally(n int, what string) string {

@@ -2,8 +2,6 @@ package digest
 
 import (
 	"testing"
-
-	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
 func TestWords(t *testing.T) {
@@ -29,10 +27,10 @@ func TestWords(t *testing.T) {
 
 func TestTwoPricesHaveOnePrecision(t *testing.T) {
 	for _, test := range []struct {
-		from, to float64
-		want     string
-	}{{83, 155.6, "83 USD, 156 USD"}, {1200, 99.5, "1,200 USD, 100 USD"}, {8.3, 15.56, "8.30 USD, 15.56 USD"}} {
-		if from, to := prices(result.Total{FromUSDMonth: test.from, ToUSDMonth: test.to}); from+", "+to != test.want {
+		from, least, to float64
+		want            string
+	}{{83, 16, 155.6, "83, 16 to 156"}, {1200, 99.5, 99.5, "1,200, 100"}, {8.3, 0, 15.56, "8.30, 15.56"}} {
+		if from, to := prices(test.from, test.least, test.to); from+", "+to != test.want {
 			t.Errorf("got %s and %s, want %s", from, to, test.want)
 		}
 	}

@@ -174,6 +174,7 @@ func Migrating() *result.Result {
 		})
 	}
 	addMigrations(r, "data-pg-0", "data-pg-1")
+	r.Programme = programme(r, Shop)
 	r.Progress = result.ProgressOf("n4", r.Volumes)
 	before := &result.Progress{Target: "n4", VolumesLeft: 4, GiBLeft: 800, Stages: result.Stages{AtRisk: result.Count{Volumes: 4, GiB: 800}}}
 	r.Trend = []result.TrendPoint{
@@ -188,8 +189,12 @@ func addMigrations(r *result.Result, claims ...string) {
 	for i, claim := range claims {
 		m := result.Migration{
 			Place: Shop, Namespace: "orders", Claim: claim, Workload: "StatefulSet/pg", Slower: i == 0,
-			From:    result.Disk{DiskType: "pd-ssd", SizeGiB: 200, IOPS: 12000, ThroughputMiB: 336, USDMonth: 34},
-			To:      result.Disk{DiskType: "hyperdisk-balanced", SizeGiB: 200, IOPS: 12000, ThroughputMiB: int64(240 + 96*i), USDMonth: 68.5},
+			Wave: "prod", Team: "orders", Effort: result.Effort{Restarts: 2, Down: 1 - i},
+			From: result.Disk{DiskType: "pd-ssd", SizeGiB: 200, IOPS: 12000, ThroughputMiB: 336, USDMonth: 34},
+			To: result.Disk{
+				DiskType: "hyperdisk-balanced", SizeGiB: 200, IOPS: 12000, ThroughputMiB: int64(240 + 96*i),
+				USDMonth: 68.5, Basis: result.Match, BaselineUSDMonth: 16,
+			},
 			Runbook: "fleetaudit runbook --project shop-prod --cluster storefront --workload orders/pg --to n4",
 		}
 		r.Migrations = append(r.Migrations, m)
@@ -197,19 +202,39 @@ func addMigrations(r *result.Result, claims ...string) {
 	}
 }
 
+// programme has one wave, and a quota that is short.
+func programme(r *result.Result, clusters ...result.Place) *result.Programme {
+	machines := result.Machines{
+		Pools: 1, Nodes: 3, FromUSDMonth: 425, ToUSDMonth: 397, PriceDate: "2026-07",
+		DiscountUSDMonth: 85, Discount: "The move loses a sustained-use discount of up to 20% on N2",
+	}
+	return &result.Programme{
+		Machines: machines, WavesBy: "env", Owner: "team",
+		Waves:       []result.Wave{{Name: "prod", Clusters: clusters, Total: r.MigrationTotals.Total, Machines: machines}},
+		Commitments: []result.Commitment{{Project: Shop.Project, Region: Shop.Location, Name: "n2-years", Series: "n2", VCPUs: 64, Ends: Now.AddDate(1, 0, 0)}},
+		Quota: []result.Quota{{
+			Project: Shop.Project, Region: Shop.Location, Quota: "CPUS_PER_VM_FAMILY", Family: "N4", Need: 12, Limit: new(int64(8)), Short: 4,
+			Request: "gcloud beta quotas preferences create --preferred-value=12",
+		}},
+	}
+}
+
 // Plan is a what-if run with a cluster of each status.
 func Plan() *result.Result {
 	r := Clean()
 	r.Run.Previous, r.Summary.Clusters = "", 3
-	r.Findings = []result.Finding{Finding(Shop, "orders", "pg")}
+	r.Findings = []result.Finding{Finding(Shop, "orders", "pg"), {
+		ID: "gpu", Check: "pool-unmovable", Place: Shop, Kind: "NodePool", Name: "gpu", Severity: result.High, Status: result.New,
+		Summary: "Pool gpu cannot be made of n4-standard-4.",
+	}}
 	addMigrations(r, "data-pg-0")
 	moves := []result.PoolMove{{Pool: "general", From: "n2-standard-4", To: "n4-standard-4"}}
 	drain := result.Fix{Title: "Drain pool general", Notes: []string{"Nothing holds it."}, Commands: []string{"kubectl drain --selector=pool=general"}}
-	r.Plan = &result.Plan{To: "n4", NotChecked: "Quota and capacity.", Clusters: []result.ClusterPlan{
-		{Place: Data, Status: result.PlanReady, Moves: moves, StepDetails: []result.Fix{drain}},
+	r.Plan = &result.Plan{To: "n4", NotChecked: "Stock.", Programme: *programme(r, Edge, Data, Shop), Clusters: []result.ClusterPlan{
+		{Place: Data, Status: result.PlanBlocked, Moves: moves, StepDetails: []result.Fix{drain}},
 		{Place: Edge, Status: result.PlanUnknown, Moves: moves, UnknownVolumes: 3, UnusedClaims: 1},
 		{
-			Place: Shop, Status: result.PlanBlocked, Moves: moves, BlockedVolumes: 1, MigrateGiB: 1500,
+			Place: Shop, Status: result.PlanBlocked, Moves: moves, BlockedBy: []string{"gpu"}, BlockedVolumes: 1, MigrateGiB: 200,
 			BootDisks: []string{"general (pd-balanced)"}, AttachLimits: []string{"node-1 (20 disks, 15 fit)"},
 			StepDetails: []result.Fix{{Title: "Move the data of orders/pg"}, drain},
 		},

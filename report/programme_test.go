@@ -1,0 +1,56 @@
+package report
+
+import (
+	"encoding/csv"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/fleetaudit/fleetaudit/internal/result"
+	"github.com/fleetaudit/fleetaudit/report/internal/sample"
+)
+
+func TestAPlanListsWhatWouldBreakOnlyBesideTheOldPools(t *testing.T) {
+	for name, write := range formats {
+		for _, beside := range []bool{false, true} {
+			r := sample.Plan()
+			r.Plan.Beside = beside
+			if listed := strings.Contains(render(t, write, r), "can land on pool"); listed != beside {
+				t.Errorf("%s, beside = %t: listed = %t", name, beside, listed)
+			}
+		}
+	}
+}
+
+func TestMarkdownCutsNoStep(t *testing.T) {
+	r := sample.Plan()
+	for i := range 1000 {
+		r.Plan.Clusters[0].StepDetails = append(r.Plan.Clusters[0].StepDetails, result.Fix{Title: fmt.Sprint("Do thing ", i)})
+	}
+	wantAll(t, render(t, Markdown, r), "Do thing 999")
+}
+
+func TestAnOptionalGapIsListedAndLeavesTheVerdict(t *testing.T) {
+	r := sample.Clean()
+	want := Verdict(r)
+	r.Coverage = []result.Coverage{{Source: "monitoring/timeSeries", Status: result.Skipped, Gap: true, Optional: true, Remedy: "Grant it."}}
+	if wantAll(t, render(t, Text, r), "Grant it."); Verdict(r) != want {
+		t.Errorf("verdict = %q", Verdict(r))
+	}
+}
+
+func TestNoCellOfTheCSVIsAFormula(t *testing.T) {
+	for _, start := range []string{"=", "+", "-", "@", "\t=", "\r\n=", ` "=`, "a;=", "a\t=1,"} {
+		text := render(t, CSV, sample.Surround(sample.Plan(), start, `",=1`))
+		rows, err := csv.NewReader(strings.NewReader(text)).ReadAll()
+		if err != nil || len(rows) != 2 || strings.Count(text, "\n") != 2 {
+			t.Fatalf("%q: %d rows, %v", start, len(rows), err)
+		}
+		for _, cell := range rows[1] {
+			if slices.ContainsFunc(strings.Split(cell, ";"), func(part string) bool { return strings.IndexAny(strings.TrimLeft(part, ` "`), "=+-@\t\r") == 0 }) {
+				t.Errorf("%q gives the cell %q", start, cell)
+			}
+		}
+	}
+}
