@@ -20,8 +20,6 @@ type Outcome struct {
 	Annotations []result.Annotation
 	// NothingRead is set when no part of the scope could be read.
 	NothingRead bool
-	// Unjudged holds, after a change, the volumes about which less is known than before it.
-	Unjudged []result.Unknown
 	*Audited
 }
 
@@ -33,6 +31,8 @@ type conclusion struct {
 	judge     *judge.Judge
 	tallies   tallies
 	programme *programme.Builder
+	// unlisted is set when only the findings are wanted.
+	unlisted bool
 	// each, if set, is given each cluster with its findings, before its records are dropped.
 	each func(*judge.Cluster, []result.Finding)
 }
@@ -127,7 +127,9 @@ func (c *conclusion) concludeCluster(cluster *record.Cluster, project *record.Pr
 			f.ClusterLabels, f.NamespaceLabels = cluster.Labels, cluster.NamespaceLabels[f.Namespace]
 			c.keep(f, project)
 		}
-		c.list(judged, project)
+		if !c.unlisted {
+			c.list(judged, project)
+		}
 		if c.each != nil {
 			c.each(judged.Cluster, c.Result.Findings[earlier:])
 		}

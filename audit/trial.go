@@ -11,15 +11,18 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
-// ChangeSource is the source of the coverage rows for the parts of a change that could not be judged.
-const ChangeSource = "change"
+// changeSource is the source of the coverage rows for the parts of a change that could not be judged.
+const changeSource = "change"
 
-// ForChange returns an auditor with the checks that can judge a change. Those that find a volume that would break
-// are among them even when they are switched off, so that a setting for the nightly report opens no gate.
+// ForChange returns an auditor with the checks that can judge a changed cluster.
 func (a *Auditor) ForChange() *Auditor {
-	return a.only(func(check *checks.Check) bool {
-		return check.Breaks || check.Predicts && a.enabled(check)
-	})
+	return a.only(func(check *checks.Check) bool { return a.judgesChanges(check) && !check.GateOnly })
+}
+
+// judgesChanges holds for a check that finds a volume that would break even when it is switched off,
+// so that a setting for the nightly report opens no gate.
+func (a *Auditor) judgesChanges(check *checks.Check) bool {
+	return check.Breaks || check.Predicts && a.enabled(check)
 }
 
 func (a *Auditor) only(keep func(*checks.Check) bool) *Auditor {
@@ -56,31 +59,22 @@ func (t *Trial) AddCluster(cluster *inventory.Cluster) {
 	var unknowns []change.Unknown
 	var rows []result.Coverage
 	if crash := guarded(func() { changed, unknowns = t.change.Apply(cluster) }); crash != "" {
-		rows = append(rows, crashed(place, ChangeSource, crash))
+		rows = append(rows, crashed(place, changeSource, crash))
 	}
 	for _, unknown := range unknowns {
 		rows = append(rows, result.Coverage{
-			Place: place, Source: ChangeSource, Subject: unknown.Subject, Status: result.Skipped, Gap: true,
+			Place: place, Source: changeSource, Subject: unknown.Subject, Status: result.Skipped, Gap: true,
 			Reason: unknown.Reason, Remedy: unknown.Remedy,
 		})
 	}
 	after := t.after.auditor.reduceCluster(changed, t.after.view)
 	checks.KeepRegressions(before, after)
+	checks.KeepRegressions(before, before)
 	t.before.keepCluster(before)
 	t.after.keepCluster(after)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.unknowns[place] = rows
-}
-
-// Conclude gives both outcomes, and uses the trial up.
-func (t *Trial) Conclude() (before, after *Outcome) {
-	changed := t.beginAfter()
-	today, open := t.before.begin(changed.judge), openQuestions{}
-	today.each, changed.each = open.noteToday, open.noteChanged
-	before, after = withoutOutages(t.before.conclude(today)), withoutOutages(t.after.conclude(changed))
-	after.Unjudged = open.added
-	return before, after
 }
 
 // beginAfter judges the changed fleet by what today's has shown, since a change removes attachments but not what they proved.

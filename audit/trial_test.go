@@ -2,7 +2,6 @@ package audit_test
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -68,41 +67,34 @@ func TestAPlanFindsWhatWouldBreak(t *testing.T) {
 	})
 }
 
-type changeFunc func(*inventory.Cluster) (*inventory.Cluster, []change.Unknown)
-
-func (f changeFunc) Apply(c *inventory.Cluster) (*inventory.Cluster, []change.Unknown) { return f(c) }
+// gate judges a change of one part.
+func (w *world) gate(t *testing.T, part *change.Edit) *result.Result {
+	t.Helper()
+	auditor, edits := w.auditor(t).ForGate(), &change.Edits{Parts: []*change.Edit{part}}
+	begin := func(view audit.View) *audit.Gate { return auditor.Gate(view, edits, "") }
+	return walk(t, w, auditor, nil, begin).Conclude(audit.Policy{FailOn: result.High}).Result
+}
 
 func TestANewPoolWithoutTheMetadataServerIsFoundBeforehand(t *testing.T) {
 	w := newWorld()
 	w.Pool("old", "n2-standard-4", 1)
 	w.ServiceAccount("shop", "web", w.Project.Account("web").Email)
 	w.Deployment("shop", "web").Spec.ServiceAccountName = "web"
-	auditor := w.auditor(t).ForChange()
-	add := changeFunc(func(c *inventory.Cluster) (*inventory.Cluster, []change.Unknown) {
-		return change.AddPool(c, inventory.Pool{Name: "legacy", MachineType: "n2-standard-4", InitialNodes: 1}), nil
-	})
-	before, after := walk(t, w, auditor, nil, func(view audit.View) *audit.Trial { return auditor.Try(view, add) }).Conclude()
-	if got := brief(only(t, after.Result, "identity-bypassed")); got != "identity-bypassed web high legacy" || len(before.Result.Findings) > 0 {
-		t.Errorf("after the change %s, and before it %+v", got, before.Result.Findings)
+	legacy := func(*inventory.Pool) inventory.Pool {
+		return inventory.Pool{MachineType: "n2-standard-4", InitialNodes: 1}
+	}
+	r := w.gate(t, &change.Edit{Ref: change.Ref{Kind: change.PoolKind, Name: "legacy"}, Action: change.SetPool(legacy)})
+	if got := brief(only(t, r, "identity-bypassed")); got != "identity-bypassed web high legacy" || r.Change.Passed {
+		t.Errorf("the change adds %s, and passes: %t", got, r.Change.Passed)
 	}
 }
 
-func TestATrialAuditsBeforeAndAfter(t *testing.T) {
+func TestAGatePredicts(t *testing.T) {
 	w := newWorld()
 	old, _ := w.mixed()
 	w.pg().RunOn(old)
-	auditor := w.auditor(t).ForChange()
-	remove := changeFunc(func(c *inventory.Cluster) (*inventory.Cluster, []change.Unknown) {
-		return change.RemovePool(c, "old"), []change.Unknown{{Subject: "pool next", Reason: "its machine type is not known yet"}}
-	})
-	before, after := walk(t, w, auditor, nil, func(view audit.View) *audit.Trial { return auditor.Try(view, remove) }).Conclude()
-	for outcome, severity := range map[*audit.Outcome]result.Severity{before: result.High, after: result.Critical} {
-		if f := only(t, outcome.Result, "disk-pool-incompatible"); f.Severity != severity || f.BrokenNow {
-			t.Errorf("finding = %s, broken now %t; want a prediction of severity %s", brief(f), f.BrokenNow, severity)
-		}
-		unknown := slices.ContainsFunc(outcome.Result.Coverage, func(row result.Coverage) bool { return row.Source == audit.ChangeSource && row.Gap })
-		if unknown != (outcome == after) {
-			t.Errorf("coverage = %+v, want the unknown part only after the change", outcome.Result.Coverage)
-		}
+	r := w.gate(t, &change.Edit{Ref: change.Ref{Kind: change.PoolKind, Name: "old"}, Action: change.Delete{}})
+	if f := only(t, r, "disk-pool-incompatible"); f.Severity != result.Critical || f.Was != result.High || f.BrokenNow {
+		t.Errorf("finding = %s, was %s, broken now %t; want a critical prediction", brief(f), f.Was, f.BrokenNow)
 	}
 }

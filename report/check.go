@@ -38,26 +38,43 @@ func problemsOf(findings []result.Finding) []problem {
 func (p problem) title() string {
 	first := p[0].Findings[0]
 	severity := string(first.Severity)
-	if first.Was == first.Severity {
-		severity += ", on more pools than today"
-	} else if first.Was != "" {
+	switch {
+	case first.Was == "":
+	case !first.Was.AtLeast(first.Severity):
 		severity += ", was " + string(first.Was)
+	case len(first.NewNodePools) > 0:
+		severity += ", on more pools than today"
+	default:
+		severity += ", for more pods than today"
 	}
 	return digest.Join(" · ", severity, first.Where(), digest.Workload(first))
 }
 
+// places names its clusters, the one with the details first.
+func (p problem) places() (names []string) {
+	told := map[result.Place]bool{}
+	for _, e := range p {
+		for _, f := range e.Findings {
+			for _, in := range append([]result.InCluster{{Place: f.Place}}, f.Clusters...) {
+				if !told[in.Place] {
+					told[in.Place], names = true, append(names, digest.Place(in.Place))
+				}
+			}
+		}
+	}
+	return names
+}
+
 // facts returns the labelled lines under a problem's summaries. All but the first are about its first cluster.
 func (p problem) facts() []string {
-	var places, volumes []string
-	for _, e := range p {
-		places = append(places, digest.Place(e.Findings[0].Place))
-	}
+	var volumes []string
+	places := p.places()
 	for _, f := range p[0].Findings {
 		volumes = append(volumes, f.Endangers...)
 	}
 	slices.Sort(volumes)
 	facts := []string{"In: " + digest.Some(places, namedInCheck)}
-	if len(p) > 1 {
+	if len(places) > 1 {
 		facts[0] += ". The details are for the first."
 	}
 	if len(volumes) > 0 {
@@ -69,8 +86,8 @@ func (p problem) facts() []string {
 func (p problem) brief() string {
 	first := p[0].Findings[0]
 	line := digest.Join(" · ", p.title(), strings.Join(p[0].Checks(), ", "), digest.Place(first.Place))
-	if len(p) > 1 {
-		line += " and " + digest.Count(len(p)-1, "more cluster")
+	if more := len(p.places()) - 1; more > 0 {
+		line += " and " + digest.Count(more, "more cluster")
 	}
 	if first.Suppression != nil {
 		line += " · " + digest.Suppression(first)

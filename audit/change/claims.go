@@ -79,7 +79,7 @@ func (o *overlay) bindTemplates(set *appsv1.StatefulSet, classes []*storagev1.St
 			name := fmt.Sprintf("%s-%s-%d", template.Name, set.Name, first+i)
 			claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: set.Namespace, Name: name}, Spec: spec}
 			ref := refOf(claimKind, claim)
-			if o.find(ref) != nil || o.edited[claimKind][ref] != nil {
+			if o.get(ref) != nil {
 				continue
 			}
 			found := match(claim, free)
@@ -117,10 +117,10 @@ func match(claim *corev1.PersistentVolumeClaim, free volumes) (best *corev1.Pers
 
 // current returns the objects of a kind as edited so far.
 func current[T metav1.Object](o *overlay, kind string) []T {
-	objects := o.today.Objects
-	lists[kind].merge(&objects, o.edited[kind], kind)
 	var all []T
-	lists[kind].each(&objects, func(object metav1.Object) { all = append(all, object.(T)) })
+	for _, object := range o.all(kind) {
+		all = append(all, object.(T))
+	}
 	return all
 }
 
@@ -135,20 +135,15 @@ func claimsOf(namespace string, spec *corev1.PodSpec) []Ref {
 }
 
 // noteMissingClaims says of each declared workload which claims it mounts that are nowhere, so that their disks are not known.
-func (o *overlay) noteMissingClaims(w *workload.Workload, exists func(Ref) bool) {
+func (o *overlay) noteMissingClaims(w *workload.Workload) {
 	t := o.touched[refOf(w.Kind, w.Meta)]
 	if !t.changed {
 		return
 	}
-	spec := *w.Spec
-	if w.StatefulSet != nil { // A template takes the place of a volume of its name.
-		spec.Volumes = without(spec.Volumes, func(v corev1.Volume) bool {
-			return slices.ContainsFunc(w.StatefulSet.Spec.VolumeClaimTemplates, func(c corev1.PersistentVolumeClaim) bool { return c.Name == v.Name })
-		})
-	}
-	for _, claim := range without(claimsOf(w.Meta.Namespace, &spec), exists) {
-		o.unknowns = append(o.unknowns, t.part.unknown(o.place,
-			"it mounts claim "+claim.Namespace+"/"+claim.Name+", which is neither in the cluster nor in the change",
-			"Add the claim's manifest, or give the namespace with --namespace."))
+	for _, claim := range namedClaims(w) {
+		if o.get(claim) == nil && !o.touched[claim].lost {
+			o.unknown(t.part, "it mounts claim "+claim.Namespace+"/"+claim.Name+", which is neither in the cluster nor in the change",
+				"Add the claim's manifest, or give the namespace with --namespace.")
+		}
 	}
 }

@@ -1,11 +1,11 @@
 package change
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
 // ClusterKind is the Kind of an edit to a cluster itself.
@@ -21,8 +21,7 @@ type DeleteCluster struct{}
 
 func (set SetCluster) apply(o *overlay, part *Edit) {
 	if o.cluster.GKE == nil {
-		const remedy = "Read it through Google's APIs, with --project."
-		o.unknowns = append(o.unknowns, part.unknown(o.place, "the cluster's settings were not read", remedy))
+		o.unknown(part, "the cluster's settings were not read", "Read it through Google's APIs, with --project.")
 		return
 	}
 	after := new(*o.cluster)
@@ -34,21 +33,20 @@ func (set SetCluster) apply(o *overlay, part *Edit) {
 			after = AddPool(after, pool)
 		}
 	}
+	if after.GKE.DiskDriverOff && !o.cluster.GKE.DiskDriverOff {
+		o.effects.DriverOff, after.CSINodes = true, nil
+	}
 	o.touched[part.Ref] = touch{part: part, changed: true}
 	o.changePools(part, after)
 }
 
 func (DeleteCluster) apply(o *overlay, part *Edit) {
-	disks := 0
+	why := removal{part, "deletes the cluster, and with it the claims and volumes that lead to the disks"}
 	for _, volume := range o.today.Volumes {
-		if _, isDisk := inventory.DiskOf(volume); isDisk {
-			disks++
+		if claim := o.claimOf(volume); claim != nil && holdsData(claim) {
+			o.destroy(refOf(claimKind, claim), why,
+				"Move or back up the data first. If the cluster is replaced only for a new inline node_pool, declare that as a google_container_node_pool.")
 		}
-	}
-	if disks > 0 {
-		reason := fmt.Sprintf("the cluster is destroyed, and no claim leads to its disks afterwards (it has %d)", disks)
-		o.unknowns = append(o.unknowns, part.unknown(o.place, reason,
-			"Move or back up the data first. If it is replaced only for a new inline node_pool, declare that as a google_container_node_pool."))
 	}
 }
 
@@ -56,9 +54,9 @@ func (DeleteCluster) apply(o *overlay, part *Edit) {
 func (e *Edits) isNew(key inventory.ClusterKey) bool { return slices.Contains(e.NewClusters, key) }
 
 // Empty returns the clusters that the change creates, with nothing in them. It leaves out those that were found to exist.
-func (e *Edits) Empty(sources []inventory.Source) (clusters []*inventory.Cluster) {
+func (e *Edits) Empty(sources []inventory.Source, exists func(result.Place) bool) (clusters []*inventory.Cluster) {
 	for _, key := range e.NewClusters {
-		if e.traces[record.PlaceOf(key)] == nil {
+		if !exists(record.PlaceOf(key)) {
 			clusters = append(clusters, emptyCluster(key, sources))
 		}
 	}

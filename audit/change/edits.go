@@ -1,16 +1,15 @@
 package change
 
 import (
-	"cmp"
 	"slices"
 	"strings"
-	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/operator"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/internal/kinds"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
@@ -23,6 +22,8 @@ const DefaultMachineType = "e2-medium"
 // Ref names an object or a pool in a cluster.
 type Ref struct{ Kind, Namespace, Name string }
 
+func (r Ref) String() string { return inventory.Object(r).String() }
+
 // Edit is one declared part of a change: what becomes of one object or pool, and where that is written.
 type Edit struct {
 	result.Origin
@@ -30,19 +31,42 @@ type Edit struct {
 	// Cluster is the cluster that it is for. A part that is empty matches any, so the zero value means every cluster.
 	Cluster inventory.ClusterKey
 	Action  Action
+	// NoNamespace is set when neither the object nor a flag names its namespace.
+	NoNamespace bool
+	// Late is set on a pool that is made only once the pool that it replaces is gone.
+	Late bool
 }
 
-// Action is one of Put, Operate, Delete, SetPool, SetCluster, DeleteCluster, Alter and Unjudged.
+// Action is what a part does.
 type Action interface{ apply(*overlay, *Edit) }
 
-// Put creates or replaces a Kubernetes object, cut down as the inventory's are.
-type Put struct{ Object metav1.Object }
+// Put creates or updates a Kubernetes object, cut down as the inventory's are.
+type Put struct {
+	Object kinds.Object
+	// Before is the object as it was last declared, if that is known. What only that has is taken off the live one.
+	Before kinds.Object
+	// Force is set when an update that is refused is followed by deleting the object and creating it again.
+	Force bool
+}
 
 // Operate lets an operator act on one of its resources. NewResource gives one.
 type Operate struct{ Resource operator.Declared }
 
-// Delete removes the object or pool that the edit names.
-type Delete struct{}
+// Delete removes the object or pool that the edit names, and what it owns.
+type Delete struct {
+	// Pruned is set when it goes for having left the repository. It stays in a cluster for which another part declares it.
+	Pruned bool
+	// OneCopy is set when other copies of it are left, which may be meant for other clusters.
+	OneCopy bool
+	// HelmKeeps is set when it has Helm's resource policy "keep".
+	HelmKeeps bool
+}
+
+// Uninstall deletes the objects of a release, which it tells by their labels and annotations.
+type Uninstall struct{ Holds func(metav1.Object) bool }
+
+// DeleteKind deletes every resource of a custom kind, as deleting its definition does.
+type DeleteKind struct{ Group, Kind string }
 
 // SetPool returns the pool that the edit names as it would be. It gets today's, which is nil if there is none, and must not alter it.
 type SetPool func(today *inventory.Pool) inventory.Pool
@@ -53,7 +77,9 @@ type Alter struct{ Change }
 // Unjudged is a part that bears on the checks, but whose effect is not known.
 type Unjudged struct{ Reason, Remedy string }
 
-// Edits is a change made of declared parts, as manifests and Terraform plans are. It remembers which part did what in each cluster.
+func (Unjudged) apply(*overlay, *Edit) {}
+
+// Edits is a change made of declared parts, as manifests and Terraform plans are.
 type Edits struct {
 	// Parts is in the order of applying.
 	Parts []*Edit
@@ -65,9 +91,6 @@ type Edits struct {
 	NewClusters []inventory.ClusterKey
 	// Secrets holds the values in the parts that no output may show.
 	Secrets []string
-
-	mu     sync.Mutex
-	traces map[result.Place]*trace
 }
 
 // NewResource returns an empty resource of an operator to decode into, or nil if the kind is not known.
@@ -83,34 +106,14 @@ func AsksForStorage(group, kind string, spec []byte) string {
 	return operator.AsksForStorage(group, kind, spec)
 }
 
-// Apply implements Change. What it cannot work out is in Unknowns, with the part that it is about.
-func (e *Edits) Apply(cluster *inventory.Cluster) (*inventory.Cluster, []Unknown) {
-	place := record.PlaceOf(cluster.Key)
-	// A part that leaves its cluster open is meant for those that exist.
-	parts := without(e.Parts, func(part *Edit) bool { return !part.isFor(place) || e.isEmpty(cluster) && part.Cluster != cluster.Key })
-	if len(parts) == 0 {
-		return cluster, nil
-	}
-	o := newOverlay(cluster, parts)
-	for _, part := range parts {
-		part.Action.apply(o, part)
-	}
-	after := o.finish()
-
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.traces == nil {
-		e.traces = map[result.Place]*trace{}
-	}
-	e.traces[place] = o.trace
-	return after, policiesUnread(after, parts)
-}
-
 // isFor reports whether the part is for the place, or for a cluster in it. What either leaves open matches.
 func (e *Edit) isFor(place result.Place) bool {
 	same := func(a, b string) bool { return a == "" || b == "" || strings.EqualFold(a, b) }
 	return same(e.Cluster.Project, place.Project) && same(e.Cluster.Location, place.Location) && same(e.Cluster.Name, place.Cluster)
 }
+
+// Overlaps reports whether both parts may be for one cluster.
+func (e *Edit) Overlaps(other *Edit) bool { return e.isFor(record.PlaceOf(other.Cluster)) }
 
 // BearsOn reports whether any part may be for the cluster, project or whole scope that the place names.
 func (e *Edits) BearsOn(place result.Place) bool {
@@ -118,17 +121,25 @@ func (e *Edits) BearsOn(place result.Place) bool {
 }
 
 func (e *Edits) needsRead(part *Edit) bool {
-	_, unjudged := part.Action.(Unjudged)
-	return !unjudged && !e.isNew(part.Cluster)
+	switch part.Action.(type) {
+	case Unjudged, CreateDisk:
+		return false
+	}
+	return !e.isNew(part.Cluster)
 }
 
-// Scope returns the clusters that the parts are for. It is nil if a part leaves its project or cluster open.
+// Scope returns the clusters that the parts are for, and for a disk its project alone. It is nil if a part leaves more open.
 func (e *Edits) Scope() []inventory.ClusterKey {
 	var keys []inventory.ClusterKey
 	for _, part := range e.Parts {
-		switch key := part.Cluster; {
+		key := part.Cluster
+		disk, isDisk := part.Action.(DeleteDisk)
+		if isDisk {
+			key.Project = disk.Project
+		}
+		switch {
 		case !e.needsRead(part) || slices.Contains(keys, key):
-		case key.Project == "" || key.Name == "":
+		case key.Project == "" || key.Name == "" && !isDisk:
 			return nil
 		default:
 			keys = append(keys, key)
@@ -137,42 +148,35 @@ func (e *Edits) Scope() []inventory.ClusterKey {
 	return keys
 }
 
-// Unknowns returns what could not be worked out, once the change has been applied to every cluster.
-func (e *Edits) Unknowns() []result.Unknown {
+// Untried returns the parts that are not judged in any cluster, given the clusters that the change was tried on.
+func (e *Edits) Untried(tried []result.Place) []result.Unknown {
+	const remedy = "Bring the cluster into scope, with --project or --cluster."
 	var unknowns []result.Unknown
-	tried := map[*Edit]bool{}
-	for _, t := range e.traces {
-		unknowns = append(unknowns, t.unknowns...)
-		for _, part := range t.parts {
-			tried[part] = true
-		}
-	}
+	folders := map[inventory.ClusterKey]bool{}
 	for _, part := range e.Parts {
-		if unjudged, ok := part.Action.(Unjudged); ok {
-			unknowns = append(unknowns, part.unknown(record.PlaceOf(part.Cluster), unjudged.Reason, unjudged.Remedy))
-		} else if !tried[part] {
-			reason := "no cluster in scope could be tried"
-			if part.Cluster.Name != "" {
-				reason = "its cluster " + part.Cluster.Name + " is not among those that were read"
-			}
-			unknowns = append(unknowns, part.unknown(record.PlaceOf(part.Cluster), reason, "Bring the cluster into scope, with --project or --cluster."))
+		place := record.PlaceOf(part.Cluster)
+		reached := func(cluster result.Place) bool {
+			return part.isFor(cluster) && (cluster == place || !e.isNew(inventory.ClusterKey{Project: cluster.Project, Location: cluster.Location, Name: cluster.Cluster}))
+		}
+		unjudged, isUnjudged := part.Action.(Unjudged)
+		unread := part.unknown(place, "its cluster "+part.Cluster.Name+" is not among those that were read", remedy)
+		switch {
+		case isUnjudged:
+			unknowns = append(unknowns, part.unknown(place, unjudged.Reason, unjudged.Remedy))
+		case part.Kind == DiskKind, slices.ContainsFunc(tried, reached): // A disk need be no cluster's.
+		case part.Cluster.Name == "":
+			unknowns = append(unknowns, part.unknown(place, "no cluster in scope could be tried", remedy))
+		case part.Address != "" || part.Kind == PoolKind:
+			unknowns = append(unknowns, unread)
+		case !folders[part.Cluster]: // One entry stands for all the manifests in a cluster's folder.
+			folders[part.Cluster] = true
+			unread.Kind, unread.Namespace, unread.Name = ClusterKind, "", part.Cluster.Name
+			unknowns = append(unknowns, unread)
 		}
 	}
-	// A cluster that is replaced has two parts for itself, and for each pool that it keeps.
-	told := map[result.Unknown]bool{}
-	unknowns = slices.DeleteFunc(unknowns, func(u result.Unknown) bool {
-		again := told[u]
-		told[u] = true
-		return again
-	})
-	slices.SortStableFunc(unknowns, func(a, b result.Unknown) int {
-		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Address, b.Address), a.Compare(b.Place))
-	})
 	return unknowns
 }
 
 func (e *Edit) unknown(place result.Place, reason, remedy string) result.Unknown {
 	return result.Unknown{Place: place, Origin: e.Origin, Kind: e.Kind, Namespace: e.Namespace, Name: e.Name, Reason: reason, Remedy: remedy}
 }
-
-func (Unjudged) apply(*overlay, *Edit) {}

@@ -9,26 +9,25 @@ import (
 
 // Explain points each finding at the part that causes it, and turns its fixes into changes to that part.
 // The findings about what an operator would make become one about its resource. Today holds the fleet's volumes as they are.
-func (e *Edits) Explain(findings []result.Finding, today []result.Volume) []result.Finding {
+func (t *Trace) Explain(findings []result.Finding, today []result.Volume) []result.Finding {
 	live := liveVolumes(today)
 	type problem struct {
-		result.Place
 		*Edit
 		check string
 	}
-	var explained []result.Finding
-	folded := map[problem]int{}
+	explained, folded := findings[:0], map[problem]int{}
 	for _, f := range findings {
 		ref := Ref{f.Kind, f.Namespace, f.Name}
-		c := e.cause(f.Place, ref, f.Workload, f.NodePools)
-		if c.Edit == nil {
-			explained = append(explained, f)
-			continue
+		c := t.cause(ref, f.Workload, f.NodePools)
+		if f.Origin, f.Endangers = c.Origin, live[ref]; t.Meanwhile {
+			f.Summary = "Until its pool is made again: " + f.Summary
+			f.Fixes = []result.Fix{{Title: "Give the pool a new name and create_before_destroy, so that the old one goes last", Commands: []string{}}}
+		} else if !t.touched[ref].lost {
+			f.Fixes = c.fixes(&f)
 		}
-		f.Origin, f.Endangers, f.Fixes = c.Origin, live[subject{f.Place, ref}], c.fixes(&f)
 		if _, operated := c.Action.(Operate); operated && c.isNew {
 			f.Kind, f.Name = c.Kind, c.Name
-			key := problem{f.Place, c.Edit, f.Check}
+			key := problem{c.Edit, f.Check}
 			if i, seen := folded[key]; seen {
 				explained[i] = result.Merge(explained[i], f)
 				continue
@@ -37,40 +36,47 @@ func (e *Edits) Explain(findings []result.Finding, today []result.Volume) []resu
 		}
 		explained = append(explained, f)
 	}
-	slices.SortFunc(explained, result.Compare)
 	return explained
 }
 
 // Locate gives something unknown the origin of the part that causes it.
-func (e *Edits) Locate(u *result.Unknown) {
-	c := e.cause(u.Place, Ref{u.Kind, u.Namespace, u.Name}, u.Workload, nil)
-	if c.Edit == nil {
-		return
-	}
+func (t *Trace) Locate(u *result.Unknown) {
+	c := t.cause(Ref{u.Kind, u.Namespace, u.Name}, u.Workload, nil)
 	u.Origin = c.Origin
 	if _, operated := c.Action.(Operate); operated && c.isNew {
 		u.Kind, u.Name = c.Kind, c.Name
 	}
 }
 
-type subject struct {
-	result.Place
-	Ref
+// Loses reports whether the finding's volume is destroyed or abandoned, which resolves nothing.
+func (t *Trace) Loses(f result.Finding) bool { return t.touched[Ref{f.Kind, f.Namespace, f.Name}].lost }
+
+// CountWokenPods makes a finding worse than today's for each workload that it did no harm so far, for want of a pod.
+func (t *Trace) CountWokenPods(f *result.Finding) {
+	if len(t.woken) == 0 {
+		return
+	}
+	exposures := f.Exposures()
+	for i, e := range exposures {
+		if t.woken.Has(use{Ref{f.Kind, f.Namespace, f.Name}, e.Workload}) {
+			exposures[i].Pods, f.Workloads = max(e.Pods, 1), exposures
+		}
+	}
 }
 
 // liveVolumes names the volumes that hold data, by each subject that a finding about them may have.
-func liveVolumes(volumes []result.Volume) map[subject][]string {
-	live := map[subject][]string{}
+func liveVolumes(volumes []result.Volume) map[Ref][]string {
+	live := map[Ref][]string{}
 	for _, v := range volumes {
 		switch {
 		case v.PersistentVolume == "" && v.Disk == "":
 		case v.Claim != "":
-			live[subject{v.Place, Ref{claimKind, v.Namespace, v.Claim}}] = []string{v.Namespace + "/" + v.Claim}
+			live[Ref{claimKind, v.Namespace, v.Claim}] = []string{v.Namespace + "/" + v.Claim}
 		case v.PersistentVolume != "":
-			live[subject{v.Place, Ref{volumeKind, v.Namespace, v.PersistentVolume}}] = []string{v.PersistentVolume}
+			live[Ref{volumeKind, v.Namespace, v.PersistentVolume}] = []string{v.PersistentVolume}
 		default: // A pod's spec names the disk.
 			kind, name := path.Split(v.Workload)
-			key := subject{v.Place, Ref{path.Clean(kind), v.Namespace, name}}
+			key := Ref{path.Clean(kind), v.Namespace, name}
 			live[key] = append(live[key], path.Base(v.Disk))
 		}
 	}

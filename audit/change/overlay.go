@@ -4,19 +4,17 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
-	nodev1 "k8s.io/api/node/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/operator"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/internal/kinds"
 )
 
 const (
@@ -25,63 +23,8 @@ const (
 	classKind       = "StorageClass"
 	statefulSetKind = "StatefulSet"
 	podKind         = "Pod"
+	namespaceKind   = "Namespace"
 )
-
-// list is one kind's place in the inventory.
-type list interface {
-	each(*inventory.Objects, func(metav1.Object))
-	// merge replaces the list by a copy with the edits, in which nil deletes.
-	merge(o *inventory.Objects, edits map[Ref]metav1.Object, kind string)
-}
-
-type listOf[T metav1.Object] func(*inventory.Objects) *[]T
-
-// lists holds the kinds that a change can put and delete.
-var lists = map[string]list{
-	"Namespace":     at(func(o *inventory.Objects) *[]*corev1.Namespace { return &o.Namespaces }),
-	classKind:       at(func(o *inventory.Objects) *[]*storagev1.StorageClass { return &o.StorageClasses }),
-	"RuntimeClass":  at(func(o *inventory.Objects) *[]*nodev1.RuntimeClass { return &o.RuntimeClasses }),
-	"ComputeClass":  at(func(o *inventory.Objects) *[]*inventory.ComputeClass { return &o.ComputeClasses }),
-	volumeKind:      at(func(o *inventory.Objects) *[]*corev1.PersistentVolume { return &o.Volumes }),
-	claimKind:       at(func(o *inventory.Objects) *[]*corev1.PersistentVolumeClaim { return &o.Claims }),
-	podKind:         at(func(o *inventory.Objects) *[]*corev1.Pod { return &o.Pods }),
-	statefulSetKind: at(func(o *inventory.Objects) *[]*appsv1.StatefulSet { return &o.StatefulSets }),
-	"Deployment":    at(func(o *inventory.Objects) *[]*appsv1.Deployment { return &o.Deployments }),
-	"ReplicaSet":    at(func(o *inventory.Objects) *[]*appsv1.ReplicaSet { return &o.ReplicaSets }),
-	"DaemonSet":     at(func(o *inventory.Objects) *[]*appsv1.DaemonSet { return &o.DaemonSets }),
-	"Job":           at(func(o *inventory.Objects) *[]*batchv1.Job { return &o.Jobs }),
-	"CronJob":       at(func(o *inventory.Objects) *[]*batchv1.CronJob { return &o.CronJobs }),
-
-	"ServiceAccount": at(func(o *inventory.Objects) *[]*corev1.ServiceAccount { return &o.ServiceAccounts }),
-	"NetworkPolicy":  at(func(o *inventory.Objects) *[]*networkingv1.NetworkPolicy { return &o.NetworkPolicies }),
-}
-
-// Puts reports whether objects of a kind that the inventory holds bear on a change.
-func Puts(kind string) bool { return lists[kind] != nil }
-
-func at[T metav1.Object](field func(*inventory.Objects) *[]T) list { return listOf[T](field) }
-
-func (l listOf[T]) each(o *inventory.Objects, visit func(metav1.Object)) {
-	for _, object := range *l(o) {
-		visit(object)
-	}
-}
-
-func (l listOf[T]) merge(o *inventory.Objects, edits map[Ref]metav1.Object, kind string) {
-	merged := without(*l(o), func(object T) bool {
-		_, edited := edits[refOf(kind, object)]
-		return edited
-	})
-	for _, object := range edits {
-		if object != nil {
-			merged = append(merged, object.(T))
-		}
-	}
-	slices.SortFunc(merged, func(a, b T) int {
-		return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
-	})
-	*l(o) = merged
-}
 
 func refOf(kind string, object metav1.Object) Ref {
 	return Ref{kind, object.GetNamespace(), object.GetName()}
@@ -92,49 +35,119 @@ type overlay struct {
 	today *inventory.Cluster
 	// cluster has the pools as edited so far, and today's other objects.
 	cluster *inventory.Cluster
-	// live and edited hold objects by kind. The first is filled as it is asked.
-	live, edited map[string]map[Ref]metav1.Object
-	operators    *operator.Cluster
-	poolsToday   sets.Set[string]
-	*trace
+	// live and edited hold objects by kind. The first is filled as it is asked. In the second, nil stands for one that is deleted.
+	live, edited map[string]map[Ref]kinds.Object
+	// gone holds what was deleted, also if it is then made again.
+	gone     map[Ref]removal
+	declared sets.Set[Ref]
+	// disks gives the parts that delete a disk, by its name.
+	disks      map[string][]*Edit
+	effects    inventory.Effects
+	operators  *operator.Cluster
+	poolsToday sets.Set[string]
+	// These are worked out when they are first needed.
+	workloadsToday func() []*workload.Workload
+	ownership      func() *ownership
+	users          func() map[Ref]string
+	*Trace
 }
 
 func newOverlay(cluster *inventory.Cluster, parts []*Edit) *overlay {
-	return &overlay{
-		today: cluster, cluster: cluster, live: map[string]map[Ref]metav1.Object{}, edited: map[string]map[Ref]metav1.Object{},
-		trace: &trace{place: record.PlaceOf(cluster.Key), parts: parts, touched: map[Ref]touch{}, needs: map[Ref][]Ref{}, hosted: map[Ref]*Edit{}},
+	o := &overlay{
+		today: cluster, cluster: cluster, live: map[string]map[Ref]kinds.Object{}, edited: map[string]map[Ref]kinds.Object{},
+		gone: map[Ref]removal{}, declared: sets.New[Ref](), disks: map[string][]*Edit{},
+		Trace: &Trace{
+			place: record.PlaceOf(cluster.Key), parts: parts,
+			touched: make(map[Ref]touch, len(parts)), needs: map[Ref][]Ref{}, hosted: map[Ref]*Edit{}, woken: sets.New[use](),
+		},
 	}
+	o.workloadsToday, o.ownership = sync.OnceValue(func() []*workload.Workload { return workload.List(cluster) }), sync.OnceValue(o.findOwners)
+	o.users = sync.OnceValue(o.findUsers)
+	for _, part := range parts {
+		if _, isPool := part.Action.(SetPool); isPool || declares(part) {
+			o.declared.Insert(part.Ref)
+		}
+	}
+	return o
 }
 
 // find returns today's object, or nil.
-func (o *overlay) find(ref Ref) metav1.Object {
-	if o.live[ref.Kind] == nil {
-		index := map[Ref]metav1.Object{}
-		lists[ref.Kind].each(&o.today.Objects, func(object metav1.Object) { index[refOf(ref.Kind, object)] = object })
-		o.live[ref.Kind] = index
+func (o *overlay) find(ref Ref) kinds.Object {
+	if kind := kinds.Declarable[ref.Kind]; kind != nil && o.live[ref.Kind] == nil {
+		o.live[ref.Kind] = map[Ref]kinds.Object{}
+		for _, object := range kind.Items(&o.today.Objects) {
+			o.live[ref.Kind][refOf(ref.Kind, object)] = object
+		}
 	}
 	return o.live[ref.Kind][ref]
 }
 
-func (o *overlay) set(ref Ref, object metav1.Object) {
+// get returns the object as edited so far, or nil.
+func (o *overlay) get(ref Ref) kinds.Object {
+	if object, edited := o.edited[ref.Kind][ref]; edited {
+		return object
+	}
+	return o.find(ref)
+}
+
+func (o *overlay) set(ref Ref, object kinds.Object) {
 	if o.edited[ref.Kind] == nil {
-		o.edited[ref.Kind] = map[Ref]metav1.Object{}
+		o.edited[ref.Kind] = map[Ref]kinds.Object{}
 	}
 	o.edited[ref.Kind][ref] = object
 }
 
-func (p Put) apply(o *overlay, part *Edit) { o.put(part, part.Kind, p.Object) }
+// all returns the objects of a kind as edited so far, by namespace and name.
+func (o *overlay) all(kind string) []kinds.Object {
+	objects := slices.DeleteFunc(kinds.Declarable[kind].Items(&o.today.Objects), func(object kinds.Object) bool {
+		_, edited := o.edited[kind][refOf(kind, object)]
+		return edited
+	})
+	for _, object := range o.edited[kind] {
+		if object != nil {
+			objects = append(objects, object)
+		}
+	}
+	slices.SortFunc(objects, func(a, b kinds.Object) int {
+		return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
+	})
+	return objects
+}
 
-func (o *overlay) put(part *Edit, kind string, declared metav1.Object) (changed bool) {
-	ref := refOf(kind, declared)
-	live := o.find(ref)
-	object, changed := o.stored(declared, live)
+func (o *overlay) unknown(part *Edit, reason, remedy string) {
+	o.Unknowns = append(o.Unknowns, part.unknown(o.place, reason, remedy))
+}
+
+func (p Put) apply(o *overlay, part *Edit) {
+	if o.inOtherNamespace(part) {
+		return
+	}
+	live := o.get(part.Ref)
+	switch refused := o.refusal(p, live); {
+	case p.Force && (refused != nil || part.Kind == "Job"): // A hook runs again.
+		o.delete(part.Ref, removal{part, "replaces " + part.Ref.String() + " by force"})
+		live = nil
+	case refused != nil:
+		refused.Object = inventory.Object(part.Ref)
+		o.effects.Refused, o.touched[part.Ref] = append(o.effects.Refused, *refused), touch{part: part, refused: true}
+		return
+	}
+	object, changed := o.stored(p.Object, live)
+	o.put(part, part.Ref, object, p.removeDropped(object, live) || changed)
+	if set, isSet := live.(*appsv1.StatefulSet); isSet {
+		o.scale(part, set, object.(*appsv1.StatefulSet))
+	}
+}
+
+func (o *overlay) put(part *Edit, ref Ref, object kinds.Object, changed bool) {
 	o.set(ref, object)
-	o.touched[ref] = touch{part: part, changed: changed, isNew: live == nil}
-	return changed
+	o.touched[ref] = touch{part: part, changed: changed, isNew: o.find(ref) == nil}
 }
 
 func (op Operate) apply(o *overlay, part *Edit) {
+	if o.inOtherNamespace(part) {
+		return
+	}
 	if o.operators == nil {
 		var declared []operator.Declared
 		for _, each := range o.parts {
@@ -146,16 +159,23 @@ func (op Operate) apply(o *overlay, part *Edit) {
 	}
 	made := op.Resource.Make(o.operators)
 	if made.Unknown != "" {
-		o.unknowns = append(o.unknowns, part.unknown(o.place, made.Unknown, made.Remedy))
+		o.unknown(part, made.Unknown, made.Remedy)
+	}
+	// An operator deletes and makes again what cannot be updated.
+	put := func(kind string, declared kinds.Object) bool {
+		ref := refOf(kind, declared)
+		object, changed := o.stored(declared, o.get(ref))
+		o.put(part, ref, object, changed)
+		return changed
 	}
 	for _, set := range made.StatefulSets {
-		o.put(part, statefulSetKind, set)
+		put(statefulSetKind, set)
 	}
 	for _, claim := range made.Claims {
-		o.put(part, claimKind, claim)
+		put(claimKind, claim)
 	}
 	for _, pod := range made.Pods {
-		changed := o.put(part, podKind, pod)
+		changed := put(podKind, pod)
 		// Findings do not name an operator's pod, so they reach the part through its claims.
 		for _, claim := range claimsOf(pod.Namespace, &pod.Spec) {
 			if !o.touched[claim].changed {
@@ -164,46 +184,42 @@ func (op Operate) apply(o *overlay, part *Edit) {
 		}
 	}
 	for _, set := range made.Removed {
-		o.set(refOf(statefulSetKind, set), nil)
+		o.delete(refOf(statefulSetKind, set), removal{part, "removes " + set.Name})
 	}
 }
 
-func (Delete) apply(o *overlay, part *Edit) {
-	switch {
-	case part.Kind == PoolKind:
-		o.changePools(part, RemovePool(o.cluster, part.Name))
-	case Puts(part.Kind):
-		o.set(part.Ref, nil)
-		o.touched[part.Ref] = touch{part: part, changed: o.find(part.Ref) != nil}
+// inOtherNamespace keeps a chart that is checked without its namespace from being tried as a new one.
+func (o *overlay) inOtherNamespace(part *Edit) bool {
+	if !part.NoNamespace || part.Namespace == "" {
+		return false
 	}
+	namespaces := o.ownership().namespaces[Ref{Kind: part.Kind, Name: part.Name}]
+	if len(namespaces) == 0 || namespaces.Has(part.Namespace) {
+		return false
+	}
+	other := sets.List(namespaces)[0]
+	o.unknown(part, "it names no namespace, and the cluster has one of its name in "+other,
+		"Give --namespace "+other+", or --namespace "+part.Namespace+" if it is a new one.")
+	return true
 }
 
 // finish returns the cluster with all the edits, and what Kubernetes' controllers would make of them.
 func (o *overlay) finish() *inventory.Cluster {
-	after := *o.cluster
-	o.collectGarbage()
+	o.reclaim()
 	o.bindClaims()
+	after := *o.cluster
 	for _, kind := range slices.Sorted(maps.Keys(o.edited)) {
-		lists[kind].merge(&after.Objects, o.edited[kind], kind)
+		kinds.Declarable[kind].Replace(&after.Objects, o.all(kind))
 	}
 	if o.edited[classKind] != nil {
 		after.FormerClasses = o.today.StorageClasses
 	}
-	o.noteNeeds(&after)
+	if len(o.edited) > 0 {
+		workloads := workload.List(&after)
+		o.compareWorkloads(workloads)
+		o.noteNeeds(&after, workloads)
+	}
+	o.notePoliciesUnread(&after)
+	after.Effects = new(o.effects)
 	return &after
-}
-
-// collectGarbage deletes what deleted objects control. The claims of a workload outlive it.
-func (o *overlay) collectGarbage() {
-	deleted := func(ref Ref) bool {
-		object, edited := o.edited[ref.Kind][ref]
-		return edited && object == nil
-	}
-	for _, kind := range []string{"ReplicaSet", "Job", podKind} {
-		lists[kind].each(&o.today.Objects, func(object metav1.Object) {
-			if owner := metav1.GetControllerOfNoCopy(object); owner != nil && deleted(Ref{owner.Kind, object.GetNamespace(), owner.Name}) {
-				o.set(refOf(kind, object), nil)
-			}
-		})
-	}
 }

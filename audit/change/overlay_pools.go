@@ -34,7 +34,7 @@ func getsNodes(pool *inventory.Pool) bool { return pool.Autoscaled || pool.Initi
 func (a Alter) apply(o *overlay, part *Edit) {
 	after, unknowns := a.Apply(o.cluster)
 	for _, unknown := range unknowns {
-		o.unknowns = append(o.unknowns, part.unknown(o.place, unknown.Subject+": "+unknown.Reason, unknown.Remedy))
+		o.unknown(part, unknown.Subject+": "+unknown.Reason, unknown.Remedy)
 	}
 	o.changePools(part, after)
 }

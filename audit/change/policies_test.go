@@ -22,8 +22,8 @@ func TestAPolicyBesideUnreadOnesIsUnknown(t *testing.T) {
 		}}}
 		policy := &networkingv1.NetworkPolicy{ObjectMeta: metav1.ObjectMeta{Namespace: test.namespace, Name: "deny"}}
 		edits := &Edits{Parts: []*Edit{{Ref: refOf("NetworkPolicy", policy), Action: Put{Object: policy}}}}
-		if _, unknowns := edits.Apply(cluster); len(unknowns) != test.unknowns {
-			t.Errorf("in %s with the policies %s: unknowns = %v, want %d", test.namespace, test.read, unknowns, test.unknowns)
+		if _, trace := apply(cluster, edits.Parts); len(trace.Unknowns) != test.unknowns {
+			t.Errorf("in %s with the policies %s: unknowns = %v, want %d", test.namespace, test.read, trace.Unknowns, test.unknowns)
 		}
 	}
 }

@@ -17,11 +17,12 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/internal/kinds"
 )
 
 // stored returns what the API server would hold once the object is applied over today's, which may be nil,
 // and whether that differs in what the checks read. The declared object is shared between clusters, so it is copied.
-func (o *overlay) stored(declared, today metav1.Object) (object metav1.Object, changed bool) {
+func (o *overlay) stored(declared, today kinds.Object) (object kinds.Object, changed bool) {
 	switch declared := declared.(type) {
 	case *appsv1.StatefulSet:
 		return over(declared, today, storeStatefulSet)
@@ -36,8 +37,8 @@ func (o *overlay) stored(declared, today metav1.Object) (object metav1.Object, c
 		return over(declared, today, func(set, live *appsv1.DaemonSet) bool { return differ(set.Spec.Template, live.Spec.Template) })
 	case *batchv1.Job:
 		return over(declared, today, func(job, live *batchv1.Job) bool {
-			job.Status = batchv1.JobStatus{} // A Job that is declared again is made again, as hooks are.
-			return differ(job.Spec.Template.Spec, live.Spec.Template.Spec) || live.Status.CompletionTime != nil
+			job.Status = live.Status
+			return differ(job.Spec.Template.Spec, live.Spec.Template.Spec) || differ(job.Spec.Suspend, live.Spec.Suspend)
 		})
 	case *batchv1.CronJob:
 		return over(declared, today, func(job, live *batchv1.CronJob) bool {
@@ -65,8 +66,8 @@ func (o *overlay) stored(declared, today metav1.Object) (object metav1.Object, c
 // over copies the declared object, gives it today's identity, and lets store complete it. Store gets an empty object if there is none today.
 func over[T any, P interface {
 	*T
-	metav1.Object
-}](declared P, today metav1.Object, store func(object, live P) (changed bool)) (metav1.Object, bool) {
+	kinds.Object
+}](declared P, today kinds.Object, store func(object, live P) (changed bool)) (kinds.Object, bool) {
 	object, live := P(new(*declared)), P(new(T))
 	if today != nil {
 		live = today.(P)
@@ -78,6 +79,37 @@ func over[T any, P interface {
 	object.SetLabels(merged(live.GetLabels(), declared.GetLabels()))
 	object.SetAnnotations(merged(live.GetAnnotations(), declared.GetAnnotations()))
 	return object, store(object, live) || today == nil
+}
+
+// removeDropped takes off a stored object what was declared before and no longer is, and reports whether there was any.
+func (p Put) removeDropped(object, live kinds.Object) (changed bool) {
+	if p.Before == nil || live == nil || object == p.Object {
+		return false
+	}
+	for _, field := range []func(metav1.Object) map[string]string{metav1.Object.GetLabels, metav1.Object.GetAnnotations} {
+		for key := range field(p.Before) {
+			if _, declared := field(p.Object)[key]; !declared {
+				delete(field(object), key)
+				changed = true
+			}
+		}
+	}
+	if replicas := replicasIn(object); replicas != nil && *replicasIn(p.Object) == nil && *replicasIn(p.Before) != nil {
+		*replicas, changed = new(int32(1)), true
+	}
+	return changed
+}
+
+func replicasIn(object kinds.Object) **int32 {
+	switch object := object.(type) {
+	case *appsv1.StatefulSet:
+		return &object.Spec.Replicas
+	case *appsv1.Deployment:
+		return &object.Spec.Replicas
+	case *appsv1.ReplicaSet:
+		return &object.Spec.Replicas
+	}
+	return nil
 }
 
 func merged(live, declared map[string]string) map[string]string {
@@ -104,7 +136,8 @@ func storeStatefulSet(set, live *appsv1.StatefulSet) bool {
 		}
 		return claims
 	}
-	return differ(spec.Template.Spec, live.Spec.Template.Spec) || differ(spec.Replicas, live.Spec.Replicas) || differ(asked(set), asked(live))
+	return differ(spec.Template.Spec, live.Spec.Template.Spec) || differ(spec.Replicas, live.Spec.Replicas) || differ(asked(set), asked(live)) ||
+		differ(spec.Ordinals, live.Spec.Ordinals) || differ(spec.UpdateStrategy, live.Spec.UpdateStrategy)
 }
 
 func storeDeployment(deployment, live *appsv1.Deployment) bool {
@@ -123,7 +156,15 @@ func storeDeployment(deployment, live *appsv1.Deployment) bool {
 // storePod gives the pod that comes next, which waits for a node.
 func storePod(pod, live *corev1.Pod) bool {
 	pod.Status = corev1.PodStatus{Phase: corev1.PodPending}
-	pod.Spec.NodeName = ""
+	if node := pod.Spec.NodeName; node != "" {
+		// No scheduler sees it, so neither its affinity nor a taint keeps it from that node.
+		byName := corev1.NodeSelectorRequirement{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{node}}
+		pod.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
+			NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchFields: []corev1.NodeSelectorRequirement{byName}}},
+		}}}
+		pod.Spec.Tolerations = append(slices.Clip(pod.Spec.Tolerations), corev1.Toleration{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule})
+		pod.Spec.NodeName = ""
+	}
 	placed := func(spec *corev1.PodSpec) corev1.PodSpec {
 		return corev1.PodSpec{NodeSelector: spec.NodeSelector, Affinity: &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
 			RequiredDuringSchedulingIgnoredDuringExecution: placement.Required(spec),
@@ -140,7 +181,7 @@ func withClaimDefaults(spec corev1.PersistentVolumeClaimSpec) corev1.PersistentV
 	return spec
 }
 
-// storeClaim leaves a bound claim its disk. One that is pending can be made again as declared.
+// storeClaim leaves a bound claim its disk.
 func storeClaim(claim, live *corev1.PersistentVolumeClaim) bool {
 	if live.Spec.VolumeName != "" {
 		claim.Spec, claim.Status = live.Spec, live.Status
@@ -153,7 +194,7 @@ func storeClaim(claim, live *corev1.PersistentVolumeClaim) bool {
 
 func storeVolume(volume, live *corev1.PersistentVolume) bool {
 	spec := &volume.Spec
-	spec.PersistentVolumeReclaimPolicy = cmp.Or(spec.PersistentVolumeReclaimPolicy, corev1.PersistentVolumeReclaimRetain)
+	spec.PersistentVolumeReclaimPolicy = cmp.Or(spec.PersistentVolumeReclaimPolicy, live.Spec.PersistentVolumeReclaimPolicy, corev1.PersistentVolumeReclaimRetain)
 	spec.VolumeMode = cmp.Or(spec.VolumeMode, new(corev1.PersistentVolumeFilesystem))
 	spec.ClaimRef, spec.NodeAffinity = cmp.Or(live.Spec.ClaimRef, spec.ClaimRef), cmp.Or(spec.NodeAffinity, live.Spec.NodeAffinity)
 	volume.Status = corev1.PersistentVolumeStatus{Phase: cmp.Or(live.Status.Phase, corev1.VolumeAvailable)}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
@@ -13,8 +14,13 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
-// trace is what the parts did in one cluster. It outlives the cluster's objects.
-type trace struct {
+// Trace is what the parts did in one cluster. It outlives the cluster's objects.
+type Trace struct {
+	// Meanwhile is set for the time in which pools are destroyed and their replacements not yet made.
+	Meanwhile bool
+	// Unknowns holds what could not be worked out.
+	Unknowns []result.Unknown
+
 	place result.Place
 	// parts holds those that are for the cluster, and pools those of them that changed its pools.
 	parts, pools []*Edit
@@ -22,21 +28,27 @@ type trace struct {
 	// needs gives the touched classes, volumes and namespaces that a claim or workload depends on.
 	needs map[Ref][]Ref
 	// hosted gives the part that took away the node of a claim or workload.
-	hosted   map[Ref]*Edit
-	unknowns []result.Unknown
+	hosted map[Ref]*Edit
+	// woken holds the claims and templates that get a pod which their workload does not want today.
+	woken sets.Set[use]
+}
+
+// use is a workload, as Kind/name, with the subject of a finding.
+type use struct {
+	Ref
+	workload string
 }
 
 type touch struct {
 	part           *Edit
 	changed, isNew bool
+	// lost is set on a volume that is destroyed or abandoned, and refused on an object whose update is.
+	lost, refused bool
 }
 
 const computeClassLabel = "cloud.google.com/compute-class"
 
-func (o *overlay) noteNeeds(after *inventory.Cluster) {
-	if len(o.edited) == 0 {
-		return
-	}
+func (o *overlay) noteNeeds(after *inventory.Cluster, workloads []*workload.Workload) {
 	need := func(from Ref, kind, name string) {
 		if on := (Ref{Kind: kind, Name: name}); o.touched[on].part != nil {
 			o.needs[from] = append(o.needs[from], on)
@@ -49,17 +61,15 @@ func (o *overlay) noteNeeds(after *inventory.Cluster) {
 	needClass := func(from Ref, spec *corev1.PersistentVolumeClaimSpec) {
 		need(from, classKind, *cmp.Or(spec.StorageClassName, &defaultClass))
 	}
-	claims := map[Ref]bool{}
 	for _, claim := range after.Claims {
 		ref := refOf(claimKind, claim)
-		claims[ref] = true
 		if need(ref, volumeKind, claim.Spec.VolumeName); claim.Spec.VolumeName == "" {
 			needClass(ref, &claim.Spec)
 		}
 	}
-	for _, w := range workload.List(after) {
+	for _, w := range workloads {
 		ref := refOf(w.Kind, w.Meta)
-		o.noteMissingClaims(w, func(claim Ref) bool { return claims[claim] })
+		o.noteMissingClaims(w)
 		if w.StatefulSet != nil {
 			for i := range w.StatefulSet.Spec.VolumeClaimTemplates {
 				needClass(ref, &w.StatefulSet.Spec.VolumeClaimTemplates[i].Spec)
@@ -78,7 +88,6 @@ func (o *overlay) noteNeeds(after *inventory.Cluster) {
 
 // cause is the part of a change that is behind a finding.
 type cause struct {
-	// Edit is nil if no part is for the cluster.
 	*Edit
 	// isNew is set when the subject does not exist today.
 	isNew bool
@@ -90,14 +99,13 @@ type cause struct {
 }
 
 // cause returns the nearest part that alters the subject, its workload (as Kind/name), its pools, or what they depend on.
-func (e *Edits) cause(place result.Place, subject Ref, workload string, pools []string) cause {
-	t := e.traces[place]
-	if t == nil {
-		return cause{}
-	}
+func (t *Trace) cause(subject Ref, workload string, pools []string) cause {
 	kind, name, _ := strings.Cut(workload, "/")
 	user, own := Ref{kind, subject.Namespace, name}, t.touched[subject]
 	c := cause{isNew: own.isNew, declares: t.touched[user].part}
+	if own.refused && workload == "" {
+		return cause{Edit: own.part}
+	}
 	if own.part != nil {
 		if _, operated := own.part.Action.(Operate); operated {
 			c.declares = own.part
@@ -123,7 +131,7 @@ func (e *Edits) cause(place result.Place, subject Ref, workload string, pools []
 }
 
 // clusterWide returns the first part that can affect a workload which does not name it.
-func (t *trace) clusterWide() *Edit {
+func (t *Trace) clusterWide() *Edit {
 	if len(t.pools) > 0 {
 		return t.pools[0]
 	}
@@ -134,7 +142,7 @@ func (t *trace) clusterWide() *Edit {
 }
 
 // identityIn returns the first part that changes a namespace's NetworkPolicies or ServiceAccounts.
-func (t *trace) identityIn(namespace string) *Edit {
+func (t *Trace) identityIn(namespace string) *Edit {
 	for _, part := range t.parts {
 		if (part.Kind == "NetworkPolicy" || part.Kind == "ServiceAccount") && part.Namespace == namespace && t.touched[part.Ref].changed {
 			return part

@@ -27,7 +27,7 @@ func TestCheckPageGivesTheLeastPermissions(t *testing.T) {
 	auditor, err := audit.New(audit.Options{})
 	check(t, err)
 	var want []string
-	for _, source := range auditor.ForChange().Sources() {
+	for _, source := range auditor.ForGate().Sources() {
 		want = append(want, gcp.Permissions(source)...)
 	}
 	// The page leaves those of folders and routes to docs/access.md, and nothing is read a second time.

@@ -10,7 +10,7 @@ import (
 // They stay accepted, so that one line of flags serves every command.
 var ignoredFlags = map[string][]string{
 	"plan":     {"out", "bigquery", "run-id", "target"},
-	"check":    {"out", "bigquery", "run-id", "target", "performance", "waves", "owner"},
+	"check":    {"out", "bigquery", "run-id", "performance", "waves", "owner"},
 	"runbook":  {"out", "bigquery", "run-id", "target", "format", "fail-on", "disable", "waves", "owner"},
 	"snapshot": {"bigquery", "run-id", "target", "format", "fail-on", "performance", "waves", "owner"},
 	"doctor":   {"run-id", "target", "format", "fail-on", "performance", "waves", "owner"},

@@ -25,31 +25,21 @@ type Audit interface {
 	SameProblem(a, b string) bool
 }
 
-// Changes is how one result differs from another. Each list is sorted by result.Compare.
-type Changes struct {
-	// Added have the status new, and Worse have Was.
-	Added, Worse, Resolved []result.Finding
-}
-
-// Diff compares two audits of the same moment, before and after a change, as Compare does two runs.
-// It changes neither result, and takes only the findings of after that are not suppressed.
-func Diff(before, after *result.Result, audit Audit) Changes {
-	r := &result.Result{
-		Run: after.Run, Findings: slices.Clone(after.Findings),
-		Coverage: after.Coverage, Clusters: after.Clusters, NodePools: after.NodePools, Volumes: after.Volumes, Exposure: after.Exposure,
-	}
-	Comparison{Audit: audit, Includes: func(result.Place) bool { return true }}.compareFindings(r, before)
-	changes := Changes{Resolved: r.Resolved}
-	for _, f := range r.Findings {
-		switch {
-		case !f.IsNews():
-		case f.Was != "":
-			changes.Worse = append(changes.Worse, f)
-		default:
-			changes.Added = append(changes.Added, f)
+// Diff compares a cluster's findings and pools before a change with its audit after it, as Compare does two runs.
+// It uses that audit up. A finding that has spread is told of the workload that the change makes worse.
+func Diff(findings []result.Finding, pools []result.NodePool, after *result.Result, audit Audit) (added, resolved []result.Finding) {
+	c := Comparison{Audit: audit, Includes: func(result.Place) bool { return true }}
+	c.compareFindings(after, &result.Result{Findings: findings, NodePools: pools})
+	added = slices.DeleteFunc(after.Findings, func(f result.Finding) bool { return !f.IsNews() })
+	for i := range added {
+		if f := &added[i]; f.Spread != nil {
+			lead := slices.MinFunc(f.Spread, func(a, b result.Exposed) int {
+				return result.Compare(result.Finding{Severity: a.Severity}, result.Finding{Severity: b.Severity})
+			})
+			f.Workload, f.Owner, f.Severity, f.Summary = lead.Workload, lead.Owner, lead.Severity, lead.Summary
 		}
 	}
-	return changes
+	return added, after.Resolved
 }
 
 // Comparison holds what a run is compared by.
@@ -121,9 +111,6 @@ func (c Comparison) compareFindings(r, last *result.Result) {
 	r.Findings = open
 	for _, old := range unraised {
 		s.file(*old, setAside[old])
-	}
-	for _, list := range [][]result.Finding{r.Findings, r.Resolved, r.Gone, r.OutOfScope} {
-		slices.SortFunc(list, result.Compare)
 	}
 }
 

@@ -165,19 +165,18 @@ func TestDiff(t *testing.T) {
 		finding("warning", "same", result.High), finding("warning", "rises", result.High), finding("warning", "added", result.High),
 		finding("outage", "comes-true", result.Critical), finding("warning", "eases", result.High), finding("stranded", "other", result.High),
 	}}
-	untouched := slices.Clone(after.Findings)
-	changes := Diff(before, after, night{listed: "a"})
+	added, resolved := Diff(before.Findings, nil, after, night{listed: "a"})
 	var got []string
-	for _, list := range [][]result.Finding{changes.Added, changes.Worse, changes.Resolved} {
+	for _, list := range [][]result.Finding{added, resolved} {
 		var ids []string
 		for _, f := range list {
 			ids = append(ids, f.ID)
 		}
 		got = append(got, strings.Join(ids, ", "))
 	}
-	want := []string{"warning added, stranded other", "outage comes-true, warning rises", "warning fixed, warning other"}
-	if diff := cmp.Diff(want, got) + cmp.Diff(untouched, after.Findings); diff != "" {
-		t.Errorf("added, worse and resolved, or the result itself (-want +got):\n%s", diff)
+	want := []string{"warning rises, warning added, outage comes-true, stranded other", "warning fixed, warning other"}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("added or worse, and resolved (-want +got):\n%s", diff)
 	}
 }
 
@@ -188,8 +187,8 @@ func TestAWarningIsNotResolvedBecauseTheErrorThatTaughtItExpired(t *testing.T) {
 	}}}
 	for want, exposure := range [][]result.Exposure{{{DiskType: "pd-ssd", Series: "c3", Yes: 1}}, {{DiskType: "pd-ssd", Series: "n2", Yes: 1}}} {
 		after := &result.Result{Volumes: []result.Volume{{Place: place, Claim: "data"}}, Exposure: exposure}
-		if got := len(Diff(before, after, night{listed: "a"}).Resolved); got != want {
-			t.Errorf("with %+v, %d are resolved, want %d", exposure, got, want)
+		if _, resolved := Diff(before.Findings, nil, after, night{listed: "a"}); len(resolved) != want {
+			t.Errorf("with %+v, %d are resolved, want %d", exposure, len(resolved), want)
 		}
 	}
 }

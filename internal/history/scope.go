@@ -55,6 +55,9 @@ func (c Comparison) Compare(r, main, own *result.Result) {
 		}
 	}
 	c.compareFindings(r, last)
+	for _, list := range [][]result.Finding{r.Findings, r.Resolved, r.Gone, r.OutOfScope} {
+		slices.SortFunc(list, result.Compare)
+	}
 	markNewGaps(r, last)
 }
 
@@ -64,13 +67,10 @@ func KubernetesOnly(r *result.Result) bool {
 	stored := r.Fleet != nil && r.Run.Scope.Settings == ""
 	described := func(c result.Cluster) bool { return !c.PoolsUnread && (!stored || c.Version != "") }
 	failed := func(row result.Coverage) bool {
-		return row.Source == clusterList && row.Status == result.Failed && row.Subject == ""
+		return row.Source == result.ClusterList && row.Status == result.Failed && row.Subject == ""
 	}
 	return len(r.Clusters) > 0 && !slices.ContainsFunc(r.Clusters, described) && !slices.ContainsFunc(r.Coverage, failed)
 }
-
-// clusterList is the source of the clusters and their pools.
-const clusterList = "container/clusters"
 
 func isDemo(r *result.Result) bool { return r.Run.Scope.Input == result.Demo }
 

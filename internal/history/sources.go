@@ -15,64 +15,16 @@ type placeSource struct {
 	source string
 }
 
-// reading tells from a result's coverage how much of each source the run read.
+// reading is what one run read, by source and by check.
 type reading struct {
+	result.Reading
 	audit Audit
-	// extent has an entry for each read that was wanted, and failed for those that went wrong.
-	extent map[placeSource]result.Extent
-	failed map[placeSource]bool
-	places map[result.Place]bool
 	// byCheck holds the answers of sourcesOf, which findings share. Its keys name a check.
 	byCheck map[placeSource]extents
 }
 
 func newReading(r *result.Result, audit Audit) *reading {
-	n := &reading{
-		audit: audit, extent: map[placeSource]result.Extent{}, failed: map[placeSource]bool{},
-		places: map[result.Place]bool{}, byCheck: map[placeSource]extents{},
-	}
-	for _, row := range r.Coverage {
-		n.places[row.Place] = true
-		// A cluster's read of one account, or of a disk elsewhere, leaves only its own subject unknown.
-		if row.Cluster != "" && row.Subject != "" {
-			continue
-		}
-		key := placeSource{row.Place, row.Source}
-		if _, known := n.extent[key]; row.Gap {
-			n.extent[key] = ""
-		} else if !known {
-			n.extent[key] = result.ReadWhole
-		}
-		if row.Status == result.Failed {
-			n.failed[key] = true
-		}
-	}
-	for _, cluster := range r.Clusters {
-		if cluster.PoolsUnread {
-			n.extent[placeSource{cluster.Place, clusterList}] = ""
-		}
-		for _, source := range cluster.PartlyRead {
-			n.extent[placeSource{cluster.Place, source}] = result.ReadPartly
-		}
-	}
-	return n
-}
-
-// covered reports whether the run tried to read a finding's place.
-func (n *reading) covered(place result.Place) bool {
-	if place.Cluster == "" {
-		place.Location = "" // It is a disk's.
-	}
-	return n.places[place]
-}
-
-// at returns how much of a source was read for a cluster or its project. A source that had nothing to be read for is not wanted.
-func (n *reading) at(place result.Place, source string) (extent result.Extent, wanted, failed bool) {
-	own, project := placeSource{place, source}, placeSource{result.Place{Project: place.Project}, source}
-	if extent, wanted = n.extent[own]; !wanted {
-		extent, wanted = n.extent[project]
-	}
-	return extent, wanted, n.failed[own] || n.failed[project]
+	return &reading{result.ReadingOf(r), audit, map[placeSource]extents{}}
 }
 
 // sourcesOf returns what the run read of the sources of a finding's check. The map must not be changed.
@@ -81,9 +33,10 @@ func (n *reading) sourcesOf(f *result.Finding) extents {
 	if n.byCheck[key] == nil {
 		read := extents{}
 		for _, source := range n.audit.SourcesOf(f.Check) {
-			extent, _, _ := n.at(f.Place, source)
+			at, _ := n.At(f.Place, source)
+			extent := at.Extent
 			// A project's list that failed may have given some zones.
-			if extent == "" && n.failed[placeSource{result.Place{Project: f.Project}, source}] {
+			if extent == "" && n.Reading[result.Place{Project: f.Project}][source].Failed {
 				extent = result.ReadPartly
 			}
 			if extent != "" {
@@ -97,7 +50,7 @@ func (n *reading) sourcesOf(f *result.Finding) extents {
 
 // withSources fills in what an earlier finding rests on. For one that the first release carried over, that is not known.
 func (s *comparing) withSources(old result.Finding) result.Finding {
-	if old.RestsOn == nil && !old.NotSeen && s.then.covered(old.Place) {
+	if old.RestsOn == nil && !old.NotSeen && s.then.Tried(old.Place) {
 		old.RestsOn = s.then.sourcesOf(&old)
 	}
 	return old
@@ -114,20 +67,20 @@ func (s *comparing) lacking(old *result.Finding) (lacking, mayReturn bool) {
 		// It rests on all that the last run read, or tried to.
 		rested = extents{}
 		for _, source := range s.SourcesOf(old.Check) {
-			if extent, _, failed := s.then.at(old.Place, source); failed {
+			if then, _ := s.then.At(old.Place, source); then.Failed {
 				rested[source] = result.ReadWhole
-			} else if extent != "" {
-				rested[source] = extent
-			} else if !s.then.covered(old.Place) {
+			} else if then.Extent != "" {
+				rested[source] = then.Extent
+			} else if !s.then.Tried(old.Place) {
 				rested[source] = result.ReadPartly
 			}
 		}
 	}
 	for _, place := range places {
 		for source, then := range rested {
-			if now, wanted, failed := s.now.at(place, source); wanted && less(now, then) {
+			if now, wanted := s.now.At(place, source); wanted && less(now.Extent, then) {
 				// Objects that came without a list may since have been deleted, and no such input will ever show that.
-				lacking, mayReturn = true, mayReturn || failed || then == result.ReadWhole && !s.kubernetesOnly
+				lacking, mayReturn = true, mayReturn || now.Failed || then == result.ReadWhole && !s.kubernetesOnly
 			}
 		}
 	}
@@ -153,7 +106,7 @@ func (s *comparing) readMore(old *result.Finding) bool {
 func (s *comparing) stillRestsOn(f, old *result.Finding) extents {
 	var all extents
 	for source, then := range s.withSources(*old).RestsOn {
-		if now, wanted, _ := s.now.at(f.Place, source); wanted && then == result.ReadWhole && now != then {
+		if now, wanted := s.now.At(f.Place, source); wanted && then == result.ReadWhole && now.Extent != then {
 			if all == nil {
 				all = maps.Clone(s.now.sourcesOf(f))
 			}

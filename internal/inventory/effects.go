@@ -1,7 +1,11 @@
 package inventory
 
+import "path"
+
 // Object names a Kubernetes object.
 type Object struct{ Kind, Namespace, Name string }
+
+func (o Object) String() string { return o.Kind + " " + path.Join(o.Namespace, o.Name) }
 
 // Effects is what applying a change does to a cluster, where the cluster's objects afterwards do not show it.
 type Effects struct {

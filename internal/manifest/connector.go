@@ -16,6 +16,7 @@ import (
 // Config Connector's names.
 const (
 	connectorGroup   = "container.cnrm.cloud.google.com"
+	connectorCompute = "compute.cnrm.cloud.google.com"
 	connectorProject = "cnrm.cloud.google.com/project-id"
 	connectorCluster = "ContainerCluster"
 	connectorPool    = "ContainerNodePool"
@@ -80,7 +81,17 @@ type poolOf struct {
 	cluster change.Ref
 }
 
-func (r *reader) connector(part *change.Edit, text []byte) error {
+const abandonIt = "To keep what it stands for, first annotate it with cnrm.cloud.google.com/deletion-policy: abandon."
+
+func (m marks) unlessAbandoned(removal change.Action) change.Action {
+	if m["cnrm.cloud.google.com/deletion-policy"] == "abandon" {
+		return nil
+	}
+	return removal
+}
+
+func (r *reader) connector(d *Declaration, h *header, text []byte) error {
+	part := d.Edit
 	if part.Kind != connectorCluster && part.Kind != connectorPool {
 		return nil
 	}
@@ -89,7 +100,8 @@ func (r *reader) connector(part *change.Edit, text []byte) error {
 		return err
 	}
 	if part.Kind == connectorCluster {
-		r.clusterNames[part.Ref] = p.Spec.ResourceID
+		r.clusterNames[part.Ref], d.removal = p.Spec.ResourceID, h.marks().unlessAbandoned(change.DeleteCluster{})
+		part.Cluster = inventory.ClusterKey{Project: p.Annotations[connectorProject], Location: p.Spec.Location, Name: cmp.Or(p.Spec.ResourceID, part.Name)}
 		return nil
 	}
 	for i := range p.Spec.NodeConfig.Taints {
@@ -98,6 +110,7 @@ func (r *reader) connector(part *change.Edit, text []byte) error {
 			return &fieldError{fmt.Sprintf("spec.nodeConfig.taint[%d].effect", i), "must be NO_SCHEDULE, PREFER_NO_SCHEDULE or NO_EXECUTE"}
 		}
 	}
+	d.removal = h.marks().unlessAbandoned(change.Delete{})
 	ref := p.Spec.ClusterRef
 	part.Cluster = inventory.ClusterKey{Project: p.Annotations[connectorProject], Location: p.Spec.Location, Name: cmp.Or(ref.External, ref.Name)}
 	// The long form is projects/P/locations/L/clusters/C, perhaps after a host.

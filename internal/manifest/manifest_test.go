@@ -51,7 +51,7 @@ spec:
 
 func read(text string) (*change.Edits, error) {
 	edits := &change.Edits{}
-	return edits, Read(edits, []string{"-"}, strings.NewReader(text), "shop")
+	return edits, Read(edits, Input{Paths: []string{"-"}, Stdin: strings.NewReader(text), Namespace: "shop"})
 }
 
 func parts(edits *change.Edits) (lines []string) {
@@ -152,8 +152,8 @@ func TestWhichOtherResourcesAskForStorage(t *testing.T) {
 		{"storage.cnrm.cloud.google.com/v1beta1", "StorageBucket", "{storageClass: STANDARD}", false},
 	} {
 		edits, err := read("apiVersion: " + c.apiVersion + "\nkind: " + c.kind + "\nmetadata: {name: a}\nspec: " + c.spec)
-		if err != nil || (len(edits.Unknowns()) == 1) != c.asks {
-			t.Errorf("%s %s: unknowns = %v, error = %v", c.kind, c.spec, edits.Unknowns(), err)
+		if err != nil || (len(edits.Untried(nil)) == 1) != c.asks {
+			t.Errorf("%s %s: unknowns = %v, error = %v", c.kind, c.spec, edits.Untried(nil), err)
 		}
 	}
 }
@@ -172,7 +172,7 @@ func TestAFolder(t *testing.T) {
 	}
 	t.Chdir(dir)
 	edits := &change.Edits{}
-	if err := Read(edits, []string{"."}, nil, "shop"); err != nil {
+	if err := Read(edits, Input{Paths: []string{"."}, Namespace: "shop"}); err != nil {
 		t.Fatal(err)
 	}
 	overlay := filepath.Join("prod", "kustomization.yaml")
@@ -180,10 +180,10 @@ func TestAFolder(t *testing.T) {
 		"StatefulSet shop/kv at app/kv.YML:8 (kv/templates/statefulset.yaml)", "PersistentVolumeClaim shop/a at claims.json:2",
 		"Kustomization /" + overlay + " at " + overlay + ":1",
 	}
-	if diff := cmp.Diff(want, parts(edits)); diff != "" || len(edits.Notices) != 1 {
+	if diff := cmp.Diff(want, parts(edits)); diff != "" || len(edits.Notices) != 2 {
 		t.Errorf("notices %q, parts (-want +got):\n%s", edits.Notices, diff)
 	}
-	if err := Read(edits, []string{"app", "empty.yaml"}, nil, "shop"); err == nil {
+	if err := Read(edits, Input{Paths: []string{"app", "empty.yaml"}}); err == nil {
 		t.Error("an empty file passed beside another")
 	}
 }

@@ -1,14 +1,10 @@
 package manifest
 
 import (
-	"bytes"
 	"cmp"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"path"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -34,24 +30,25 @@ type header struct {
 		Name         string `json:"name"`
 		GenerateName string `json:"generateName"`
 		Namespace    string `json:"namespace"`
+		// Any value is taken here, so that the error comes from the object's own schema.
+		Labels      map[string]any `json:"labels"`
+		Annotations map[string]any `json:"annotations"`
+		Finalizers  []string       `json:"finalizers"`
 	} `json:"metadata"`
 	Spec json.RawMessage `json:"spec"`
 }
 
 func (h *header) group() string { return schema.FromAPIVersionAndKind(h.APIVersion, h.Kind).Group }
 
-// identity tells objects apart, and declaration is where one was last declared.
-type (
-	identity struct {
-		group string
-		change.Ref
-		cluster inventory.ClusterKey
+func (h *header) marks() marks {
+	m := marks{}
+	for _, given := range []map[string]any{h.Metadata.Labels, h.Metadata.Annotations} {
+		for key, value := range given {
+			m[key], _ = value.(string)
+		}
 	}
-	declaration struct {
-		*change.Edit
-		sum [sha256.Size]byte
-	}
-)
+	return m
+}
 
 // looksLikeObject tells a manifest, even a faulty one, from the other files of a folder.
 func looksLikeObject(text []byte) bool {
@@ -59,14 +56,13 @@ func looksLikeObject(text []byte) bool {
 	return json.Unmarshal(text, &keys) != nil || keys.APIVersion != nil || keys.Kind != nil || keys.Metadata != nil
 }
 
-// Object adds one object, given as JSON, to the change. It returns its part, which is nil if it has no bearing on the checks.
-func Object(into *change.Edits, origin result.Origin, text []byte, namespace string) (*change.Edit, error) {
-	r := &reader{Edits: into, namespace: namespace, declared: map[identity]declaration{}, clusterNames: map[change.Ref]string{}}
-	earlier := len(r.Parts)
-	if err := r.object(origin, text, typeMeta{}); err != nil || len(r.Parts) == earlier {
+// Object reads one object, given as JSON. Its namespace is "default" unless it names one.
+func Object(origin result.Origin, text []byte) (*Declaration, error) {
+	r := newReader(Input{Namespace: metav1.NamespaceDefault})
+	if err := r.object(origin, text, typeMeta{}); err != nil {
 		return nil, err
 	}
-	return r.Parts[earlier], nil
+	return r.declared[0], nil
 }
 
 // object adds an object. The items of a typed list take their type from it.
@@ -78,34 +74,21 @@ func (r *reader) object(origin result.Origin, text []byte, listed typeMeta) erro
 	if err := h.checkType(text); err != nil {
 		return err
 	}
-	part := &change.Edit{Origin: origin, Ref: change.Ref{
-		Kind: h.Kind, Namespace: cmp.Or(h.Metadata.Namespace, r.namespace), Name: h.Metadata.Name,
-	}}
-	if part.Name == "" && h.Metadata.GenerateName != "" {
-		part.Name = fmt.Sprint(h.Metadata.GenerateName, r.objects)
+	part := &change.Edit{
+		Origin: origin, Cluster: r.cluster, NoNamespace: h.Metadata.Namespace+r.Namespace == "",
+		Ref: change.Ref{Kind: h.Kind, Namespace: cmp.Or(h.Metadata.Namespace, r.Namespace, metav1.NamespaceDefault), Name: h.Metadata.Name},
 	}
-	if err := r.act(part, h, text); err != nil {
+	d := &Declaration{Edit: part, group: h.group(), sum: sumOf(text), file: r.fileName, kept: h.marks().isNeverPruned()}
+	if part.Name == "" && h.Metadata.GenerateName != "" {
+		part.Name = fmt.Sprint(h.Metadata.GenerateName, len(r.declared)+1)
+	}
+	if err := r.act(d, h, text); err != nil {
 		if len(validation.IsDNS1123Subdomain(h.Metadata.Name)) > 0 {
 			return fmt.Errorf("%s: %w", h.Kind, err)
 		}
 		return fmt.Errorf("%s %s: %w", h.Kind, h.Metadata.Name, err)
 	}
-	if part.Action == nil {
-		r.Skipped++
-		return nil
-	}
-	// Of an object that is declared twice the last counts, as it does for kubectl.
-	id, sum := identity{h.group(), part.Ref, part.Cluster}, sha256.Sum256(bytes.Join(bytes.Fields(text), nil))
-	earlier, twice := r.declared[id]
-	if !twice {
-		r.Parts, r.declared[id] = append(r.Parts, part), declaration{part, sum}
-		return nil
-	}
-	if earlier.sum != sum {
-		r.Notices = append(r.Notices, fmt.Sprintf("%s %s is declared at %s and again at %s. Only the last was tried.",
-			part.Kind, path.Join(part.Namespace, part.Name), earlier.Where(), part.Where()))
-	}
-	*earlier.Edit, r.declared[id] = *part, declaration{earlier.Edit, sum}
+	r.declared = append(r.declared, d)
 	return nil
 }
 
@@ -133,11 +116,10 @@ func (h *header) checkType(text []byte) error {
 	}
 	// Passed over as an unknown kind, a workload that is misspelled or under the wrong group would pass.
 	group := h.group()
-	builtIn := !strings.Contains(group, ".") || strings.HasSuffix(group, ".k8s.io")
 	for _, known := range kinds.All {
 		switch distance := levenshtein.ComputeDistance(strings.ToLower(known.Kind), strings.ToLower(h.Kind)); {
-		case !change.Puts(known.Kind):
-		case distance == 0 && known.Group != group && builtIn:
+		case known.Observed:
+		case distance == 0 && known.Group != group && builtIn(group):
 			return &fieldError{"apiVersion", fmt.Sprintf("must be %s for a %s", known.GroupVersion(), known.Kind)}
 		case distance > 0 && distance <= 1+len(known.Kind)/10 && known.Group == group:
 			return &fieldError{"kind", "is not one of this apiVersion; the nearest is " + known.Kind}
@@ -146,11 +128,19 @@ func (h *header) checkType(text []byte) error {
 	return nil
 }
 
-// act gives the part its action, unless the object has no bearing on the checks.
-func (r *reader) act(part *change.Edit, h *header, text []byte) error {
-	group := h.group()
-	if kind := kinds.Named(h.APIVersion, h.Kind); kind != nil && change.Puts(kind.Kind) {
-		return r.put(part, kind, text)
+func builtIn(group string) bool {
+	return !strings.Contains(group, ".") || strings.HasSuffix(group, ".k8s.io")
+}
+
+// act says what applying the object does, and what removing it does. Either is left nil if it has no bearing on the checks.
+func (r *reader) act(d *Declaration, h *header, text []byte) error {
+	part, group, kind := d.Edit, h.group(), kinds.Named(h.APIVersion, h.Kind)
+	// Any custom resource may own a claim. One that shares its name with a kind that is read must not delete that.
+	if kind != nil && !kind.Observed || !builtIn(group) && kinds.Declarable[h.Kind] == nil && h.Kind != change.PoolKind && group != kustomizeGroup {
+		d.removal = change.Delete{HelmKeeps: h.marks().helmKeeps()}
+	}
+	if kind != nil && !kind.Observed {
+		return r.put(part, kind, h, text)
 	}
 	if resource := change.NewResource(group, h.Kind); resource != nil {
 		if _, err := decode(text, resource); err != nil {
@@ -164,12 +154,18 @@ func (r *reader) act(part *change.Edit, h *header, text []byte) error {
 	}
 	switch {
 	case group == connectorGroup:
-		return r.connector(part, text)
+		return r.connector(d, h, text)
+	case group == connectorCompute && (h.Kind == "ComputeDisk" || h.Kind == "ComputeRegionDisk"):
+		d.removal = h.marks().unlessAbandoned(change.Unjudged{Reason: "it is deleted, and Config Connector's disks are not read", Remedy: abandonIt})
+	case h.Kind == "CustomResourceDefinition":
+		d.removal = definitionRemoval(h)
+	case d.readRelease(h):
 	case h.Kind == kustomizationKind && (group == "" || group == kustomizeGroup):
-		part.Namespace, part.Name, part.Action = "", cmp.Or(part.Name, part.File), kustomization(text)
+		r.kustomization(d, text)
 	case h.Kind == "NodePool" && strings.HasPrefix(group, "container.gcp."):
 		part.Namespace = h.Metadata.Namespace
 		part.Action = change.Unjudged{Reason: "Crossplane's node pools are not read", Remedy: "Try its machine type with check --to."}
+		d.removal = part.Action
 	default:
 		if field := change.AsksForStorage(group, h.Kind, h.Spec); field != "" {
 			part.Action = change.Unjudged{
@@ -181,7 +177,18 @@ func (r *reader) act(part *change.Edit, h *header, text []byte) error {
 	return nil
 }
 
-func (r *reader) put(part *change.Edit, kind *kinds.Kind, text []byte) error {
+func definitionRemoval(h *header) change.Action {
+	var spec struct {
+		Group string
+		Names struct{ Kind string }
+	}
+	if json.Unmarshal(h.Spec, &spec) != nil || h.marks().helmKeeps() {
+		return nil
+	}
+	return change.DeleteKind{Group: spec.Group, Kind: spec.Names.Kind}
+}
+
+func (r *reader) put(part *change.Edit, kind *kinds.Kind, h *header, text []byte) error {
 	object := kind.New()
 	ignored, err := decode(text, object)
 	if err != nil {
@@ -197,14 +204,14 @@ func (r *reader) put(part *change.Edit, kind *kinds.Kind, text []byte) error {
 		ignored = nil // Only a part of its schema is known here.
 	}
 	for _, field := range ignored {
-		r.Notices = append(r.Notices, fmt.Sprintf("%s: a %s has no field %s, so it was ignored.", part.Where(), part.Kind, field))
+		r.notices = append(r.notices, fmt.Sprintf("%s: a %s has no field %s, so it was ignored.", part.Where(), part.Kind, field))
 	}
 	// Cut down as a live object is, it holds no environment or other secret.
 	var cut inventory.Objects
 	if err := kind.Add(&cut, object, func(string) bool { return false }); err != nil {
 		return err
 	}
-	part.Action = change.Put{Object: kind.Items(&cut)[0]}
+	part.Action = change.Put{Object: kind.Items(&cut)[0], Force: h.marks().forces()}
 	return nil
 }
 
@@ -221,24 +228,4 @@ func name(object metav1.Object, part *change.Edit) error {
 		return &fieldError{"metadata.namespace", "may hold only lower-case letters, digits and -"}
 	}
 	return nil
-}
-
-const (
-	kustomizationKind = "Kustomization"
-	kustomizeGroup    = "kustomize.config.k8s.io"
-)
-
-// kustomization returns nil if it only lists files that stand beside it.
-func kustomization(text []byte) change.Action {
-	var fields map[string]json.RawMessage
-	var resources []string
-	plain := json.Unmarshal(text, &fields) == nil && (fields["resources"] == nil || json.Unmarshal(fields["resources"], &resources) == nil)
-	harmless := []string{"apiVersion", "kind", "metadata", "resources", "images", "configMapGenerator", "secretGenerator"}
-	for key := range fields {
-		plain = plain && slices.Contains(harmless, key)
-	}
-	if plain && !slices.ContainsFunc(resources, func(name string) bool { return strings.Contains(name, "..") || strings.Contains(name, "//") }) {
-		return nil
-	}
-	return change.Unjudged{Reason: "it adds to the files beside it, or alters them", Remedy: "Check what kustomize build prints."}
 }

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -22,31 +23,72 @@ import (
 // maxBytes is the most that one file may hold.
 const maxBytes = 64 << 20
 
-// Read adds the objects of files, folders and standard input to the change. Those that name no namespace get this one.
+// Input says where the manifests are.
+type Input struct {
+	// Paths holds files, folders and "-". Base holds the same from before the change, if that is known.
+	Paths, Base []string
+	Stdin       io.Reader
+	// Namespace is for the objects that name none. It may be empty.
+	Namespace string
+	// Clusters holds those that the scope keeps to, if it names any.
+	Clusters []string
+}
+
+// Read adds the objects to the change, and the deletion of those that only the base has.
 // Every error is a fault of the input, and none quotes a value that could be a secret.
-func Read(into *change.Edits, paths []string, stdin io.Reader, namespace string) error {
-	r := &reader{Edits: into, namespace: namespace, declared: map[identity]declaration{}, clusterNames: map[change.Ref]string{}}
-	for _, path := range paths {
-		earlier := r.objects
-		if err := r.path(path, stdin); err != nil {
+func Read(into *change.Edits, in Input) error {
+	head, base := newReader(in), newReader(in)
+	if err := head.read(in.Paths); err != nil {
+		return err
+	}
+	if err := base.read(in.Base); err != nil {
+		return fmt.Errorf("--base: %w", err)
+	}
+	into.Notices = slices.Concat(into.Notices, head.notices, base.empty)
+	compare(into, head.declared, base.declared)
+	return nil
+}
+
+// reader reads one side of a change.
+type reader struct {
+	Input
+	declared []*Declaration
+	// empty holds the notices that are about files with nothing in them.
+	notices, empty []string
+	// clusterNames gives GKE's name for each ContainerCluster that has another in Kubernetes.
+	clusterNames map[change.Ref]string
+	pools        []poolOf
+
+	// The rest is about the source being read. Resources holds what its kustomizations list, and done the files read so far.
+	source
+	fileName  string
+	resources []string
+	done      map[string]bool
+}
+
+func newReader(in Input) *reader { return &reader{Input: in, clusterNames: map[change.Ref]string{}} }
+
+func (r *reader) read(patterns []string) error {
+	for _, pattern := range patterns {
+		sources, err := expand(pattern, r.Clusters)
+		if err != nil {
 			return err
 		}
-		if r.objects == earlier {
-			return fmt.Errorf("%s: it holds no Kubernetes object: did the command that wrote it fail?", called(path))
+		for _, r.source = range sources {
+			earlier := len(r.declared)
+			r.resources, r.done = []string{r.path}, map[string]bool{}
+			for i := 0; i < len(r.resources); i++ {
+				if err := r.readPath(r.resources[i]); err != nil {
+					return err
+				}
+			}
+			if len(r.declared) == earlier {
+				return fmt.Errorf("%s: it holds no Kubernetes object: did the command that wrote it fail?", called(r.path))
+			}
 		}
 	}
 	r.nameClusters()
 	return nil
-}
-
-type reader struct {
-	*change.Edits
-	namespace string
-	objects   int
-	declared  map[identity]declaration
-	// clusterNames gives GKE's name for each ContainerCluster that has another in Kubernetes.
-	clusterNames map[change.Ref]string
-	pools        []poolOf
 }
 
 func called(path string) string {
@@ -56,9 +98,9 @@ func called(path string) string {
 	return path
 }
 
-func (r *reader) path(path string, stdin io.Reader) error {
+func (r *reader) readPath(path string) error {
 	if path == result.Stdin {
-		return r.stream(path, stdin, false)
+		return r.stream(path, r.Stdin, false)
 	}
 	info, err := os.Stat(path)
 	if err != nil {
@@ -87,6 +129,10 @@ func (r *reader) path(path string, stdin io.Reader) error {
 }
 
 func (r *reader) file(name string, inFolder bool) error {
+	if r.done[filepath.Clean(name)] {
+		return nil
+	}
+	r.done[filepath.Clean(name)] = true
 	file, err := os.Open(name)
 	if err != nil {
 		return err
@@ -107,18 +153,23 @@ func (r *reader) stream(name string, from io.Reader, inFolder bool) error {
 	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
 		return fmt.Errorf("%s: %w", called(name), err)
 	}
-	templates, strays := templates{rest: data}, 0
+	templates, strays, earlier := templates{rest: data}, 0, len(r.declared)
+	if r.fileName, _ = filepath.Rel(r.path, name); r.fileName == "." {
+		r.fileName = filepath.Base(name)
+	}
 	err = document.Parse(called(name), data, func(o *document.Object) error {
 		text := append([]byte{'{'}, o.Members...)
 		listed := typeMeta{APIVersion: o.In.Text("apiVersion"), Kind: strings.TrimSuffix(o.In.Text("kind"), "List")}
 		if stem, _, _ := strings.Cut(filepath.Base(name), "."); strings.EqualFold(stem, kustomizationKind) {
 			listed.Kind = kustomizationKind // It need not say so.
 		}
+		if o.Field("kind") == nil && (o.Field("Pulled") != nil || o.Field("Digest") != nil) {
+			return nil // Helm prints these before the manifests of a chart from a registry.
+		}
 		if inFolder && listed.Kind == "" && !looksLikeObject(text) {
 			strays++
 			return nil
 		}
-		r.objects++
 		origin := result.Origin{File: name, Line: o.Line, Template: templates.at(o.Line)}
 		if err := r.object(origin, text, listed); err != nil {
 			return placed(called(name), o.Line, text, err)
@@ -126,7 +177,10 @@ func (r *reader) stream(name string, from io.Reader, inFolder bool) error {
 		return nil
 	})
 	if strays > 0 {
-		r.Notices = append(r.Notices, name+" holds something other than Kubernetes objects, which was passed over.")
+		r.notices = append(r.notices, name+" holds something other than Kubernetes objects, which was passed over.")
+	} else if len(r.declared) == earlier {
+		notice := name + " is empty: did the command that wrote it fail?"
+		r.notices, r.empty = append(r.notices, notice), append(r.empty, notice)
 	}
 	if outer, ok := errors.AsType[*document.Error](err); ok {
 		if inner, ok := errors.AsType[*document.Error](outer.Err); ok {

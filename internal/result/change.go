@@ -61,3 +61,10 @@ type Unknown struct {
 
 // UnknownCheck is the name by which a suppression accepts an Unknown.
 const UnknownCheck = "unknown"
+
+// InCluster is a change's finding in one cluster.
+type InCluster struct {
+	Place
+	NodePools []string `json:"node_pools,omitempty"`
+	Endangers []string `json:"endangers,omitempty"`
+}

@@ -84,6 +84,8 @@ type Finding struct {
 	// Origin is the part of a change that causes it, and Endangers names the live claims and volumes at stake. Only check sets them.
 	Origin
 	Endangers []string `json:"endangers,omitempty"`
+	// Clusters holds each cluster in which the change has this effect. The other fields are about the first.
+	Clusters []InCluster `json:"clusters,omitempty"`
 	// Summary is the cause in one sentence. Like all text here, it is plain: no markup.
 	Summary  string   `json:"summary"`
 	Evidence []string `json:"evidence"`

@@ -14,7 +14,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/yaml"
 
 	"github.com/fleetaudit/fleetaudit/audit/change"
@@ -40,64 +39,56 @@ func (res *resource) readObject(objectOf func(value) declared) {
 	if res.Change.Before != nil {
 		before = objectOf(res.before)
 	}
-	var made *change.Edit
+	old, _ := res.declaration(before.object, cluster)
 	if res.does(tfjson.ActionCreate) || res.does(tfjson.ActionUpdate) {
 		if after = objectOf(res.after); res.does(tfjson.ActionUpdate) && reflect.DeepEqual(before, after) {
 			return
 		}
-		var err error
-		made, err = res.part(after.object, cluster)
+		made, err := res.declaration(after.object, cluster)
+		if err != nil {
+			if !res.await(res.ref(), cluster, after.open) {
+				res.err = cmp.Or(res.err, err)
+			}
+			return
+		}
+		if notice := made.Over(old); notice != "" {
+			res.edits.Notices = append(res.edits.Notices, notice)
+		}
 		switch {
-		case after.open != nil && err != nil:
-			res.await(res.ref(), cluster, after.open)
-			return
-		case err != nil:
-			res.err = cmp.Or(res.err, err)
-			return
-		case made == nil:
+		case made.Action == nil:
 		case res.await(made.Ref, made.Cluster, after.open):
 			return
 		case made.Namespace != "" && slices.Contains(res.edits.NewClusters, made.Cluster):
 			res.unjudged(made.Ref, made.Cluster, "its cluster does not exist yet", "Apply the cluster first, with -target.")
 		default:
-			res.unsetDefault(made, before.object)
-			res.parts = append(res.parts, made)
+			res.parts = append(res.parts, made.Edit)
 		}
 	}
-	if !res.does(tfjson.ActionDelete) {
+	if old == nil || !res.does(tfjson.ActionDelete) || old.Removal() == nil {
 		return
 	}
-	// What an operator made is left: its claims outlive its resource.
-	if old, _ := res.part(before.object, cluster); old != nil && (old.Kind == change.PoolKind || change.Puts(old.Kind)) {
-		res.edit(old.Ref, old.Cluster, change.Delete{})
+	removal := old.Removal()
+	if _, deletes := removal.Action.(change.Delete); deletes {
+		removal.Action = change.Delete{} // Terraform heeds no annotation.
 	}
+	res.edit(removal.Ref, removal.Cluster, removal.Action)
 }
 
-// part returns the edit that puts an object, or nil if it has no bearing on the checks.
-func (res *resource) part(object any, cluster inventory.ClusterKey) (*change.Edit, error) {
+func (res *resource) declaration(object any, cluster inventory.ClusterKey) (*manifest.Declaration, error) {
 	text, err := json.Marshal(object)
 	if err != nil {
 		return nil, err
 	}
-	part, err := manifest.Object(&change.Edits{}, res.origin(), text, metav1.NamespaceDefault)
-	if part != nil && part.Kind != change.PoolKind { // Config Connector's pool names its own cluster.
-		part.Cluster = cluster
+	d, err := manifest.Object(res.origin(), text)
+	if err != nil {
+		return nil, err
 	}
-	return part, err
-}
-
-// unsetDefault turns a class's default off when its annotation is removed, since a live annotation that is left out would stay.
-func (res *resource) unsetDefault(made *change.Edit, before any) {
-	put, isPut := made.Action.(change.Put)
-	old, _ := res.part(before, made.Cluster)
-	if !isPut || old == nil {
-		return
+	if put, isPut := d.Action.(change.Put); isPut {
+		put.Force = false
+		d.Action = put
 	}
-	class, isClass := put.Object.(*storagev1.StorageClass)
-	was, wasPut := old.Action.(change.Put)
-	if isClass && wasPut && was.Object.GetAnnotations()[defaultClassKey] != "" && class.Annotations[defaultClassKey] == "" {
-		class.Annotations = labels.Merge(class.Annotations, labels.Set{defaultClassKey: "false"})
-	}
+	d.Cluster = cmp.Or(d.Cluster, cluster) // Config Connector's resources name their own cluster.
+	return d, nil
 }
 
 // readAnnotations keeps a new default class from passing unseen.
@@ -132,8 +123,9 @@ func storageClass(v value) declared {
 		TypeMeta:    metav1.TypeMeta{APIVersion: storagev1.SchemeGroupVersion.String(), Kind: "StorageClass"},
 		ObjectMeta:  metav1.ObjectMeta{Name: meta.get("name").text(), Annotations: meta.get("annotations").textMap()},
 		Provisioner: v.get("storage_provisioner").text(), Parameters: v.get("parameters").textMap(),
-		VolumeBindingMode: new(cmp.Or(storagev1.VolumeBindingMode(v.get("volume_binding_mode").text()), storagev1.VolumeBindingImmediate)),
-		ReclaimPolicy:     new(cmp.Or(corev1.PersistentVolumeReclaimPolicy(v.get("reclaim_policy").text()), corev1.PersistentVolumeReclaimDelete)),
+		VolumeBindingMode:    new(cmp.Or(storagev1.VolumeBindingMode(v.get("volume_binding_mode").text()), storagev1.VolumeBindingImmediate)),
+		AllowVolumeExpansion: new(v.get("allow_volume_expansion").data != false),
+		ReclaimPolicy:        new(cmp.Or(corev1.PersistentVolumeReclaimPolicy(v.get("reclaim_policy").text()), corev1.PersistentVolumeReclaimDelete)),
 	}
 	for _, term := range v.get("allowed_topologies").items() {
 		var topology corev1.TopologySelectorTerm
@@ -220,29 +212,40 @@ func (d *declared) plain(v value) any {
 	return v.data
 }
 
-// typedKinds holds the Kubernetes provider's own forms of the objects that can have a disk, without _v1.
+// typedKinds holds the Kubernetes provider's own forms of the objects that can have or hold a disk, without _v1.
 var typedKinds = map[string]string{
 	"kubernetes_stateful_set": "StatefulSet", "kubernetes_deployment": "Deployment", "kubernetes_daemonset": "DaemonSet",
 	"kubernetes_daemon_set": "DaemonSet", "kubernetes_job": "Job", "kubernetes_cron_job": "CronJob", "kubernetes_pod": "Pod",
 	"kubernetes_persistent_volume_claim": "PersistentVolumeClaim", "kubernetes_persistent_volume": "PersistentVolume",
+	"kubernetes_namespace": "Namespace",
 }
 
 var (
 	storageBlocks   = []string{"volume_claim_template", "persistent_volume_claim", "gce_persistent_disk", "persistent_volume_source", "access_modes"}
 	placementBlocks = []string{"node_selector", "node_affinity", "toleration", "runtime_class_name", "storage_class_name", "volume_name"}
+	lifetimeBlocks  = []string{"replicas", "persistent_volume_claim_retention_policy", "persistent_volume_reclaim_policy"}
 )
 
-// readTyped does not convert these forms. It keeps one from passing if it has a disk, and its disk or placement changes.
+// readTyped judges a deletion, and does not convert these forms. It keeps one from passing if it has a disk,
+// and its disk, placement or replicas change.
 func (res *resource) readTyped() {
-	before, after := res.before.get("spec"), res.after.get("spec")
-	deciding := slices.Concat(storageBlocks, placementBlocks)
+	refOf := func(v value) change.Ref {
+		ref := change.Ref{Kind: typedKinds[strings.TrimSuffix(res.Type, "_v1")], Name: cmp.Or(v.get("metadata", "name").text(), res.Name)}
+		if ref.Kind != "Namespace" && ref.Kind != "PersistentVolume" {
+			ref.Namespace = cmp.Or(v.get("metadata", "namespace").text(), metav1.NamespaceDefault)
+		}
+		return ref
+	}
+	before, after, ref := res.before.get("spec"), res.after.get("spec"), refOf(res.after)
+	holdsData := slices.Contains([]string{"Namespace", "PersistentVolume", "PersistentVolumeClaim", "StatefulSet"}, ref.Kind)
+	if cluster := res.clusterOfProvider(); res.does(tfjson.ActionDelete) && !slices.Contains(res.gone, cluster) &&
+		(holdsData || len(find(before.data, storageBlocks)) > 0) {
+		res.edit(refOf(res.before), cluster, change.Delete{})
+	}
+	deciding := slices.Concat(storageBlocks, placementBlocks, lifetimeBlocks)
 	if len(find(after.data, storageBlocks)) == 0 ||
 		res.does(tfjson.ActionUpdate) && reflect.DeepEqual(find(before.data, deciding), find(after.data, deciding)) {
 		return
-	}
-	ref := change.Ref{
-		Kind:      typedKinds[strings.TrimSuffix(res.Type, "_v1")],
-		Namespace: res.after.get("metadata", "namespace").text(), Name: cmp.Or(res.after.get("metadata", "name").text(), res.Name),
 	}
 	res.unjudged(ref, res.clusterOfProvider(), "it asks for storage, and "+res.Type+" is not read",
 		"Declare it as a kubernetes_manifest, or see for yourself that every pool that its pods can land on attaches its disks.")

@@ -20,6 +20,7 @@ func (res *resource) readPool() {
 		res.updatePool(res.keyOf(res.before, "cluster"), required(res.before.get("name")), res.before, res.after)
 		return
 	}
+	earlier := len(res.parts)
 	if res.does(tfjson.ActionCreate) {
 		name := res.poolName(res.after)
 		cluster, open := res.clusterOfNewPool()
@@ -28,8 +29,16 @@ func (res *resource) readPool() {
 			return
 		}
 	}
-	if res.destroys() {
-		res.deletePool(res.keyOf(res.before, "cluster"), required(res.before.get("name")))
+	if !res.destroys() {
+		return
+	}
+	cluster := res.keyOf(res.before, "cluster")
+	res.deletePool(cluster, required(res.before.get("name")))
+	remade := slices.ContainsFunc(res.made, func(made *resource) bool { return made.key == cluster })
+	for _, part := range res.parts[earlier:] {
+		if _, makes := part.Action.(change.SetPool); makes {
+			part.Late = res.Change.Actions.DestroyBeforeCreate() && !remade
+		}
 	}
 }
 

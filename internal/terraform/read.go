@@ -134,6 +134,10 @@ func readerFor(resourceType string) func(*resource) {
 		return (*resource).readPool
 	case clusterType:
 		return (*resource).readCluster
+	case diskType, regionDiskType:
+		return (*resource).readDisk
+	case "helm_release":
+		return (*resource).readRelease
 	case "kubernetes_storage_class", "kubernetes_storage_class_v1":
 		return func(res *resource) { res.readObject(storageClass) }
 	case "kubernetes_manifest":
@@ -186,8 +190,6 @@ var knownActions = []tfjson.Action{
 func (res *resource) read() {
 	read, writes := readerFor(res.Type), res.does(tfjson.ActionCreate) || res.does(tfjson.ActionUpdate)
 	switch {
-	case res.Type == "helm_release" && writes:
-		res.notice("A plan does not hold what a chart makes: check what helm template prints, with -f.")
 	case read == nil:
 	case slices.ContainsFunc(res.Change.Actions, func(action tfjson.Action) bool { return !slices.Contains(knownActions, action) }):
 		res.unjudged(res.ref(), inventory.ClusterKey{}, "its action is not one that fleetaudit knows", "Upgrade fleetaudit.")
@@ -229,9 +231,10 @@ func (res *resource) notice(text string) {
 
 func (res *resource) edit(ref change.Ref, cluster inventory.ClusterKey, action change.Action) {
 	part := &change.Edit{Origin: res.origin(), Ref: ref, Cluster: cluster, Action: action}
-	if _, removes := action.(change.Delete); removes {
+	switch action.(type) {
+	case change.Delete, change.Uninstall:
 		res.removals = append(res.removals, part)
-	} else {
+	default:
 		res.parts = append(res.parts, part)
 	}
 }

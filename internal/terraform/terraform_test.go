@@ -62,8 +62,8 @@ func TestAPlanReadsTheSameHoweverItIsSaved(t *testing.T) {
 		if diff := cmp.Diff(pool, edits.Parts[1].Action.(change.SetPool)(nil)); diff != "" {
 			t.Errorf("%s: the pool (-want +got):\n%s", name, diff)
 		}
-		if got := edits.Parts[2].Action.(change.Put).Object.GetAnnotations()[defaultClassKey]; got != "false" {
-			t.Errorf("%s: a class that is the default no more has %q", name, got)
+		if got := edits.Parts[2].Action.(change.Put).Before.GetAnnotations()[defaultClassKey]; got != "true" {
+			t.Errorf("%s: a class that was the default had %q", name, got)
 		}
 	}
 }

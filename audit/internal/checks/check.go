@@ -17,6 +17,12 @@ var All = []*Check{
 	workloadStranded,
 	poolUnmovable,
 	QuotaShort,
+	volumeDestroyed,
+	volumeAbandoned,
+	changeRefused,
+	diskDriverOff,
+	idleClaimStranded,
+	claimMustMove,
 	tooManyDisks,
 	volumeContended,
 	claimUnprovisionable,
@@ -75,6 +81,8 @@ type Check struct {
 	Predicts bool
 	// OnChange is set when only a change can raise it, so that an audit of the fleet as it is leaves it out.
 	OnChange bool
+	// GateOnly is set when check runs it, and plan does not. It can count on the cluster's Effects and Gate.
+	GateOnly bool
 	// Regression is set when it counts only for a subject that passed it before the change.
 	Regression bool
 	// Breaks is set when its finding means that a volume cannot be used. No setting switches it off for a change.

@@ -57,7 +57,7 @@ func findIncompatible(p *DiskPass) {
 			continue
 		}
 		var fixes []result.Fix
-		if p.Gate == nil || !p.Gate.NoFixes {
+		if p.Gate == nil || p.Gate.FixesFor[inventory.Object{Kind: volume.Kind, Namespace: volume.Namespace, Name: volume.Name}] {
 			fixes = p.Fixer.Incompatible(volume, nil)
 		}
 		for _, use := range exposed {

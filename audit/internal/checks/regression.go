@@ -13,6 +13,7 @@ import (
 func (o *Output) pass(subject result.Finding) { o.Passed = append(o.Passed, o.identify(subject).ID) }
 
 // KeepRegressions drops what the checks of regressions say of subjects that did not pass them before a change.
+// Its last call for a cluster is with today's records as both.
 func KeepRegressions(before, after *record.Cluster) {
 	passed, regressions := sets.New(before.Passed...), sets.New[string]()
 	for _, check := range All {
@@ -21,9 +22,7 @@ func KeepRegressions(before, after *record.Cluster) {
 		}
 	}
 	drop := func(check, id string) bool { return regressions.Has(check) && !passed.Has(id) }
-	for _, cluster := range []*record.Cluster{before, after} {
-		cluster.Drafts = slices.DeleteFunc(cluster.Drafts, func(d record.Draft) bool { return drop(d.Check, d.ID) })
-		cluster.Unknowns = slices.DeleteFunc(cluster.Unknowns, func(u record.Unknown) bool { return drop(u.Check, u.ID) })
-		cluster.Passed = nil
-	}
+	after.Drafts = slices.DeleteFunc(after.Drafts, func(d record.Draft) bool { return drop(d.Check, d.ID) })
+	after.Unknowns = slices.DeleteFunc(after.Unknowns, func(u record.Unknown) bool { return drop(u.Check, u.ID) })
+	after.Passed = nil
 }

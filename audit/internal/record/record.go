@@ -114,8 +114,8 @@ type Cluster struct {
 type Gate struct {
 	// Target is the series or machine type that the fleet is moving to, if any.
 	Target string
-	// NoFixes is set when nobody will read them.
-	NoFixes bool
+	// FixesFor holds the subjects whose fixes will be shown. A check may spare itself the others'.
+	FixesFor map[inventory.Object]bool
 }
 
 // Place returns the cluster as results name it.

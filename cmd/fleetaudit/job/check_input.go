@@ -13,35 +13,37 @@ import (
 
 // ChangeFlags holds the flags of check that give the change. They add up.
 type ChangeFlags struct {
-	Files     []string
-	Terraform string
-	To, Pools []string
-	Beside    bool
+	Files, Base, Terraform []string
+	To, Pools              []string
+	Beside                 bool
 }
 
 // readChange returns the change. The move is what its --to, --pool and --beside give.
 func readChange(flags ChangeFlags, move change.MachineTypes, cfg *config.Config, env Env) (*change.Edits, error) {
+	paths := slices.Concat(flags.Files, flags.Base, flags.Terraform)
 	switch {
-	case len(flags.Files)+len(flags.To) == 0 && flags.Terraform == "":
+	case len(flags.Base) > 0 && len(flags.Files) == 0:
+		return nil, usagef("--base needs -f, with the manifests after the change")
+	case len(paths)+len(flags.To) == 0:
 		return nil, usagef("say what to check with -f, --terraform or --to")
 	case len(flags.To) == 0 && (len(flags.Pools) > 0 || flags.Beside):
 		return nil, usagef("--pool and --beside need --to")
-	case flags.Terraform == result.Stdin && slices.Contains(flags.Files, result.Stdin):
-		return nil, usagef("only one of -f and --terraform can read standard input")
+	case len(slices.DeleteFunc(paths, func(path string) bool { return path != result.Stdin })) > 1:
+		return nil, usagef("only one of -f, --base and --terraform can read standard input")
 	case len(cfg.Namespaces) > 1 && len(flags.Files) > 0:
 		return nil, usagef("--namespace: check takes one, for the objects that name none")
 	}
 	edits := &change.Edits{}
-	if flags.Terraform != "" {
-		if err := terraform.Read(edits, flags.Terraform, env.Stdin); err != nil {
+	for _, plan := range flags.Terraform {
+		if err := terraform.Read(edits, plan, env.Stdin); err != nil {
 			return nil, usagef("%s", newRedactor(edits.Secrets).text(err.Error()))
 		}
 	}
 	if len(flags.To) > 0 {
 		edits.Parts = append(edits.Parts, &change.Edit{Origin: result.Origin{Address: "--to " + move.String()}, Action: change.Alter{Change: move}})
 	}
-	namespace := cmp.Or(append(slices.Clone(cfg.Namespaces), "default")...)
-	if err := manifest.Read(edits, flags.Files, env.Stdin, namespace); err != nil {
+	input := manifest.Input{Paths: flags.Files, Base: flags.Base, Stdin: env.Stdin, Namespace: cmp.Or(cfg.Namespaces...), Clusters: cfg.Clusters}
+	if err := manifest.Read(edits, input); err != nil {
 		return nil, &UsageError{err}
 	}
 	return edits, nil
@@ -55,17 +57,18 @@ func scopeFor(edits *change.Edits, cfg *config.Config) *config.Config {
 		return cfg
 	}
 	var clusters []string
+	wholeProjects := false
 	for _, key := range edits.Scope() {
 		if !slices.Contains(cfg.Projects, key.Project) {
 			cfg.Projects = append(cfg.Projects, key.Project)
 		}
-		if key.Location == "" {
+		if wholeProjects = wholeProjects || key.Name == ""; key.Location == "" {
 			clusters = append(clusters, key.Name)
 		} else {
 			clusters = append(clusters, key.String())
 		}
 	}
-	if len(cfg.Clusters) == 0 {
+	if len(cfg.Clusters) == 0 && !wholeProjects {
 		cfg.Clusters = clusters
 	}
 	return cfg

@@ -75,7 +75,7 @@ func (s *shop) checkPlan(t *testing.T, plan string) (*result.Result, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return s.checkInput(t, string(text), job.ChangeFlags{Terraform: "-"})
+	return s.checkInput(t, string(text), job.ChangeFlags{Terraform: list("-")})
 }
 
 func tryPlans(t *testing.T, trials []planTrial) {
@@ -108,6 +108,10 @@ func broken(part string) string {
 
 func stranded(part string) string {
 	return "high volume-stranded PersistentVolumeClaim data-pg-0 #" + part + " endangers shop/data-pg-0"
+}
+
+func destroyed(claim, part string) string {
+	return fmt.Sprintf("critical volume-destroyed PersistentVolumeClaim %s #%s endangers shop/%[1]s", claim, part)
 }
 
 func badBoot(pool, part string) string {
@@ -247,12 +251,12 @@ func TestCheckTerraformClusters(t *testing.T) {
 		{"whose labels are unknown", nil, onFresh(n4, "labels: true"), nil},
 		{"a pool of it, by its name", nil, tfPlan("", fresh(""), strings.Replace(newPool(n4, ""), "main", "fresh", 1)), nil},
 		{"deleted with its disks", nil, tfPlan("", tfChange(tfCluster, "main", "delete", "before: "+main), oldPool("delete", "")),
-			list("unknown Cluster main #main")},
+			list(destroyed("data-pg-0", "main"))},
 		{"replaced, and out of scope", nil,
 			tfPlan("", strings.ReplaceAll(tfChange(tfCluster, "main", "delete, create", "before: "+main+", after: "+main), "main", "far")),
 			list("unknown Cluster far #far", "unknown NodePool default-pool #far")},
 		{"replaced", nil, tfPlan("", tfChange(tfCluster, "main", "delete, create", "before: "+main+", after: "+main)),
-			list("unknown Cluster main #main")},
+			list(destroyed("data-pg-0", "main"))},
 	})
 }
 
@@ -291,6 +295,59 @@ func TestCheckTerraformKubernetes(t *testing.T) {
 			"n2")+", after: "+typed("b", "n2"))), nil},
 		{"its pin", nil, tfPlan("", tfChange("kubernetes_stateful_set_v1", "pg", "update", "before: "+typed("a", "n2")+", after: "+typed("a", "n4"))),
 			list("unknown StatefulSet pg #pg")},
+	})
+}
+
+func TestCheckTerraformDeletions(t *testing.T) {
+	named := func(s *shop) {
+		volume := s.pg.Volumes[0]
+		volume.Disk.SelfLink = strings.Replace(volume.Disk.SelfLink, volume.Disk.Name, "pg", 1)
+		volume.Disk.Name, volume.PV.Spec.CSI.VolumeHandle = "pg", "projects/shop-prod/zones/us-central1-a/disks/pg"
+	}
+	disk := func(actions, zone string) string {
+		values := "{name: pg, project: shop-prod, zone: " + zone + ", type: pd-ssd}"
+		return tfPlan("", tfChange("google_compute_disk", "d", actions, "before: "+values+", after: "+values))
+	}
+	typed := func(kind, metadata string) string {
+		return tfPlan("", tfChange(kind, "x", "delete", "before: {metadata: [{"+metadata+"}]}"))
+	}
+	const driver = "addons_config: [{gce_persistent_disk_csi_driver_config: [{enabled: %t}]}]"
+	remake := func(actions string) string {
+		return tfPlan("", tfChange(tfPool, "old", actions, "before: "+poolValues("old", n2, "")+", after: "+poolValues("other", n2, "")))
+	}
+	release := func(actions, before, after string) string {
+		return tfPlan("", tfChange("helm_release", "r", actions, fmt.Sprintf(
+			"before: {name: pg, namespace: shop, %s}, after: {name: pg, namespace: shop, %s}", before, after)))
+	}
+	const pinned = `values: ["nodeSelector: {family: n2}\nimage: {tag: %s}"]`
+	tryPlans(t, []planTrial{
+		{"a disk is replaced", named, disk("delete, create", "us-central1-a"), list(destroyed("data-pg-0", "d"))},
+		{"its namesake in another zone", named, disk("delete", "us-central1-b"), nil},
+		{"it grows", named, disk("update", "us-central1-a"), nil},
+		{"it is forgotten", named, disk("forget", "us-central1-a"), nil},
+		{"a regional disk", func(s *shop) {
+			s.Volume("shop", "files", "pd-ssd", fleet.Regional("us-central1-a", "us-central1-b")).PV.Spec.CSI.VolumeHandle = "projects/shop-prod/regions/us-central1/disks/r"
+		}, tfPlan("", tfChange("google_compute_region_disk", "d", "delete", "before: {name: r, project: shop-prod, region: us-central1}")),
+			list("critical volume-destroyed PersistentVolumeClaim files #d endangers shop/files")},
+		{"a claim", nil, typed("kubernetes_persistent_volume_claim_v1", "name: data-pg-0, namespace: shop"), list(destroyed("data-pg-0", "x"))},
+		{"a namespace", nil, typed("kubernetes_namespace", "name: shop"), list(destroyed("data-pg-0", "x"))},
+		{"another namespace", nil, typed("kubernetes_namespace", "name: web"), nil},
+		{"a class that a pending claim needs", func(s *shop) { s.PendingClaim("shop", "cache", "pd-ssd", "10Gi") },
+			tfPlan("", tfChange(tfClass, "x", "delete", "before: {metadata: [{name: pd-ssd}], storage_provisioner: pd.csi.storage.gke.io}")),
+			list("high claim-unprovisionable PersistentVolumeClaim cache #x")},
+		{"the disk driver", nil, tfPlan("", clusterUpdate(fmt.Sprintf(driver, true), fmt.Sprintf(driver, false))),
+			list("critical disk-driver-off Cluster main #main")},
+		{"a pool goes before its replacement comes", nil, remake("delete, create"), list(stranded("old"))},
+		{"after it", nil, remake("create, delete"), nil},
+		{"an idle claim's last pool", func(s *shop) { s.Volume("shop", "files", "hyperdisk-balanced") },
+			tfPlan("", tfChange(tfPool, "new", "delete", "before: "+poolValues("new", n4, ""))),
+			list("high idle-claim-stranded PersistentVolumeClaim files old #new endangers shop/files")},
+		{"a release's image", nil, release("update", fmt.Sprintf(pinned, "a"), fmt.Sprintf(pinned, "b")), nil},
+		{"its pin", nil, release("update", fmt.Sprintf(pinned, "a"), ""), list("unknown helm_release pg #r")},
+		{"its class, by set", nil, release("update", "", "set: [{name: global.storageClass, value: x}]"), list("unknown helm_release pg #r")},
+		{"it is uninstalled", func(s *shop) {
+			s.Volume("shop", "files", "pd-ssd").Claim.Annotations = map[string]string{"meta.helm.sh/release-name": "pg", "meta.helm.sh/release-namespace": "shop"}
+		}, release("delete", "", ""), list(destroyed("files", "r"))},
 	})
 }
 

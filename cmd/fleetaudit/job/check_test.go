@@ -68,7 +68,7 @@ func claimSpec(class string) string {
 	if class != "" {
 		class = ", storageClassName: " + class
 	}
-	return "{accessModes: [ReadWriteOnce], resources: {requests: {storage: 10Gi}}" + class + "}"
+	return "{accessModes: [ReadWriteOnce], resources: {requests: {storage: 200Gi}}" + class + "}"
 }
 
 func statefulSet(name, class, pod string) string {
@@ -84,6 +84,19 @@ func deployment(name, claim, pod string) string {
 func class(name, diskType string) string {
 	return object("storage.k8s.io/v1", "StorageClass", name,
 		"provisioner: pd.csi.storage.gke.io\nvolumeBindingMode: WaitForFirstConsumer\nparameters: {type: "+diskType+"}")
+}
+
+func claim(name, class string) string {
+	return object("v1", "PersistentVolumeClaim", name, "spec: "+claimSpec(class))
+}
+
+func annotated(manifest, annotation string) string {
+	return strings.Replace(manifest, "metadata: {", "metadata: {annotations: {"+annotation+"}, ", 1)
+}
+
+// forced has Flux delete the object and make it again, where an update is refused.
+func forced(manifest string) string {
+	return annotated(manifest, "kustomize.toolkit.fluxcd.io/force: enabled")
 }
 
 func nodePool(name, cluster, config string) string {
@@ -133,11 +146,12 @@ func TestCheckManifests(t *testing.T) {
 		{"it was at risk already", unpin, list(statefulSet("pg", "pd-ssd", "")), nil},
 		{"at risk already, and now nowhere else", unpin, list(statefulSet("pg", "pd-ssd", on("n4"))),
 			list("critical disk-pool-incompatible PersistentVolumeClaim data-pg-0 new #1 endangers shop/data-pg-0 was high")},
-		{"a bound claim keeps its disk, whatever its template says", nil, list(class("fast", "hyperdisk-balanced"), statefulSet("pg", "fast", on("n4"))),
+		{"a bound claim keeps its disk, whatever its template says", nil, list(class("fast", "hyperdisk-balanced"), forced(statefulSet("pg", "fast", on("n4")))),
 			list("critical disk-pool-incompatible PersistentVolumeClaim data-pg-0 new #2 endangers shop/data-pg-0")},
 		{"and whatever its manifest says", func(s *shop) { s.Volume("shop", "files", "pd-ssd") },
-			list(class("fast", "hyperdisk-balanced"), object("v1", "PersistentVolumeClaim", "files", "spec: "+claimSpec("fast")), deployment("web", "files", on("n4"))),
-			list("critical disk-pool-incompatible PersistentVolumeClaim files new #3 endangers shop/files")},
+			list(class("fast", "hyperdisk-balanced"), claim("files", "fast"), deployment("web", "files", on("n4"))), list(
+				"critical disk-pool-incompatible PersistentVolumeClaim files new #3 endangers shop/files",
+				"high change-refused PersistentVolumeClaim files #2 endangers shop/files")},
 		{"no class means the default", nil, list(statefulSet("kv", "", "")), list("high disk-pool-incompatible StatefulSet kv new #1")},
 		{"a new default class wins over the old", nil,
 			list(strings.Replace(class("zz", "hyperdisk-balanced"), "zz", `zz, annotations: {storageclass.kubernetes.io/is-default-class: "true"}`, 1),
@@ -146,14 +160,14 @@ func TestCheckManifests(t *testing.T) {
 			s.Class("scratch", "pd-ssd")
 			s.PendingClaim("shop", "cache", "scratch", "10Gi")
 			s.Job("shop", "warm", "cache").Spec.NodeSelector = map[string]string{family: "n2"}
-		}, list(statefulSet("pg", "pd-ssd", on("n2")), class("scratch", "hyperdisk-balanced")),
+		}, list(statefulSet("pg", "pd-ssd", on("n2")), forced(class("scratch", "hyperdisk-balanced"))),
 			list("critical disk-pool-incompatible PersistentVolumeClaim cache old #2")},
 		{"a disk that was not read keeps the type that its old class gave it", func(s *shop) { s.Project.Disks = nil },
-			list(class("pd-ssd", "hyperdisk-balanced"), statefulSet("pg", "pd-ssd", on("n4"))),
+			list(forced(class("pd-ssd", "hyperdisk-balanced")), statefulSet("pg", "pd-ssd", on("n4"))),
 			list("critical disk-pool-incompatible PersistentVolumeClaim data-pg-0 new #2 endangers shop/data-pg-0")},
 		{"a class that does not exist", nil, list(statefulSet("kv", "gp3", "")), list("high claim-unprovisionable StatefulSet kv #1")},
 		{"a claim binds to the change's own volume", func(s *shop) { s.Project.Disk("legacy", "pd-ssd", 10, "us-central1-a") },
-			list(object("v1", "PersistentVolume", "legacy", "spec: {storageClassName: manual, capacity: {storage: 10Gi}, accessModes: [ReadWriteOnce], "+
+			list(object("v1", "PersistentVolume", "legacy", "spec: {storageClassName: manual, capacity: {storage: 200Gi}, accessModes: [ReadWriteOnce], "+
 				"csi: {driver: pd.csi.storage.gke.io, volumeHandle: projects/shop-prod/zones/us-central1-a/disks/legacy}}"),
 				object("v1", "PersistentVolumeClaim", "files", "spec: "+claimSpec("manual")), deployment("web", "files", "")),
 			list("high disk-pool-incompatible PersistentVolumeClaim files new #2")},
@@ -162,7 +176,8 @@ func TestCheckManifests(t *testing.T) {
 		{"an annotation cannot let a change through", nil,
 			list(statefulSet("kv, annotations: {fleetaudit.dev/suppress: '*', fleetaudit.dev/suppress-reason: hurry}", "", "")),
 			list("high disk-pool-incompatible StatefulSet kv new #1")},
-		{"the last of two counts", nil, list(statefulSet("kv", "", on("n2")), statefulSet("kv", "", "")), list("high disk-pool-incompatible StatefulSet kv new #2")},
+		{"each of two copies is tried", nil, list(statefulSet("kv", "", ""), statefulSet("kv", "", on("n2")), statefulSet("kv", "", on("n4"))),
+			list("critical disk-pool-incompatible StatefulSet kv new #3", "high disk-pool-incompatible StatefulSet kv new #1")},
 		{"a ComputeClass gains a family", func(s *shop) {
 			s.ComputeClass("db", map[string]any{"priorities": []any{map[string]any{"machineFamily": "n2"}},
 				"nodePoolAutoCreation": map[string]any{"enabled": true}, "whenUnsatisfiable": "DoNotScaleUp"})
@@ -180,7 +195,7 @@ func TestCheckManifests(t *testing.T) {
 
 func TestCheckBindsATemplateToAFreeVolume(t *testing.T) {
 	disk := func(s *shop) { s.Project.Disk("legacy", "pd-ssd", 10, "us-central1-a") }
-	volume := object("v1", "PersistentVolume", "legacy", "spec: {storageClassName: manual, capacity: {storage: 10Gi}, "+
+	volume := object("v1", "PersistentVolume", "legacy", "spec: {storageClassName: manual, capacity: {storage: 200Gi}, "+
 		"accessModes: [ReadWriteOnce], csi: {driver: pd.csi.storage.gke.io, volumeHandle: projects/shop-prod/zones/us-central1-a/disks/legacy}}")
 	pinned := statefulSet("kv", "manual", on("n2"))
 	tryAll(t, []trial{
@@ -361,10 +376,10 @@ func said(r *result.Result, number func(result.Origin) string) (lines []string, 
 
 func (s *shop) check(t *testing.T, objects []string) (*result.Result, error) {
 	t.Helper()
-	return s.checkInput(t, strings.Join(objects, "---\n"), job.ChangeFlags{Files: []string{"-"}})
+	return s.checkInput(t, strings.Join(objects, "---\n"), job.ChangeFlags{Files: list("-")}, "--namespace", "shop")
 }
 
-func (s *shop) checkInput(t *testing.T, stdin string, change job.ChangeFlags) (*result.Result, error) {
+func (s *shop) checkInput(t *testing.T, stdin string, change job.ChangeFlags, args ...string) (*result.Result, error) {
 	t.Helper()
 	dir := t.TempDir()
 	settings := filepath.Join(t.TempDir(), "fleetaudit.yaml")
@@ -373,7 +388,7 @@ func (s *shop) checkInput(t *testing.T, stdin string, change job.ChangeFlags) (*
 	if err := errors.Join(
 		os.CopyFS(dir, s.fleet.Files()),
 		os.WriteFile(settings, []byte(`suppressions: [{check: unknown, name: known, reason: pinned}]`), 0o600),
-		flags.Parse([]string{"--snapshot", dir, "--namespace", "shop", "--format", "json", "--config", settings}),
+		flags.Parse(append(args, "--snapshot", dir, "--format", "json", "--config", settings)),
 	); err != nil {
 		t.Fatal(err)
 	}

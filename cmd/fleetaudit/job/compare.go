@@ -94,9 +94,12 @@ func (j *job) baseline(ctx context.Context, scope string, r *result.Result) (*re
 }
 
 func (j *job) suppress(outcome *audit.Outcome) {
-	var rules []history.Rule
+	history.Suppress(outcome.Result, j.suppressions(), outcome.Annotations)
+}
+
+func (j *job) suppressions() (rules []history.Rule) {
 	for _, rule := range j.cfg.Suppressions {
 		rules = append(rules, history.Rule(rule))
 	}
-	history.Suppress(outcome.Result, rules, outcome.Annotations)
+	return rules
 }

@@ -79,10 +79,7 @@ func unread(r *result.Result) string {
 	if r.Summary.Clusters == 0 {
 		return "the scope holds no cluster"
 	}
-	if cluster := unreadCluster(r); cluster != "" {
-		return cluster
-	}
-	if reason := unjudgedForWantOfObjects(r); reason != "" {
+	if reason := unreadCluster(r); reason != "" {
 		return reason
 	}
 	if cluster := planned(r.Plan, func(c result.ClusterPlan) bool { return c.Status == result.PlanUnknown }); cluster != "" {
@@ -91,50 +88,30 @@ func unread(r *result.Result) string {
 	return ""
 }
 
-// unreadCluster names a cluster of which nothing was read, or not its volumes although a check needs them.
-func unreadCluster(r *result.Result) string {
-	wanted, read, lacksVolumes := map[result.Place]bool{}, map[result.Place]bool{}, map[result.Place]bool{}
-	for _, row := range r.Coverage {
-		if isKubernetes(row.Source) {
-			wanted[row.Place], read[row.Place] = true, read[row.Place] || !row.Gap
-			lacksVolumes[row.Place] = lacksVolumes[row.Place] || row.Gap && row.Source == string(inventory.Volumes)
-		}
-	}
-	for _, cluster := range r.Clusters {
-		switch place := cluster.Place; {
-		case wanted[place] && !read[place] && !slices.ContainsFunc(cluster.PartlyRead, isKubernetes):
-			return "cluster " + placeName(place) + " was not read"
-		case lacksVolumes[place] && !cluster.Read:
-			return "the volumes of cluster " + placeName(place) + " were not read"
-		}
-	}
-	return ""
-}
-
 // placementSources are the objects without which no volume can be judged. Every kind of input can hold them.
 var placementSources = []inventory.Source{inventory.Claims, inventory.Pods, inventory.Nodes}
 
-// unjudgedForWantOfObjects names a cluster that has volumes which could not be judged, and lacks one of those kinds altogether.
-func unjudgedForWantOfObjects(r *result.Result) string {
-	unknown, held := map[result.Place]bool{}, map[result.Place][]string{}
+// unreadCluster names a cluster that was not read, or that has volumes which could not be judged and lacks one of those kinds.
+func unreadCluster(r *result.Result) string {
+	reading, unknown := result.ReadingOf(r), map[result.Place]bool{}
 	for i := range r.Volumes {
 		if v := &r.Volumes[i]; v.Verdict == result.VolumeUnknown {
 			unknown[v.Place] = true
 		}
 	}
 	for _, cluster := range r.Clusters {
-		held[cluster.Place] = cluster.PartlyRead
-	}
-	for _, row := range r.Coverage {
-		lacking := row.Gap && slices.Contains(placementSources, inventory.Source(row.Source)) && !slices.Contains(held[row.Place], row.Source)
-		if lacking && unknown[row.Place] {
-			return fmt.Sprintf("cluster %s has volumes that could not be judged, and its %s were not read", placeName(row.Place), path.Base(row.Source))
+		if reason := reading.Unread(cluster); reason != "" {
+			return reason
+		}
+		for _, source := range placementSources {
+			if unknown[cluster.Place] && reading.Lacks(cluster.Place, string(source)) {
+				return fmt.Sprintf("cluster %s has volumes that could not be judged, and its %s were not read",
+					placeName(cluster.Place), path.Base(string(source)))
+			}
 		}
 	}
 	return ""
 }
-
-func isKubernetes(source string) bool { return strings.HasPrefix(source, "kubernetes/") }
 
 // unjudged says where a plan has volumes that it could not judge.
 func unjudged(plan *result.Plan) string {

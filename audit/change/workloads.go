@@ -1,0 +1,140 @@
+package change
+
+import (
+	"slices"
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
+
+	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
+	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
+)
+
+// mostReplicas keeps a mistyped count from filling the memory. A cluster takes no more pods of one kind.
+const mostReplicas = 65_000
+
+func replicasOf(set *appsv1.StatefulSet) int32 { return ptr.Deref(set.Spec.Replicas, 1) }
+
+// templateClaims returns the claims of a StatefulSet's first replicas.
+func templateClaims(set *appsv1.StatefulSet, replicas int32) (claims []Ref) {
+	first := int(ptr.Deref(set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start)
+	for _, template := range set.Spec.VolumeClaimTemplates {
+		for i := range int(min(replicas, mostReplicas)) {
+			claims = append(claims, Ref{claimKind, set.Namespace, template.Name + "-" + set.Name + "-" + strconv.Itoa(first+i)})
+		}
+	}
+	return claims
+}
+
+// namedClaims returns those that every pod of the workload mounts. A template takes the place of a volume of its name.
+func namedClaims(w *workload.Workload) []Ref {
+	spec := *w.Spec
+	if w.StatefulSet != nil {
+		spec.Volumes = without(spec.Volumes, func(v corev1.Volume) bool {
+			return slices.ContainsFunc(w.StatefulSet.Spec.VolumeClaimTemplates, func(c corev1.PersistentVolumeClaim) bool { return c.Name == v.Name })
+		})
+	}
+	return claimsOf(w.Meta.Namespace, &spec)
+}
+
+// claimsIn returns the claims that this many pods of the workload mount.
+func claimsIn(w *workload.Workload, pods int32) []Ref {
+	switch {
+	case pods == 0:
+		return nil
+	case w.StatefulSet == nil:
+		return namedClaims(w)
+	}
+	return append(namedClaims(w), templateClaims(w.StatefulSet, pods)...)
+}
+
+// compareWorkloads notes the claims that get a pod, and those that are left behind.
+func (o *overlay) compareWorkloads(after []*workload.Workload) {
+	next := make(map[Ref]*workload.Workload, len(after))
+	var added []*workload.Workload
+	for _, w := range after {
+		ref := refOf(w.Kind, w.Meta)
+		if next[ref] = w; o.touched[ref].isNew {
+			added = append(added, w)
+		}
+	}
+	for _, w := range o.workloadsToday() {
+		switch same := next[refOf(w.Kind, w.Meta)]; {
+		case same != nil && same.Meta == w.Meta && len(o.gone) == 0:
+		case same != nil:
+			o.noteWoken(w, same)
+			o.noteAbandoned(w, []*workload.Workload{same})
+		case o.mayBeRenamed(w):
+			o.noteAbandoned(w, without(added, func(other *workload.Workload) bool { return !succeeds(other, w) }))
+		}
+	}
+}
+
+func (o *overlay) noteWoken(from, to *workload.Workload) {
+	name := storage.Describe(to).String()
+	if from.AtOnce() == 0 && to.AtOnce() > 0 {
+		o.woken.Insert(use{refOf(to.Kind, to.Meta), name})
+	}
+	had := sets.New(claimsIn(from, from.AtOnce())...)
+	for _, claim := range claimsIn(to, to.AtOnce()) {
+		if !had.Has(claim) && o.find(claim) != nil {
+			o.woken.Insert(use{claim, name})
+		}
+	}
+}
+
+// mayBeRenamed is false for a workload that ends anyway, and for one that its operator retires after moving the data.
+func (o *overlay) mayBeRenamed(w *workload.Workload) bool {
+	why, gone := o.gone[refOf(w.Kind, w.Meta)]
+	if !gone || w.Ends() {
+		return false
+	}
+	_, operated := why.part.Action.(Operate)
+	return !operated
+}
+
+// succeeds reports whether a new workload may be the old one under another name, kind or namespace.
+func succeeds(w, old *workload.Workload) bool {
+	namespace, kind, name := w.Meta.Namespace == old.Meta.Namespace, w.Kind == old.Kind, w.Meta.Name == old.Meta.Name
+	return namespace && (kind || name) || kind && name
+}
+
+// noteAbandoned notes the workload's claims whose data its successors would not have, while they get empty disks or none.
+func (o *overlay) noteAbandoned(w *workload.Workload, successors []*workload.Workload) {
+	claims := claimsIn(w, max(w.Replicas, 1))
+	had, has := sets.New(claims...), sets.New[Ref]()
+	var onEmpty *workload.Workload
+	for _, next := range successors {
+		for _, claim := range claimsIn(next, max(next.Replicas, 1)) {
+			if has.Insert(claim); !had.Has(claim) && o.startsEmpty(claim) {
+				onEmpty = next
+			}
+		}
+	}
+	for _, claim := range claims {
+		live, _ := o.find(claim).(*corev1.PersistentVolumeClaim)
+		why, gone := o.gone[claim]
+		switch {
+		case live == nil || !holdsData(live) || o.touched[claim].lost:
+		case has.Has(claim) && gone && o.startsEmpty(claim) && slices.ContainsFunc(successors, wantsPods):
+			why.what += ", while " + refOf(w.Kind, w.Meta).String() + " still needs the claim"
+			o.abandon(claim, why, "Keep the claim, or remove the workload with it.")
+		case !has.Has(claim) && onEmpty != nil:
+			next := refOf(onEmpty.Kind, onEmpty.Meta)
+			o.abandon(claim, removal{o.touched[next].part, "starts " + next.String() + " on an empty disk in its place"},
+				"Keep the names of the workload and its claims, or make the new claim a clone of this one. "+
+					"If the two have nothing to do with each other, add one and remove the other in separate changes.")
+		}
+	}
+}
+
+func wantsPods(w *workload.Workload) bool { return w.AtOnce() > 0 }
+
+// startsEmpty reports whether a claim will be neither bound to a volume that exists nor filled from another.
+func (o *overlay) startsEmpty(ref Ref) bool {
+	claim, _ := o.get(ref).(*corev1.PersistentVolumeClaim)
+	return claim == nil || claim.Status.Phase != corev1.ClaimBound && claim.Spec.DataSource == nil && claim.Spec.DataSourceRef == nil
+}

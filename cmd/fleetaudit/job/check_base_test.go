@@ -1,0 +1,257 @@
+package job_test
+
+import (
+	"errors"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fleetaudit/fleetaudit/cmd/fleetaudit/job"
+	"github.com/fleetaudit/fleetaudit/internal/result"
+)
+
+const notes = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: notes}\n"
+
+func scaled(manifest string, replicas int) string {
+	return strings.Replace(manifest, "spec: {", "spec: {replicas: "+strconv.Itoa(replicas)+", ", 1)
+}
+
+func (s *shop) set() *appsv1.StatefulSetSpec { return &s.pg.Object.(*appsv1.StatefulSet).Spec }
+
+func withFiles(s *shop) {
+	s.Volume("shop", "files", "pd-ssd")
+	s.Deployment("shop", "web", "files").Spec.NodeSelector = map[string]string{family: "n2"}
+}
+
+func exposed(severity, claim, rest string) string {
+	return severity + " disk-pool-incompatible PersistentVolumeClaim " + claim + " new #1 endangers shop/" + claim + rest
+}
+
+func TestAnOldFindingHidesNoNewOne(t *testing.T) {
+	backup := func(s *shop) { s.CronJob("shop", "backup", "data-pg-0") }
+	shared := func(replicas int32) func(*shop) {
+		return func(s *shop) {
+			s.Pool("more", "n2-standard-8", 2)
+			s.Volume("shop", "files", "pd-ssd")
+			web := s.Deployment("shop", "web", "files")
+			web.Spec.NodeSelector, web.Object.(*appsv1.Deployment).Spec.Replicas = map[string]string{family: "n2"}, &replicas
+		}
+	}
+	web, contended := deployment("web", "files", on("n2")), "high volume-contended PersistentVolumeClaim files #1 endangers shop/files"
+	tryAll(t, []trial{
+		{"the pin goes beside an unpinned backup", backup, list(statefulSet("pg", "pd-ssd", "")), list(exposed("high", "data-pg-0", " was high"))},
+		{"it stays", backup, list(statefulSet("pg", "pd-ssd", on("n2"))), nil},
+		{"a scale-up onto a claim that was left", func(s *shop) {
+			s.Volume("shop", "data-pg-1", "hyperdisk-balanced")
+		}, list(scaled(statefulSet("pg", "pd-ssd", on("n2")), 2)),
+			list("critical disk-pool-incompatible PersistentVolumeClaim data-pg-1 old #1 endangers shop/data-pg-1 was critical")},
+		{"from nothing", func(s *shop) { unpin(s); s.set().Replicas = new(int32(0)) },
+			list(scaled(statefulSet("pg", "pd-ssd", ""), 1)), list(exposed("high", "data-pg-0", " was high"))},
+		{"to nothing", unpin, list(scaled(statefulSet("pg", "pd-ssd", ""), 0)), nil},
+		{"a second replica on one disk", shared(1), list(scaled(web, 2)), list(contended)},
+		{"a third", shared(2), list(scaled(web, 3)), list(contended + " was high")},
+		{"one fewer", shared(3), list(scaled(web, 2)), nil},
+		{"a pin that no disk of the template attaches under", func(s *shop) {
+			s.Pool("both", "c3-standard-8", 1)
+			kv := s.StatefulSet("shop", "kv", "hyperdisk-balanced")
+			s.Class("slow", "pd-balanced")
+			kv.Spec.NodeSelector = map[string]string{family: "c3"}
+			kv.Object.(*appsv1.StatefulSet).Spec.VolumeClaimTemplates[0].Spec.StorageClassName = new("slow")
+		}, list(statefulSet("kv", "slow", on("n4"))), list("high claim-template-incompatible StatefulSet kv new #1")},
+	})
+}
+
+func TestAPodIsPinnedByItsNodeName(t *testing.T) {
+	for pool, want := range map[string]int{"old": 0, "new": 1} {
+		s := newShop()
+		s.Volume("shop", "files", "pd-ssd")
+		node := map[string]string{"old": s.old.Nodes[0].Object.Name, "new": s.new.Nodes[0].Object.Name}[pool]
+		r, _ := s.check(t, list(object("v1", "Pod", "debug",
+			"spec: {nodeName: "+node+", containers: [{name: app}], volumes: [{name: data, persistentVolumeClaim: {claimName: files}}]}")))
+		if len(r.Findings) != want || len(r.Change.Unknown) > 0 {
+			t.Errorf("on pool %s: %+v, %+v", pool, r.Findings, r.Change.Unknown)
+		}
+	}
+}
+
+func TestANewClaimThatMustMoveIsMedium(t *testing.T) {
+	for name, want := range map[string]string{"kv": "claim-must-move medium", "pg": ""} {
+		r, _ := newShop().checkInput(t, statefulSet(name, "pd-ssd", on("n2")), job.ChangeFlags{Files: list("-")},
+			"--namespace", "shop", "--target", "n4", "--fail-on", "medium")
+		var got string
+		for _, f := range r.Findings {
+			got += f.Check + " " + string(f.Severity)
+		}
+		if got != want || r.Change.Passed != (want == "") {
+			t.Errorf("%s: %q, passed: %t", name, got, r.Change.Passed)
+		}
+	}
+}
+
+// tree is the files of a repository before and after a change. The folders are base and head.
+type tree map[string]string
+
+func (s *shop) checkTree(t *testing.T, files tree, below string, args ...string) ([]string, *result.Result) {
+	t.Helper()
+	dir, fsys := t.TempDir(), fstest.MapFS{}
+	for name, text := range files {
+		fsys[name] = &fstest.MapFile{Data: []byte(text)}
+	}
+	if err := os.CopyFS(dir, fsys); err != nil {
+		t.Fatal(err)
+	}
+	r, err := s.checkInput(t, "", job.ChangeFlags{Base: list(dir + "/base" + below), Files: list(dir + "/head" + below)}, args...)
+	got, fails := said(r, func(o result.Origin) string {
+		return "#" + strings.TrimSuffix(strings.TrimPrefix(o.File, dir+"/"), "/all.yaml")
+	})
+	if errors.Is(err, job.ErrFailOn) != fails {
+		t.Errorf("error = %v", err)
+	}
+	return got, r
+}
+
+func TestCheckAgainstABase(t *testing.T) {
+	pg, files, web := statefulSet("pg", "pd-ssd", on("n2")), claim("files", "pd-ssd"), deployment("web", "files", on("n2"))
+	retained := func(s *shop) {
+		withFiles(s)
+		s.Volume("shop", "kept", "pd-ssd").PV.Spec.PersistentVolumeReclaimPolicy = corev1.PersistentVolumeReclaimRetain
+	}
+	mounted := func(s *shop) {
+		retained(s)
+		s.Deployment("shop", "db", "kept").Spec.NodeSelector = s.pg.Spec.NodeSelector
+	}
+	abandoned := func(claim, side string) []string {
+		return list("high volume-abandoned PersistentVolumeClaim " + claim + " #" + side + " endangers shop/" + claim)
+	}
+	lost := func(claim string) []string { return list(destroyed(claim, "base")) }
+	retention := func(policy string) string {
+		return strings.Replace(pg, "spec: {", "spec: {persistentVolumeClaimRetentionPolicy: {"+policy+": Delete}, ", 1)
+	}
+	flux := func(values string) string {
+		return object("helm.toolkit.fluxcd.io/v2", "HelmRelease", "pg", "spec: {values: {"+values+"}}")
+	}
+	argo := func(values string) string {
+		return object("argoproj.io/v1alpha1", "Application", "pg", `spec: {source: {helm: {values: "`+values+`"}}}`)
+	}
+	space := func(labels string) string { return object("v1", "Namespace", "shop, labels: {"+labels+"}", "") }
+	sized := func(size string) string { return strings.Replace(files, "200Gi", size, 1) }
+	rabbit := object("rabbitmq.com/v1beta1", "RabbitmqCluster", "queue", "spec: {replicas: 3}")
+	for _, test := range []struct {
+		name       string
+		given      func(*shop)
+		base, head []string
+		want       []string
+	}{
+		{"nothing changes", withFiles, list(pg, files, web), list(web, files, pg), nil},
+		{"a claim goes", withFiles, list(files, web), nil, lost("files")},
+		{"Helm keeps it", withFiles, list(annotated(files, "helm.sh/resource-policy: keep")), nil, nil},
+		{"Argo CD keeps it", withFiles, list(annotated(files, "argocd.argoproj.io/sync-options: Prune=false")), nil, nil},
+		{"its disk is retained", retained, list(claim("kept", "pd-ssd")), nil, nil},
+		{"while it is mounted", mounted, list(claim("kept", "pd-ssd")), nil, abandoned("kept", "base")},
+		{"it is replaced by force", withFiles, list(files), list(forced(claim("files", "premium-rwo"))), list(destroyed("files", "head"))},
+		{"a namespace goes", nil, list(space("")), nil, lost("data-pg-0")},
+		{"a StatefulSet goes", nil, list(pg), nil, nil},
+		{"with its claims", func(s *shop) {
+			s.set().PersistentVolumeClaimRetentionPolicy = &appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{WhenDeleted: "Delete"}
+		}, list(retention("whenDeleted")), nil, lost("data-pg-0")},
+		{"it scales down", nil, list(pg), list(scaled(pg, 0)), nil},
+		{"and deletes its claims", nil, list(pg), list(scaled(retention("whenScaled"), 0)), list(destroyed("data-pg-0", "head"))},
+		{"an operator's resource owns its claims", func(s *shop) {
+			s.Volume("shop", "ledger-1", "pd-ssd").Claim.OwnerReferences = []metav1.OwnerReference{{APIVersion: "postgresql.cnpg.io/v1", Kind: "Cluster", Name: "ledger"}}
+		}, list(cnpg("instances: 1")), nil, lost("ledger-1")},
+		{"it is renamed", nil, list(pg), list(statefulSet("db", "pd-ssd", on("n2"))), abandoned("data-pg-0", "head")},
+		{"a Deployment is, and keeps its claim", withFiles, list(files, web), list(files, deployment("www", "files", on("n2"))), nil},
+		{"its claim is", withFiles, list(web), list(claim("new", "pd-ssd"), deployment("web", "new", on("n2"))), abandoned("files", "head")},
+		{"to a clone", withFiles, list(web), list(deployment("web", "new", on("n2")),
+			strings.Replace(claim("new", "pd-ssd"), "spec: {", "spec: {dataSource: {kind: PersistentVolumeClaim, name: files}, ", 1)), nil},
+		{"a template is edited, which resolves nothing", unpin, list(pg), list(statefulSet("pg", "premium-rwo", on("n2"))),
+			list("high change-refused StatefulSet pg #head")},
+		{"a claim shrinks", withFiles, list(files), list(sized("100Gi")),
+			list("high change-refused PersistentVolumeClaim files #head endangers shop/files")},
+		{"it grows", withFiles, list(files), list(sized("300Gi")), nil},
+		{"a namespace loses its label", func(s *shop) {
+			unpin(s)
+			s.ComputeClass("db", map[string]any{"priorities": []any{map[string]any{"machineFamily": "n2"}},
+				"nodePoolAutoCreation": map[string]any{"enabled": true}, "whenUnsatisfiable": "DoNotScaleUp"})
+			s.Namespace("shop").Labels = map[string]string{"cloud.google.com/default-compute-class": "db"}
+		}, list(space("cloud.google.com/default-compute-class: db")), list(space("")),
+			list("high disk-pool-incompatible PersistentVolumeClaim data-pg-0 new #head endangers shop/data-pg-0")},
+		{"a release's image", nil, list(flux(on("n2") + ", tag: a")), list(flux(on("n2") + ", tag: b")), nil},
+		{"its pin goes", nil, list(flux(on("n2"))), list(flux("")), list("unknown HelmRelease pg #head")},
+		{"an application's class", nil, list(argo("a: b")), list(argo("storageClass: x")), list("unknown Application pg #head")},
+		{"what is not judged does not change", nil, list(rabbit), list(rabbit), nil},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			s := newShop()
+			if test.given != nil {
+				test.given(s)
+			}
+			got, r := s.checkTree(t, tree{
+				"base/all.yaml": strings.Join(append(test.base, notes), "---\n"), "head/all.yaml": strings.Join(append(test.head, notes), "---\n"),
+			}, "", "--namespace", "shop")
+			if diff := cmp.Diff(test.want, got, cmpopts.EquateEmpty()); diff != "" {
+				t.Errorf("check says (-want +got):\n%s\n%+v", diff, r.Change.Unknown)
+			}
+		})
+	}
+}
+
+func TestCheckAMonorepo(t *testing.T) {
+	s := newShop()
+	for _, name := range list("next", "third") {
+		other := s.Project.Cluster(name, "us-central1")
+		other.StockClasses()
+		other.Pool("old", "n2-standard-8", 1)
+		other.Pool("new", "n4-standard-8", 1)
+	}
+	pinned, unpinned := statefulSet("kv", "", on("n2")), statefulSet("kv", "", "")
+	got, r := s.checkTree(t, tree{
+		"base/main/all.yaml": claim("data-pg-0", "pd-ssd"), "head/README.md": "Rendered.",
+		"head/main/all.yaml": unpinned, "head/next/all.yaml": pinned, "head/typo/all.yaml": pinned + "---\n" + claim("a", ""),
+		// The claim is still declared, but for another cluster.
+		"head/third/all.yaml": claim("data-pg-0", "standard-rwo"),
+	}, "/{cluster}", "--namespace", "shop")
+	want := list(destroyed("data-pg-0", "base/main"), "high disk-pool-incompatible StatefulSet kv new #head/main", "unknown Cluster typo #head/typo")
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("check says (-want +got):\n%s\n%+v", diff, r.Change.Unknown)
+	}
+	r, _ = s.check(t, list(unpinned))
+	if len(r.Findings) != 1 || len(r.Findings[0].Clusters) != 3 || len(r.Findings[0].Fixes) == 0 {
+		t.Errorf("one object in three clusters gives %+v", r.Findings)
+	}
+}
+
+func TestInputThatWasNotJudgedDoesNotPass(t *testing.T) {
+	pg, listing := statefulSet("pg", "pd-ssd", ""), "resources: [pg.yaml]"
+	for name, test := range map[string]struct {
+		files tree
+		below string
+		want  string
+	}{
+		"a chart without its namespace": {tree{"base/all.yaml": notes, "head/all.yaml": pg}, "", "unknown StatefulSet pg #head"},
+		"what a kustomization lists": {
+			tree{"base/kustomization.yaml": "resources: []", "head/kustomization.yaml": listing, "head/pg.yaml": statefulSet("kv", "", "")},
+			"/kustomization.yaml", "high disk-pool-incompatible StatefulSet kv new #head/pg.yaml",
+		},
+		"what it no longer lists": {
+			tree{"base/kustomization.yaml": listing, "base/pg.yaml": notes, "head/kustomization.yaml": "resources: []", "head/pg.yaml": notes},
+			"", "unknown Kustomization kustomization.yaml #head/kustomization.yaml",
+		},
+		"Helm's lines for a chart from a registry": {
+			tree{"base/all.yaml": notes, "head/all.yaml": "Pulled: example.com/kv:1.0.0\nDigest: sha256:0f\n---\n" + statefulSet("kv", "", "")},
+			"/all.yaml", "high disk-pool-incompatible StatefulSet kv new #head",
+		},
+	} {
+		if got, _ := newShop().checkTree(t, test.files, test.below); !cmp.Equal(got, list(test.want)) {
+			t.Errorf("%s: check says %q, want %q", name, got, test.want)
+		}
+	}
+}

@@ -1,0 +1,94 @@
+package result
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// ClusterList is the source of the clusters and their pools.
+const ClusterList = "container/clusters"
+
+// Reading answers "was it read?" from a result's coverage, for history and for the gates.
+type Reading map[Place]map[string]Read
+
+// Read is what became of one source in one place.
+type Read struct {
+	Extent Extent
+	Failed bool
+}
+
+// ReadingOf indexes what a run read.
+func ReadingOf(r *Result) Reading {
+	n := Reading{}
+	in := func(place Place) map[string]Read {
+		if n[place] == nil {
+			n[place] = map[string]Read{}
+		}
+		return n[place]
+	}
+	for _, row := range r.Coverage {
+		sources := in(row.Place)
+		// A cluster's read of one account, or of a disk elsewhere, leaves only its own subject unknown.
+		if row.Cluster != "" && row.Subject != "" {
+			continue
+		}
+		read, known := sources[row.Source]
+		if row.Gap {
+			read.Extent = ""
+		} else if !known {
+			read.Extent = ReadWhole
+		}
+		sources[row.Source] = Read{read.Extent, read.Failed || row.Status == Failed}
+	}
+	for _, cluster := range r.Clusters {
+		if cluster.PoolsUnread {
+			in(cluster.Place)[ClusterList] = Read{Failed: n[cluster.Place][ClusterList].Failed}
+		}
+		for _, source := range cluster.PartlyRead {
+			in(cluster.Place)[source] = Read{ReadPartly, n[cluster.Place][source].Failed}
+		}
+	}
+	return n
+}
+
+// Tried reports whether the run tried to read a finding's place.
+func (n Reading) Tried(place Place) bool {
+	if place.Cluster == "" {
+		place.Location = "" // It is a disk's.
+	}
+	return n[place] != nil
+}
+
+// At returns what was read of a source for a cluster or its project. A source that had nothing to be read for is not wanted.
+func (n Reading) At(place Place, source string) (read Read, wanted bool) {
+	project, inProject := n[Place{Project: place.Project}][source]
+	if read, wanted = n[place][source]; !wanted {
+		return project, inProject
+	}
+	read.Failed = read.Failed || project.Failed
+	return read, true
+}
+
+// Lacks reports whether a source was wanted, and gave nothing.
+func (n Reading) Lacks(place Place, source string) bool {
+	read, wanted := n.At(place, source)
+	return wanted && read.Extent == ""
+}
+
+// Unread says so if none of a cluster's objects were read, or not its volumes although a check needs them.
+func (n Reading) Unread(cluster Cluster) string {
+	var extents []Extent
+	for source, read := range n[cluster.Place] {
+		if strings.HasPrefix(source, "kubernetes/") {
+			extents = append(extents, read.Extent)
+		}
+	}
+	switch name := path.Join(cluster.Project, cluster.Location, cluster.Cluster); {
+	case len(extents) > 0 && slices.Max(extents) == "":
+		return "cluster " + name + " was not read"
+	case n.Lacks(cluster.Place, "kubernetes/persistentvolumes") && !cluster.Read:
+		return "the volumes of cluster " + name + " were not read"
+	}
+	return ""
+}
