@@ -30,14 +30,14 @@ func (c *conclusion) listMigrations(cluster judged, target migration.Target) res
 	r, own := c.Result, result.ClusterTotal{Place: cluster.Place()}
 	var rows []result.Migration
 	for _, m := range cluster.planner.All(target) {
-		runbook, byClaim, blockers := cluster.fixer.Runbook(m), m.ByClaim(), slices.Concat(m.Blockers, m.Obstacles())
+		runbook, byClaim, blockers := cluster.fixer.Runbook(m), m.ByClaim(), m.Blockers.Reasons()
 		for _, move := range m.Moves {
 			volume := move.Volume
 			row := result.Migration{
 				Place: own.Place, Namespace: volume.Namespace, PersistentVolume: volume.PV,
 				From: move.From.Result(), To: move.To.Result(), Slower: move.Slower, Runbook: runbook, Blockers: blockers,
 			}
-			if len(m.Blockers) > 0 {
+			if m.Blockers.Firm() {
 				row.Runbook = ""
 			} else if byClaim {
 				row.Runbook = cluster.fixer.RunbookOfClaim(volume, m.To)

@@ -24,7 +24,7 @@ var layers = map[string][]string{
 	"internal/manifest":  {"audit/change", "internal/document", "internal/kinds", "internal/inventory", "internal/result"},
 	"internal/terraform": {"audit/change", "internal/manifest", "internal/inventory", "internal/result"},
 	"internal/document":  nil,
-	"audit":              {"internal/inventory", "internal/kinds", "internal/result", "internal/history"},
+	"audit":              {"internal/moveplan", "internal/inventory", "internal/kinds", "internal/result", "internal/history"},
 	"report":             {"internal/result"},
 	"internal/history":   {"internal/result"},
 	"internal/inventory": nil,

@@ -64,12 +64,14 @@ func (f *Fixer) moveData(m *migration.Migration, outage bool) result.Fix {
 		op = operator.Of(m.Workloads[0].Owner)
 	}
 	switch {
-	case len(m.Blockers) > 0:
-		fix.Notes = append(fix.Notes, "No script can do this: "+words.List(m.Blockers)+". By hand: stop its pods, wait for the detach, "+
+	case m.Blockers.ByHand():
+		fix.Notes = append(fix.Notes, "No script can do this: "+words.List(m.Blockers.Reasons())+". "+
+			"By hand: stop its pods, wait for the detach, "+
 			"restore a new snapshot as a disk of the new type, and point the workload at that. Keep the old disk until you have checked the data.")
 		return fix
-	case len(m.Obstacles()) > 0:
-		fix.Notes = append(fix.Notes, "The command refuses it as it is. "+strings.Join(m.Obstacles(), ". ")+".")
+	case m.Blockers.Firm():
+		fix.Notes = append(fix.Notes, "There is no runbook for it as it is: "+strings.Join(m.Blockers.Reasons(), "; ")+".")
+		return fix
 	case op != nil && op.Move != "":
 		fix.Title += ", the operator's way"
 		fix.Notes = append(fix.Notes, fmt.Sprintf("Take a backup first. The command gives the patch for %s in %s.",

@@ -42,7 +42,7 @@ func (f *Fixer) reclass(m *migration.Migration, volume *record.Volume) []result.
 			"volumeClaimTemplates are immutable: delete the StatefulSet with --cascade=orphan and create it again. Its pods keep running.")
 	}
 	// While it has data on an old or unknown type, the pin for the new one would take its pods to where their disks do not attach.
-	if !m.Pin.IsZero() && len(m.Moves)+len(m.Blockers) == 0 && !f.keptTo(volume, m.Pin) {
+	if !m.Pin.IsZero() && len(m.Moves) == 0 && !m.Blockers.ByHand() && !f.keptTo(volume, m.Pin) {
 		pin := f.pinTo(user, m.Pin, "", !f.reaches(volume, m.Pin))
 		fix.Title, fix.YAML = fix.Title+", and pin it to "+machines(m.Pin), pin.YAML
 		if commands := append(pin.Commands, f.resume(&fix, w)...); len(commands) > 0 {

@@ -80,7 +80,7 @@ func (s Writer) awaited(step result.Fix, w *record.Workload) result.Fix {
 // MoveStep returns the step that gives a migration's volumes their new type, and whether a script does all of that.
 func (f *Fixer) MoveStep(m *migration.Migration) (step result.Fix, scripted bool) {
 	subject := SubjectOf(m)
-	scripted = len(m.Blockers) == 0 && len(m.Obstacles()) == 0 && !m.OwnWay()
+	scripted = m.Scripted()
 	if len(m.Moves) > 0 {
 		step = f.moveData(m, false)
 	} else if scripted = scripted && subject.Kind == "StatefulSet" && !slices.ContainsFunc(m.Claims, notInTemplate); scripted {
@@ -89,7 +89,7 @@ func (f *Fixer) MoveStep(m *migration.Migration) (step result.Fix, scripted bool
 		step = fixes[0]
 	}
 	if step.Title == "" {
-		step = result.Fix{Title: "Keep a pool for it, or move its data by hand", Notes: []string{"No script can: " + words.List(m.Blockers) + "."}}
+		step = result.Fix{Title: "Keep a pool for it, or move its data by hand", Notes: []string{"No script can: " + words.List(m.Blockers.Reasons()) + "."}}
 	}
 	if step.Title = subject.String() + ": " + strings.ToLower(step.Title[:1]) + step.Title[1:]; scripted {
 		step.Commands = f.Script(f.Runbook(m), subject.Mark(), "move")

@@ -4,7 +4,6 @@ package migration
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -12,6 +11,8 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/judge"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
+	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/internal/moveplan"
 )
 
 // Target names the machines to move to.
@@ -35,8 +36,8 @@ type Migration struct {
 	Pin Pin
 	// Started is set when some of the volumes have moved already, so that the old machines no longer attach all.
 	Started bool
-	// Blockers says why the data cannot be moved by copying disks, in clauses.
-	Blockers []string
+	// Blockers says why there is no runbook for it.
+	Blockers moveplan.Blockers
 }
 
 // Planner answers for one cluster. It is not safe for concurrent use.
@@ -50,6 +51,8 @@ type Planner struct {
 	inSeries  map[succession][]table.Machine
 	// kept holds the claims, by namespace and name, that have an old volume kept for a rollback, with their present one.
 	kept map[[2]string]*record.Volume
+	// namings counts the PersistentVolumes that name each disk.
+	namings map[inventory.Ref]int
 }
 
 // group is the workloads that share volumes, with all their volumes. They can only move together.
@@ -64,11 +67,14 @@ func New(cluster *judge.Cluster) *Planner {
 	p := &Planner{
 		cluster: cluster, volumesOf: make([][]*record.Volume, len(cluster.Workloads)), groups: map[*record.Volume]*group{},
 		reaches: map[int][]table.Machine{}, inZones: map[string]*site{}, inSeries: map[succession][]table.Machine{},
-		kept: map[[2]string]*record.Volume{},
+		kept: map[[2]string]*record.Volume{}, namings: map[inventory.Ref]int{},
 	}
 	for _, volume := range slices.Concat(cluster.Volumes, cluster.Templates) {
 		for _, user := range volume.Users() {
 			p.volumesOf[user] = append(p.volumesOf[user], volume)
+		}
+		if volume.PV != "" {
+			p.namings[volume.Ref]++
 		}
 		if volume.Kept != nil {
 			p.kept[[2]string{volume.Namespace, volume.Kept.Claim}] = nil
@@ -122,7 +128,6 @@ func (p *Planner) Of(volume *record.Volume, target Target) *Migration {
 	for _, user := range g.users {
 		m.Workloads = append(m.Workloads, p.cluster.Workloads[user])
 	}
-	var unknown *record.Volume
 	staying := map[string]bool{}
 	for _, volume := range g.volumes {
 		switch fit := p.Fit(volume, target); {
@@ -131,22 +136,11 @@ func (p *Planner) Of(volume *record.Volume, target Target) *Migration {
 		case !HoldsData(volume):
 		case fit == table.No:
 			m.Moves = append(m.Moves, p.move(volume, target))
-		case volume.Disk.Type == "":
-			unknown = cmp.Or(unknown, volume)
 		default:
 			staying[volume.Disk.Type] = true
 		}
 	}
 	all := slices.Concat(m.Moves, m.Claims)
-	if i := slices.IndexFunc(all, func(move Move) bool { return move.To.Type == "" }); i >= 0 {
-		m.block("no disk type that the new machines attach keeps the access modes and replication of volume %s", all[i].Volume)
-	}
-	if i := slices.IndexFunc(m.Moves, func(move Move) bool { return move.Volume.Template != "" }); i >= 0 {
-		m.block("volume %s is an inline gcePersistentDisk, which has no claim to bind to a new disk", m.Moves[i].Volume)
-	}
-	if unknown != nil && len(all) > 0 {
-		m.block("the disk type of volume %s is not known", unknown)
-	}
 	m.Started = slices.ContainsFunc(m.Moves, func(move Move) bool {
 		return staying[move.To.Type] && p.attach(&record.Volume{Disk: move.To.Disk}, p.Today(move.Volume)) != table.Yes
 	})
@@ -155,11 +149,8 @@ func (p *Planner) Of(volume *record.Volume, target Target) *Migration {
 		machines := p.machines(all[0].Volume, target)
 		m.To = p.takingOver(all[0].Volume, p.Today(all[0].Volume), target, machines)[0].Series()
 	}
+	p.block(m, g, target)
 	return m
-}
-
-func (m *Migration) block(format string, volume *record.Volume) {
-	m.Blockers = append(m.Blockers, fmt.Sprintf(format, cmp.Or(volume.Template, volume.Name)))
 }
 
 // All returns each migration that has data to move, in the order of the cluster's volumes.
@@ -198,7 +189,7 @@ func (p *Planner) Away(volume *record.Volume) *Migration {
 		}
 		tried[to] = true
 		m := p.Of(volume, Target{To: to})
-		if g.away = cmp.Or(g.away, m); len(m.Blockers) == 0 {
+		if g.away = cmp.Or(g.away, m); !m.Blockers.ByHand() {
 			g.away = m
 			break
 		}

@@ -209,6 +209,9 @@ type Workload struct {
 	NodeSelector map[string]string    `json:"node_selector,omitempty"`
 	// ComputeClass is the custom class that it or its namespace selects. GKE refuses other selectors of its own beside that.
 	ComputeClass string `json:"compute_class,omitempty"`
+	NodeName     string `json:"node_name,omitempty"`
+	// Ephemeral names the volumes whose claims come and go with each pod.
+	Ephemeral []string `json:"ephemeral,omitempty"`
 	// Volumes holds indexes into Storage.
 	Volumes []int            `json:"volumes,omitempty"`
 	Rollout workload.Rollout `json:"rollout,omitzero"`
@@ -220,6 +223,11 @@ func (w *Workload) String() string {
 		return w.Owner.Kind + "/" + w.Owner.Name
 	}
 	return w.Kind + "/" + w.Name
+}
+
+// IsClaimTemplate reports whether the volume is one of a StatefulSet's volumeClaimTemplates.
+func (w *Workload) IsClaimTemplate(v *Volume) bool {
+	return w.Kind == "StatefulSet" && v.Form() == Template && v.Kind == w.Kind && v.Name == w.Name && !slices.Contains(w.Ephemeral, v.Template)
 }
 
 // OneClaimEach reports whether its pods have nothing to do with each other, so that each claim moves by itself.

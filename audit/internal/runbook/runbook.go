@@ -64,10 +64,15 @@ func (p *Printer) Print(subject Subject, to string) (string, error) {
 			return "", p.ambiguous(subject, p.cluster.Workloads[other[0]], m)
 		}
 	}
-	if reasons := slices.Concat(m.unknowns(), m.unscriptable()); len(reasons) > 0 {
+	if reasons := m.unknowns(); len(reasons) > 0 {
 		return "", refuse(subject, reasons)
 	}
 	return m.script(m.subject(subject)).String(), nil
+}
+
+func (m *move) unknowns() []string {
+	m.Blockers.Add(m.planner.Unread()...)
+	return m.Blockers.Reasons()
 }
 
 func refuse(subject Subject, reasons []string) error {

@@ -72,7 +72,7 @@ func (p *Printer) moveOfPart(namespace, part string, target migration.Target) *m
 		if !m.Pin.IsZero() {
 			joined.Pin = m.Pin
 		}
-		joined.Blockers = appendNew(joined.Blockers, m.Blockers...)
+		joined.Blockers.Add(m.Blockers...)
 	}
 	return joined
 }

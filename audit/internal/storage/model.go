@@ -327,5 +327,13 @@ func Describe(w *workload.Workload) *record.Workload {
 		Kind: w.Kind, Namespace: w.Meta.Namespace, Name: w.Meta.Name, Replicas: w.Replicas,
 		Owner: w.Owner(), Rollout: w.Rollout(), Required: placement.Required(w.Spec), NodeSelector: w.Spec.NodeSelector,
 	}
+	if w.Kind != "Pod" {
+		described.NodeName = w.Spec.NodeName
+	}
+	for _, volume := range w.Spec.Volumes {
+		if volume.Ephemeral != nil {
+			described.Ephemeral = append(described.Ephemeral, volume.Name)
+		}
+	}
 	return described
 }
