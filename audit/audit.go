@@ -14,6 +14,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/change"
 	"github.com/fleetaudit/fleetaudit/audit/internal/checks"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
+	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -62,6 +63,8 @@ type Auditor struct {
 	// to is set when the fleet is moving, and optional holds the optional sources to read.
 	to       *change.MachineTypes
 	optional []inventory.Source
+	// placed, if set, is given each cluster's model before that is dropped.
+	placed func(*storage.Index, *storage.Model)
 }
 
 // New returns an Auditor, or an error that names a check that does not exist.

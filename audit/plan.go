@@ -8,6 +8,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/guide"
 	"github.com/fleetaudit/fleetaudit/audit/internal/judge"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
@@ -23,6 +24,7 @@ type Plan struct {
 	to change.MachineTypes
 	// surveys has no entry for a cluster whose survey failed.
 	surveys map[result.Place]*guide.Survey
+	crashes []result.Coverage
 }
 
 // ForPlan returns an auditor with the disk checks of ForChange, and that of quota.
@@ -35,20 +37,20 @@ func (a *Auditor) ForPlan() *Auditor {
 
 // Plan begins a plan. The auditor should come from ForPlan.
 func (a *Auditor) Plan(view View, to change.MachineTypes) *Plan {
-	trial, moving := a.Try(view, to), *a
-	moving.to, trial.before.auditor = &to, &moving
-	return &Plan{Trial: trial, to: to, surveys: map[result.Place]*guide.Survey{}}
+	p := &Plan{Trial: a.Try(view, to), to: to, surveys: map[result.Place]*guide.Survey{}}
+	// A plan reports nothing of today's fleet, so there only the checks that compare with it run.
+	today := a.only(func(check *checks.Check) bool { return check.Regression && slices.Contains(a.checks, check) })
+	today.to, today.placed, p.before.auditor = &to, p.survey, today
+	return p
 }
 
-// AddCluster is as for a Trial.
-func (p *Plan) AddCluster(cluster *inventory.Cluster) {
-	p.Trial.AddCluster(cluster)
+func (p *Plan) survey(index *storage.Index, today *storage.Model) {
 	var survey *guide.Survey
-	crash := guarded(func() { survey = guide.Look(cluster, p.to, p.before.auditor.placement(), p.before.view.Now) })
+	crash := guarded(func() { survey = guide.Look(index, today, p.to, p.before.view.Now) })
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if place := record.PlaceOf(cluster.Key); crash != "" {
-		p.unknowns[place] = append(p.unknowns[place], crashed(place, "plan", crash))
+	if place := record.PlaceOf(index.Key); crash != "" {
+		p.crashes = append(p.crashes, crashed(place, "plan", crash))
 	} else {
 		p.surveys[place] = survey
 	}
@@ -57,6 +59,7 @@ func (p *Plan) AddCluster(cluster *inventory.Cluster) {
 // Conclude gives the fleet as it would be. Each cluster is ready or unknown until BlockPlan has seen the findings that count.
 func (p *Plan) Conclude() *Outcome {
 	c := p.beginAfter()
+	c.Result.Coverage = append(c.Result.Coverage, p.crashes...)
 	c.Result.Plan = &result.Plan{
 		To: p.to.Targets(), Pools: p.to.Pools, Beside: p.to.Beside, Clusters: []result.ClusterPlan{}, NotChecked: notChecked,
 	}

@@ -120,6 +120,9 @@ func (a *Auditor) fill(reduced *record.Cluster, cluster *inventory.Cluster, view
 		reduced.Unknowns, reduced.Identities = append(reduced.Unknowns, pass.Unknowns...), append(reduced.Identities, pass.Identities...)
 	}
 	reduced.NamespaceLabels, reduced.Annotations = namespaceLabels(cluster), annotationsIn(cluster)
+	if a.placed != nil {
+		a.placed(index, model)
+	}
 }
 
 // SuppressAnnotation lists the checks to suppress for an object. The same key with -reason and -until says why and how long.

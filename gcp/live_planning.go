@@ -45,8 +45,9 @@ func (l *live) keptPrivate(endpoint, key string) error {
 }
 
 const (
-	day        = 24 * time.Hour
-	peakFields = "nextPageToken,executionErrors,unreachable,timeSeries(metric,resource/labels,points(interval/endTime,value))"
+	day = 24 * time.Hour
+	// peakFields leaves out the points' times, which are most of a reply. No two points share a day, so their number will do.
+	peakFields = "nextPageToken,executionErrors,unreachable,timeSeries(metric,resource/labels,points/value)"
 )
 
 // listPeaks gives nothing unless it got all: a peak that is missing would make a disk too slow.
@@ -77,7 +78,7 @@ func (l *live) listPeaks(ctx context.Context, project string) (map[string]invent
 			mutex.Lock()
 			defer mutex.Unlock()
 			for _, series := range page.TimeSeries {
-				convert.AddPeaks(peaks, series, now)
+				convert.AddPeaks(peaks, series, func(point int) time.Duration { return time.Duration(min(point, inventory.PeakDays-1)) * day })
 			}
 			if l.sample {
 				return "", nil

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"reflect"
 	"regexp"
@@ -69,7 +70,10 @@ func (c *call) routeAPI() {
 			if c.Method != http.MethodGet {
 				return route.answer(c, args)
 			}
-			return c.cached(fmt.Sprint(c.Path, c.Query, c.settings.pageSize), func() reply { return route.answer(c, args) })
+			// A frozen fleet has no clock, so a window that ends a minute later gets the same reply.
+			timeless := maps.Clone(c.Query)
+			maps.DeleteFunc(timeless, func(name string, _ []string) bool { return strings.HasPrefix(name, "interval.") })
+			return c.cached(fmt.Sprint(c.Path, timeless, c.settings.pageSize), func() reply { return route.answer(c, args) })
 		}
 		return
 	}

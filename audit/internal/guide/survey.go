@@ -70,14 +70,15 @@ type name struct{ namespace, workload string }
 
 func nameOf(w *record.Workload) name { return name{w.Namespace, w.String()} }
 
-// Look surveys a cluster.
-func Look(cluster *inventory.Cluster, to change.MachineTypes, options placement.Options, now time.Time) *Survey {
+// Look surveys a cluster, given where its workloads can run today.
+func Look(index *storage.Index, today *storage.Model, to change.MachineTypes, now time.Time) *Survey {
+	cluster, options := index.Cluster, today.Engine.Options
 	s := &Survey{leaving: map[string]*Pool{}, created: map[string]bool{}, exposed: map[name]bool{}, oversized: map[name]bool{}}
 	moves, moved := to.Moves(cluster)
 	if s.Moved = moved; len(moves) == 0 {
 		return s
 	}
-	index, end := storage.NewIndex(cluster, options.Table), cluster
+	end := cluster
 	for _, move := range moves {
 		live := index.Pools[slices.IndexFunc(index.Pools, func(pool *placement.Pool) bool { return pool.Name == move.From.Name })]
 		pool := &Pool{Move: move, nodes: -1, described: !live.FromNodes && cluster.Project.Reads.Holds(inventory.Clusters, 2)}
@@ -97,7 +98,7 @@ func Look(cluster *inventory.Cluster, to change.MachineTypes, options placement.
 		pool.noteLocalVolumes(index, live.Nodes)
 	}
 	s.noteCrowded(index)
-	s.compare(storage.Place(index, options, now), storage.Place(storage.NewIndex(end, options.Table), options, now))
+	s.compare(today, storage.Place(storage.NewIndex(end, options.Table), options, now))
 	return s
 }
 

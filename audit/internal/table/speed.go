@@ -116,7 +116,11 @@ func Defaults(diskType string, gib int64) Speed {
 // Delivers returns what a disk gives where no machine limits it.
 func Delivers(diskType string, gib int64, provisioned Speed) Speed {
 	bySize := func(base Speed, iops, mib float64, most Speed) Speed {
-		return Speed{base.IOPS + int64(math.Round(iops*float64(gib))), base.ThroughputMiB + int64(math.Round(mib*float64(gib)))}.Within(most)
+		speed := Speed{base.IOPS + int64(math.Round(iops*float64(gib))), base.ThroughputMiB + int64(math.Round(mib*float64(gib)))}
+		if gib > 0 {
+			speed = speed.Max(Speed{1, 1}) // Zero would mean unknown.
+		}
+		return speed.Within(most)
 	}
 	switch diskType {
 	case "pd-standard":

@@ -26,8 +26,8 @@ var PeakMetrics = []string{
 // largestPeak keeps sums of values that no disk delivers from overflowing.
 const largestPeak = 1 << 50
 
-// AddPeaks counts a series, if it is of one of the PeakMetrics. Without a now, its own last point is the present.
-func AddPeaks(into map[string]inventory.DiskPeaks, series *monitoring.TimeSeries, now time.Time) bool {
+// AddPeaks counts a series, if it is of one of the PeakMetrics. ageOf gives the age of each of its points.
+func AddPeaks(into map[string]inventory.DiskPeaks, series *monitoring.TimeSeries, ageOf func(point int) time.Duration) bool {
 	if series == nil || series.Metric == nil || series.Resource == nil {
 		return false
 	}
@@ -37,15 +37,12 @@ func AddPeaks(into map[string]inventory.DiskPeaks, series *monitoring.TimeSeries
 	}
 	key := inventory.DeviceKey(series.Resource.Labels["zone"], series.Metric.Labels["device_name"])
 	peaks := into[key]
-	for _, point := range series.Points {
-		if point == nil || point.Interval == nil || point.Value == nil {
+	for i, point := range series.Points {
+		if point == nil || point.Value == nil {
 			continue
 		}
-		at, err := time.Parse(time.RFC3339, point.Interval.EndTime)
-		value, isNumber := numberOf(point.Value)
-		if err == nil && isNumber {
-			now = cmp.Or(now, at) // Points come newest first.
-			peaks.Note(inventory.PeakMetric(metric), int64(math.Ceil(min(value, largestPeak))), now.Sub(at))
+		if value, isNumber := numberOf(point.Value); isNumber {
+			peaks.Note(inventory.PeakMetric(metric), int64(math.Ceil(min(value, largestPeak))), ageOf(i))
 		}
 	}
 	into[key] = peaks

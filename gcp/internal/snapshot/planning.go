@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"cloud.google.com/go/cloudquotas/apiv1/cloudquotaspb"
 	compute "google.golang.org/api/compute/v1"
@@ -65,7 +66,7 @@ func (f *file) visitPlanning(o *document.Object) (used bool, err error) {
 		}
 		p := f.planningOf(series.Resource.Labels["project_id"])
 		p.peakLists[o.In] = true
-		return convert.AddPeaks(p.Peaks, &series, f.TakenAt), nil
+		return convert.AddPeaks(p.Peaks, &series, f.ages(series.Points)), nil
 	case strings.Contains(name, "/services/compute.googleapis.com/quotaInfos/"):
 		return true, f.addQuota(o, strings.Split(name, "/")[1])
 	case isCommitment || kind == "compute#commitment":
@@ -85,6 +86,20 @@ func (f *file) visitPlanning(o *document.Object) (used bool, err error) {
 		return true, nil
 	}
 	return false, nil
+}
+
+// ages counts from when the snapshot was taken or, where it does not say, from the last point. A point without a time is too old.
+func (f *file) ages(points []*monitoring.Point) func(int) time.Duration {
+	times, last := make([]time.Time, len(points)), time.Time{}
+	for i, point := range points {
+		if point != nil && point.Interval != nil {
+			times[i], _ = time.Parse(time.RFC3339, point.Interval.EndTime)
+		}
+		if times[i].After(last) {
+			last = times[i]
+		}
+	}
+	return func(i int) time.Duration { return cmp.Or(f.TakenAt, last).Sub(times[i]) }
 }
 
 func (f *file) addQuota(o *document.Object, project string) error {
