@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"google.golang.org/api/compute/v1"
 	"google.golang.org/api/container/v1"
 
 	"github.com/fleetaudit/fleetaudit/audit"
@@ -267,5 +268,29 @@ func TestWavesAndTeams(t *testing.T) {
 	w.options.Programme = audit.Programme{WavesBy: "env", Waves: want("dev", "staging", "prod"), Owner: "team"}
 	if diff := cmp.Diff(want("dev down lab{2 1 0}", "prod pinned shop{1 1 0}", "prod main shop{2 1 1}", "(other) stateless"), brief()); diff != "" {
 		t.Errorf("by label (-want +got):\n%s", diff)
+	}
+}
+
+func TestAnOperatorsDisksAreSizedByTheBusiest(t *testing.T) {
+	w := newWorld()
+	w.Pool("old", "n2-standard-8", 1)
+	w.operatorPod("pg-1", "postgresql.cnpg.io/v1", "Cluster", "pg", nil)
+	w.operatorPod("pg-2", "postgresql.cnpg.io/v1", "Cluster", "pg", nil)
+	w.plan = &change.MachineTypes{To: "n4"}
+	disks := slices.DeleteFunc(slices.Clone(w.Project.Disks), func(disk *compute.Disk) bool { return !strings.HasPrefix(disk.Name, "pvc-") })
+	for i, test := range []struct {
+		ops  int64
+		want string
+	}{{10, "match 12000"}, {2000, "measured 5000"}} {
+		w.Project.Measure(disks[i], fleet.Use{Days: 30, Ops: test.ops})
+		r := w.audit(t).Result
+		for _, m := range r.Migrations {
+			if got := fmt.Sprint(m.To.Basis, " ", m.To.IOPS); got != test.want {
+				t.Errorf("with %d measured, %s gets %s, want %s", i+1, m.Claim, got, test.want)
+			}
+		}
+		if total := r.MigrationTotals; total.Volumes != 2 || total.Manual != 1 || total.Down != 0 {
+			t.Errorf("totals = %+v, want one procedure for two volumes", total)
+		}
 	}
 }

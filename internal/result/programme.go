@@ -69,6 +69,9 @@ func (q Quota) Name() string {
 	return q.Quota + " (" + q.Family + ")"
 }
 
+// OtherWave names the last wave: that of the clusters with none of the listed values.
+const OtherWave = "(other)"
+
 // Wave is some clusters that move together, the easiest first.
 type Wave struct {
 	Name     string  `json:"name"`

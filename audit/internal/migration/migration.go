@@ -52,7 +52,8 @@ type Planner struct {
 	// kept holds the claims, by namespace and name, that have an old volume kept for a rollback, with their present one.
 	kept map[[2]string]*record.Volume
 	// namings counts the PersistentVolumes that name each disk.
-	namings map[inventory.Ref]int
+	namings    map[inventory.Ref]int
+	byResource map[string]measure
 }
 
 // group is the workloads that share volumes, with all their volumes. They can only move together.

@@ -1,6 +1,7 @@
 package migration
 
 import (
+	"github.com/fleetaudit/fleetaudit/audit/internal/operator"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -13,6 +14,41 @@ func (p *Planner) Measured(volume *record.Volume) (speed table.Speed, measured b
 	return table.Speed{IOPS: withRoom(peak.Ops, 1), ThroughputMiB: withRoom(peak.Bytes, 1<<20)}, measured
 }
 
+// resourceOf names the custom resource whose operator makes the volume's new disk, if one does.
+func (p *Planner) resourceOf(volume *record.Volume) string {
+	for _, user := range volume.Users() {
+		if w := p.cluster.Workloads[user]; (&Migration{Workloads: []*record.Workload{w}}).OwnWay() {
+			return w.Namespace + "/" + operator.Name(w.Owner)
+		}
+	}
+	return ""
+}
+
+type measure struct {
+	speed   table.Speed
+	lacking bool
+}
+
+// measuredTogether is Measured, except that an operator's volumes all get the highest of their peaks.
+// One class makes their new disks, and the quiet standby's speed would not do for the primary.
+func (p *Planner) measuredTogether(volume *record.Volume) (table.Speed, bool) {
+	if len(p.cluster.Peaks) == 0 || p.resourceOf(volume) == "" {
+		return p.Measured(volume)
+	}
+	if p.byResource == nil {
+		p.byResource = map[string]measure{}
+		for _, other := range p.cluster.Volumes {
+			if resource := p.resourceOf(other); resource != "" && HoldsData(other) {
+				speed, measured := p.Measured(other)
+				soFar := p.byResource[resource]
+				p.byResource[resource] = measure{soFar.speed.Max(speed), soFar.lacking || !measured}
+			}
+		}
+	}
+	all, found := p.byResource[p.resourceOf(volume)]
+	return all.speed, found && !all.lacking
+}
+
 // demand is what a new disk is sized by.
 type demand struct {
 	basis result.Basis
@@ -23,7 +59,7 @@ type demand struct {
 func (p *Planner) demandOf(volume *record.Volume, old Disk) demand {
 	d := demand{basis: result.Match, needs: old.Speed}
 	asked := p.cluster.Judge.Performance
-	if speed, measured := p.Measured(volume); measured && asked != result.Match {
+	if speed, measured := p.measuredTogether(volume); measured && asked != result.Match {
 		d = demand{result.Measured, speed.Within(old.Speed)}
 	}
 	if asked == result.Baseline {

@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
-)
 
-// lastWave names the wave of the clusters with none of the listed values.
-const lastWave = "(other)"
+	"github.com/fleetaudit/fleetaudit/internal/result"
+)
 
 // waveEnds gives the share of the clusters, in percent, that has moved after each wave. A small first wave tries the method.
 var waveEnds = []int{10, 30, 60, 100}
@@ -30,7 +29,7 @@ func (b *Builder) waves() []wave {
 		}
 		return waves
 	}
-	for _, name := range slices.Concat(b.options.Waves, []string{lastWave}) {
+	for _, name := range slices.Concat(b.options.Waves, []string{result.OtherWave}) {
 		waves = append(waves, wave{name: name})
 	}
 	for _, c := range clusters {

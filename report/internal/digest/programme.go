@@ -241,6 +241,9 @@ func (d *Digest) wavesPart(p *result.Programme, all result.Total) Part {
 		row("All", clusters, all, p.Machines)
 	}
 	part.Notes = []string{"Restarts counts pods. Go down counts workloads that stop altogether, and Manual those that no script moves."}
+	if len(p.Waves) == 1 && p.Waves[0].Name == result.OtherWave {
+		part.Lines = []string{"No cluster or project has label " + p.WavesBy + " with one of the values given."}
+	}
 	return part
 }
 
