@@ -123,6 +123,7 @@ func (c *conclusion) concludeCluster(cluster *record.Cluster, project *record.Pr
 	audited.hasUnknowns = c.coverUnknowns(place, unknowns, drafts)
 	crash := guarded(func() {
 		earlier := len(c.Result.Findings)
+		c.Result.Findings = slices.Grow(c.Result.Findings, len(drafts))
 		for _, f := range checks.Settle(drafts) {
 			f.ClusterLabels, f.NamespaceLabels = cluster.Labels, cluster.NamespaceLabels[f.Namespace]
 			c.keep(f, project)

@@ -128,7 +128,10 @@ func (v *verdict) compare(today *judge.Cluster, findings []result.Finding) {
 		d := v.judge(s, before)
 		// Fixes are most of the work, and are shown only for the first cluster that has a problem.
 		if slices.ContainsFunc(d.added, v.added.lacks) {
-			s.Gate.FixesFor = d.subjects
+			s.Gate.FixesFor = map[inventory.Object]bool{}
+			for _, subject := range d.subjects {
+				s.Gate.FixesFor[subject] = true
+			}
 			d = v.judge(s, before)
 		}
 		if i == 0 {
@@ -153,13 +156,13 @@ func (v *verdict) compare(today *judge.Cluster, findings []result.Finding) {
 type difference struct {
 	added, resolved []result.Finding
 	// subjects holds those of the added findings, as the checks name them.
-	subjects map[inventory.Object]bool
+	subjects []inventory.Object
 	cluster  *judge.Cluster
 	coverage []result.Coverage
 }
 
 func (v *verdict) judge(s state, before *result.Result) difference {
-	c, d := v.Gate.today.begin(v.today.judge), difference{subjects: map[inventory.Object]bool{}}
+	c, d := v.Gate.today.begin(v.today.judge), difference{}
 	c.unlisted, c.each = true, func(cluster *judge.Cluster, _ []result.Finding) { d.cluster = cluster }
 	c.concludeCluster(s.Cluster, cmp.Or(v.Gate.today.projects[s.Key.Project], &record.Project{}))
 	after := c.Result
@@ -177,8 +180,9 @@ func (v *verdict) judge(s state, before *result.Result) difference {
 		s.trace.CountWokenPods(&after.Findings[i])
 	}
 	d.added, d.resolved = history.Diff(before.Findings, before.NodePools, after, c.Audited)
-	for _, f := range d.added {
-		d.subjects[inventory.Object{Kind: f.Kind, Namespace: f.Namespace, Name: f.Name}] = true
+	d.subjects = make([]inventory.Object, len(d.added))
+	for i, f := range d.added {
+		d.subjects[i] = inventory.Object{Kind: f.Kind, Namespace: f.Namespace, Name: f.Name}
 	}
 	if s.trace.Meanwhile {
 		d.added = slices.DeleteFunc(d.added, func(f result.Finding) bool { return f.Workload == "" || !f.Severity.AtLeast(result.High) })

@@ -134,16 +134,30 @@ func claimsOf(namespace string, spec *corev1.PodSpec) []Ref {
 	return claims
 }
 
-// noteMissingClaims says of each declared workload which claims it mounts that are nowhere, so that their disks are not known.
+// noteMissingClaims names the claims that a workload mounts and that are nowhere, if the change does that to it.
 func (o *overlay) noteMissingClaims(w *workload.Workload) {
-	t := o.touched[refOf(w.Kind, w.Meta)]
-	if !t.changed {
+	ref := refOf(w.Kind, w.Meta)
+	if !o.touched[ref].changed && len(o.gone) == 0 {
 		return
 	}
 	for _, claim := range namedClaims(w) {
-		if o.get(claim) == nil && !o.touched[claim].lost {
-			o.unknown(t.part, "it mounts claim "+claim.Namespace+"/"+claim.Name+", which is neither in the cluster nor in the change",
+		switch why, gone := o.gone[claim]; {
+		case o.get(claim) != nil || o.touched[claim].lost || !wantsPods(w) || o.comes(claim):
+		case gone && o.find(claim) != nil:
+			o.unknown(why.part, ref.String()+" mounts claim "+claim.Name+", which the change deletes", "Keep the claim, or remove the workload with it.")
+		case o.touched[ref].isNew || o.woken.Has(use{claim, storage.Describe(w).String()}):
+			o.unknown(o.touched[ref].part, "it mounts claim "+claim.Namespace+"/"+claim.Name+", which is neither in the cluster nor in the change",
 				"Add the claim's manifest, or give the namespace with --namespace.")
 		}
 	}
+}
+
+// comes reports whether a StatefulSet of the change will make the claim.
+func (o *overlay) comes(claim Ref) bool {
+	for _, object := range o.edited[statefulSetKind] {
+		if set, _ := object.(*appsv1.StatefulSet); set != nil && set.Namespace == claim.Namespace && slices.Contains(templateClaims(set, replicasOf(set)), claim) {
+			return true
+		}
+	}
+	return false
 }

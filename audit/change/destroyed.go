@@ -53,7 +53,8 @@ func (o *overlay) reclaim() {
 	}
 	for _, claim := range o.today.Claims {
 		ref := refOf(claimKind, claim)
-		if why, gone := o.gone[ref]; gone && holdsData(claim) && o.find(Ref{Kind: volumeKind, Name: claim.Spec.VolumeName}) == nil && claim.Status.Phase != corev1.ClaimLost && !o.today.Reads.Whole(inventory.Volumes) {
+		unread := o.find(Ref{Kind: volumeKind, Name: claim.Spec.VolumeName}) == nil && !o.today.Reads.Whole(inventory.Volumes)
+		if why, gone := o.gone[ref]; gone && holdsData(claim) && unread {
 			o.unknown(why.part, "it deletes "+ref.String()+", whose volume was not read", "Take a snapshot that lists the PersistentVolumes.")
 		}
 	}

@@ -3,6 +3,7 @@ package change
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -91,6 +92,9 @@ type Edits struct {
 	NewClusters []inventory.ClusterKey
 	// Secrets holds the values in the parts that no output may show.
 	Secrets []string
+
+	// created holds the stored form of each declared object that is new to some cluster.
+	created sync.Map
 }
 
 // NewResource returns an empty resource of an operator to decode into, or nil if the kind is not known.
@@ -156,7 +160,8 @@ func (e *Edits) Untried(tried []result.Place) []result.Unknown {
 	for _, part := range e.Parts {
 		place := record.PlaceOf(part.Cluster)
 		reached := func(cluster result.Place) bool {
-			return part.isFor(cluster) && (cluster == place || !e.isNew(inventory.ClusterKey{Project: cluster.Project, Location: cluster.Location, Name: cluster.Cluster}))
+			created := slices.ContainsFunc(e.NewClusters, func(key inventory.ClusterKey) bool { return record.PlaceOf(key) == cluster })
+			return part.isFor(cluster) && (cluster == place || !created)
 		}
 		unjudged, isUnjudged := part.Action.(Unjudged)
 		unread := part.unknown(place, "its cluster "+part.Cluster.Name+" is not among those that were read", remedy)

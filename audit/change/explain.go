@@ -18,7 +18,7 @@ func (t *Trace) Explain(findings []result.Finding, today []result.Volume) []resu
 	explained, folded := findings[:0], map[problem]int{}
 	for _, f := range findings {
 		ref := Ref{f.Kind, f.Namespace, f.Name}
-		c := t.cause(ref, f.Workload, f.NodePools)
+		c := t.cause(ref, f.Workload, f.NodePools, f.Workloads)
 		if f.Origin, f.Endangers = c.Origin, live[ref]; t.Meanwhile {
 			f.Summary = "Until its pool is made again: " + f.Summary
 			f.Fixes = []result.Fix{{Title: "Give the pool a new name and create_before_destroy, so that the old one goes last", Commands: []string{}}}
@@ -41,7 +41,7 @@ func (t *Trace) Explain(findings []result.Finding, today []result.Volume) []resu
 
 // Locate gives something unknown the origin of the part that causes it.
 func (t *Trace) Locate(u *result.Unknown) {
-	c := t.cause(Ref{u.Kind, u.Namespace, u.Name}, u.Workload, nil)
+	c := t.cause(Ref{u.Kind, u.Namespace, u.Name}, u.Workload, nil, nil)
 	u.Origin = c.Origin
 	if _, operated := c.Action.(Operate); operated && c.isNew {
 		u.Kind, u.Name = c.Kind, c.Name

@@ -16,14 +16,14 @@ func (e *Edits) Outcomes(cluster *inventory.Cluster) iter.Seq2[*inventory.Cluste
 		// A part that leaves its cluster open is meant for those that exist.
 		parts := without(e.Parts, func(part *Edit) bool { return !part.isFor(place) || e.isEmpty(cluster) && part.Cluster != cluster.Key })
 		for _, chosen := range alternatives(parts) {
-			if !yield(apply(cluster, chosen)) {
+			if !yield(e.apply(cluster, chosen)) {
 				return
 			}
 			early := without(chosen, func(part *Edit) bool { return part.Late })
 			if len(early) == len(chosen) {
 				continue
 			}
-			meanwhile, trace := apply(cluster, early)
+			meanwhile, trace := e.apply(cluster, early)
 			if trace.Meanwhile = true; !yield(meanwhile, trace) {
 				return
 			}
@@ -31,8 +31,8 @@ func (e *Edits) Outcomes(cluster *inventory.Cluster) iter.Seq2[*inventory.Cluste
 	}
 }
 
-func apply(cluster *inventory.Cluster, parts []*Edit) (*inventory.Cluster, *Trace) {
-	o := newOverlay(cluster, parts)
+func (e *Edits) apply(cluster *inventory.Cluster, parts []*Edit) (*inventory.Cluster, *Trace) {
+	o := e.newOverlay(cluster, parts)
 	for _, part := range parts {
 		part.Action.apply(o, part)
 	}
@@ -42,7 +42,7 @@ func apply(cluster *inventory.Cluster, parts []*Edit) (*inventory.Cluster, *Trac
 // alternatives returns the parts once for each copy of the objects that are declared several times.
 // The first copies go together, then the second ones, and so on, as the folders of environments do.
 func alternatives(parts []*Edit) [][]*Edit {
-	copies, most := map[Ref][]*Edit{}, min(len(parts), 1)
+	copies, most := make(map[Ref][]*Edit, len(parts)), min(len(parts), 1)
 	for _, part := range parts {
 		if removal, _ := part.Action.(Delete); declares(part) || removal.OneCopy {
 			copies[part.Ref] = append(copies[part.Ref], part)

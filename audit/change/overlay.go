@@ -40,6 +40,7 @@ type overlay struct {
 	// gone holds what was deleted, also if it is then made again.
 	gone     map[Ref]removal
 	declared sets.Set[Ref]
+	created  *sync.Map
 	// disks gives the parts that delete a disk, by its name.
 	disks      map[string][]*Edit
 	effects    inventory.Effects
@@ -52,10 +53,10 @@ type overlay struct {
 	*Trace
 }
 
-func newOverlay(cluster *inventory.Cluster, parts []*Edit) *overlay {
+func (e *Edits) newOverlay(cluster *inventory.Cluster, parts []*Edit) *overlay {
 	o := &overlay{
 		today: cluster, cluster: cluster, live: map[string]map[Ref]kinds.Object{}, edited: map[string]map[Ref]kinds.Object{},
-		gone: map[Ref]removal{}, declared: sets.New[Ref](), disks: map[string][]*Edit{},
+		gone: map[Ref]removal{}, declared: make(sets.Set[Ref], len(parts)), created: &e.created, disks: map[string][]*Edit{},
 		Trace: &Trace{
 			place: record.PlaceOf(cluster.Key), parts: parts,
 			touched: make(map[Ref]touch, len(parts)), needs: map[Ref][]Ref{}, hosted: map[Ref]*Edit{}, woken: sets.New[use](),
@@ -132,11 +133,25 @@ func (p Put) apply(o *overlay, part *Edit) {
 		o.effects.Refused, o.touched[part.Ref] = append(o.effects.Refused, *refused), touch{part: part, refused: true}
 		return
 	}
+	if live == nil && part.Kind != classKind { // A class is dated by the cluster's others.
+		o.put(part, part.Ref, o.create(p.Object), true)
+		return
+	}
 	object, changed := o.stored(p.Object, live)
 	o.put(part, part.Ref, object, p.removeDropped(object, live) || changed)
 	if set, isSet := live.(*appsv1.StatefulSet); isSet {
 		o.scale(part, set, object.(*appsv1.StatefulSet))
 	}
+}
+
+// create returns a new object as it would be stored, which is the same in every cluster.
+func (o *overlay) create(declared kinds.Object) kinds.Object {
+	object, known := o.created.Load(declared)
+	if !known {
+		object, _ = o.stored(declared, nil)
+		o.created.Store(declared, object)
+	}
+	return object.(kinds.Object)
 }
 
 func (o *overlay) put(part *Edit, ref Ref, object kinds.Object, changed bool) {

@@ -22,7 +22,7 @@ func TestAPolicyBesideUnreadOnesIsUnknown(t *testing.T) {
 		}}}
 		policy := &networkingv1.NetworkPolicy{ObjectMeta: metav1.ObjectMeta{Namespace: test.namespace, Name: "deny"}}
 		edits := &Edits{Parts: []*Edit{{Ref: refOf("NetworkPolicy", policy), Action: Put{Object: policy}}}}
-		if _, trace := apply(cluster, edits.Parts); len(trace.Unknowns) != test.unknowns {
+		if _, trace := edits.apply(cluster, edits.Parts); len(trace.Unknowns) != test.unknowns {
 			t.Errorf("in %s with the policies %s: unknowns = %v, want %d", test.namespace, test.read, trace.Unknowns, test.unknowns)
 		}
 	}

@@ -98,8 +98,8 @@ type cause struct {
 	newPool bool
 }
 
-// cause returns the nearest part that alters the subject, its workload (as Kind/name), its pools, or what they depend on.
-func (t *Trace) cause(subject Ref, workload string, pools []string) cause {
+// cause returns the nearest part that alters the subject, its workload (as Kind/name), its other users, its pools, or what they depend on.
+func (t *Trace) cause(subject Ref, workload string, pools []string, others []result.Exposed) cause {
 	kind, name, _ := strings.Cut(workload, "/")
 	user, own := Ref{kind, subject.Namespace, name}, t.touched[subject]
 	c := cause{isNew: own.isNew, declares: t.touched[user].part}
@@ -112,6 +112,10 @@ func (t *Trace) cause(subject Ref, workload string, pools []string) cause {
 		}
 	}
 	near := []Ref{subject, user}
+	for _, other := range others {
+		kind, name, _ := strings.Cut(other.Workload, "/")
+		near = append(near, Ref{kind, subject.Namespace, name})
+	}
 	for _, pool := range pools {
 		near = append(near, Ref{Kind: PoolKind, Name: pool})
 	}

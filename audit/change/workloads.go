@@ -80,7 +80,7 @@ func (o *overlay) noteWoken(from, to *workload.Workload) {
 	}
 	had := sets.New(claimsIn(from, from.AtOnce())...)
 	for _, claim := range claimsIn(to, to.AtOnce()) {
-		if !had.Has(claim) && o.find(claim) != nil {
+		if !had.Has(claim) {
 			o.woken.Insert(use{claim, name})
 		}
 	}

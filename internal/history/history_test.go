@@ -119,6 +119,8 @@ func TestNights(t *testing.T) {
 		},
 		"a smaller scope that stays becomes the main one": {
 			{night{day: 1, scope: "all", listed: "ab", found: "b"}, "b new since 1"},
+			{night{day: 6, scope: "one", listed: "a"}, "narrowed, b aside"},
+			{night{day: 7, scope: "one", listed: "a"}, "narrowed, b aside"},
 			{night{day: 7, scope: "one", listed: "a"}, "narrowed, b aside"},
 			{night{day: 8, scope: "one", listed: "a"}, "b gone"},
 		},

@@ -25,11 +25,7 @@ func (c Comparison) Compare(r, main, own *result.Result) {
 		if own != nil || scope.Input == result.Demo {
 			last = own
 		}
-		scope.Since = r.Run.AsOf
-		if own != nil && own.Run.Scope.Since.After(lastRun(main)) {
-			scope.Since = own.Run.Scope.Since
-		}
-		scope.Secondary = !c.takesOver(r, main)
+		scope.Secondary = !c.takesOver(r, main, own)
 	}
 	for _, stored := range []*result.Result{main, last} {
 		if stored != nil && scope.Input == result.Snapshot && r.Run.AsOf.Before(stored.Run.AsOf) && !scope.Outdated {
@@ -49,7 +45,7 @@ func (c Comparison) Compare(r, main, own *result.Result) {
 	if scope.Secondary {
 		r.Fleet = cmp.Or(main, last).Fleet
 	} else {
-		scope.Since, r.Fleet = time.Time{}, c.fleet(r, main)
+		r.Fleet = c.fleet(r, main)
 		if main != nil {
 			r.Trend = joinTrends(main.Trend, r.Trend)
 		}
@@ -115,21 +111,24 @@ func inputOf(r *result.Result) result.Input {
 	return result.Snapshot
 }
 
-// How long a smaller scope must have been running to be more than a look by hand: on two days, or on three.
-const (
-	twoNights   = 12 * time.Hour
-	threeNights = 36 * time.Hour
-)
+// daysToTakeOver tells a job that was changed for good from a look by hand.
+const daysToTakeOver = 3
 
-// takesOver reports whether the run's scope becomes the main one: it leaves out nothing of that, or has run in its place.
-func (c Comparison) takesOver(r, main *result.Result) bool {
+// takesOver holds the rule: a scope becomes the main one when it leaves out nothing of that, or on the third day that it runs in its place.
+// A GoneAfter of zero is how a user adopts one at once.
+func (c Comparison) takesOver(r, main, own *result.Result) bool {
 	if isDemo(r) || r.Run.Interrupts != "" || r.Summary.Clusters == 0 {
 		return false
 	}
-	idle, running := r.Run.AsOf.Sub(lastRun(main)), r.Run.AsOf.Sub(r.Run.Scope.Since)
-	return c.covers(r, main) ||
-		idle >= c.GoneAfter && running >= min(c.GoneAfter, twoNights) ||
-		idle > 2*longestPause(main.Trend) && running >= threeNights && !lesserInput(r, main)
+	day := func(t time.Time) string { return t.UTC().Format(time.DateOnly) }
+	days := map[string]bool{day(r.Run.AsOf): true}
+	for _, point := range cmp.Or(own, &result.Result{}).Trend {
+		if point.At.After(lastRun(main)) {
+			days[day(point.At)] = true
+		}
+	}
+	inItsPlace := r.Run.AsOf.Sub(lastRun(main)) > 2*longestPause(main.Trend) && !lesserInput(r, main)
+	return c.covers(r, main) || inItsPlace && len(days) >= daysToTakeOver || c.GoneAfter == 0
 }
 
 // inputs lists them by how much they can hold, least first.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/fleetaudit/fleetaudit/audit/change"
+	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
 
 // Declaration is one object of a manifest.
@@ -75,7 +76,8 @@ func compare(into *change.Edits, head, base []*Declaration) {
 	heads, bases := byIdentity(head), byIdentity(base)
 	for _, d := range head {
 		copies := overlapping(heads[d.identity()], d)
-		if alike := !slices.ContainsFunc(copies, func(other *Declaration) bool { return other.sum != d.sum || other.Cluster != d.Cluster }); alike && d != copies[0] {
+		differs := func(other *Declaration) bool { return other.sum != d.sum || other.Cluster != d.Cluster }
+		if d != copies[0] && !slices.ContainsFunc(copies, differs) {
 			continue
 		}
 		if notice := d.Over(closest(overlapping(bases[d.identity()], d), d)); notice != "" {
@@ -88,28 +90,36 @@ func compare(into *change.Edits, head, base []*Declaration) {
 		}
 	}
 	for _, d := range base {
-		left, part := overlapping(heads[d.identity()], d), d.Removal()
-		if part == nil || d.kept {
-			continue
+		if part := d.pruning(overlapping(bases[d.identity()], d), overlapping(heads[d.identity()], d)); part != nil {
+			into.Parts = append(into.Parts, part)
 		}
-		removal, deletes := part.Action.(change.Delete)
-		inFile := func(other *Declaration) bool { return other.file == d.file }
-		// An object that is declared for some clusters is pruned from the others, which only each cluster can tell.
-		forOthers := !slices.ContainsFunc(left, func(other *Declaration) bool { return other.Cluster == d.Cluster || other.Cluster.Name == "" })
-		switch {
-		case len(left) == 0, deletes && forOthers && left[0].Action != nil:
-			removal.Pruned = true
-		case deletes && len(left) < len(overlapping(bases[d.identity()], d)) && !slices.ContainsFunc(left, inFile) && !forOthers &&
-			!slices.ContainsFunc(left, func(other *Declaration) bool { return other.Cluster != d.Cluster }):
-			removal.OneCopy = true
-		default:
-			continue
-		}
-		if deletes {
-			part.Action = removal
-		}
-		into.Parts = append(into.Parts, part)
 	}
+}
+
+// pruning returns the part that deletes an object of the base, given its copies before and after the change, or nil.
+func (d *Declaration) pruning(were, left []*Declaration) *change.Edit {
+	part := d.Removal()
+	if part == nil || d.kept {
+		return nil
+	}
+	removal, deletes := part.Action.(change.Delete)
+	anyLeft := func(test func(other *Declaration) bool) bool { return slices.ContainsFunc(left, test) }
+	switch {
+	case !deletes && len(left) == 0:
+		return part
+	case !deletes, anyLeft(func(other *Declaration) bool { return other.Action == nil }):
+		return nil
+	case !anyLeft(func(other *Declaration) bool {
+		return other.Cluster == d.Cluster || other.Cluster == inventory.ClusterKey{}
+	}):
+		removal.Pruned = true // If it is now declared for some clusters, it goes from the others.
+	case len(left) < len(were) && !anyLeft(func(other *Declaration) bool { return other.file == d.file || other.Cluster != d.Cluster }):
+		removal.OneCopy = true
+	default:
+		return nil
+	}
+	part.Action = removal
+	return part
 }
 
 func byIdentity(all []*Declaration) map[identity][]*Declaration {

@@ -1,9 +1,6 @@
 package result
 
-import (
-	"strings"
-	"time"
-)
+import "strings"
 
 // Input is what a run reads the fleet from.
 type Input string
@@ -28,8 +25,6 @@ type Scope struct {
 	BranchedFrom string `json:"branched_from,omitempty"`
 	// Secondary is set when the reports at the top of --out are another scope's.
 	Secondary bool `json:"secondary,omitempty"`
-	// Since is a secondary scope's first run after the last run of that other scope.
-	Since time.Time `json:"since,omitzero"`
 	// Outdated is set on a snapshot that is older than what --out holds. It is stored and printed, and goes nowhere else.
 	Outdated bool `json:"outdated,omitempty"`
 }

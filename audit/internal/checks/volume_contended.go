@@ -4,9 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
@@ -22,7 +26,7 @@ var volumeContended = &Check{
 	Doc: "Two pods that must run at once share a single-writer disk, and can be on different nodes: a rolling update, several replicas, " +
 		"or two workloads. Recreate, a surge of 0 and Jobs that can take turns pass. So do pods held to one node, unless the claim is " +
 		"ReadWriteOncePod.",
-	Severity: "critical while a pod waits; else medium, or in check high, unless only a rolling update overlaps",
+	Severity: "critical while a pod waits; else medium, or in check high, unless only a rolling update overlaps and may stay on its node",
 	Requires: placementNeeds, Uses: append(sources{inventory.VolumeAttachments, inventory.Disks}, placementUses...),
 	Revisions: revisions{inventory.Pods: 2, inventory.Deployments: 2},
 	Predicts:  true,
@@ -72,11 +76,24 @@ func activeUsers(p *ObjectPass, volume *record.Volume, users []sharer) []sharer 
 		// A StatefulSet's own claim belongs to one replica.
 		if user.Mounts(volume.Name) {
 			users[i].together = user.AtOnce()
+		} else if p.Effects != nil && user.StatefulSet != nil {
+			// Today's pods do not show what a change of its replicas does.
+			users[i].together = replicasWith(user.StatefulSet, volume.Name)
 		} else if len(users) > 1 && slices.ContainsFunc(p.PodsOf(volume.Namespace, volume.Name), user.owns(p)) {
 			users[i].together = 1
 		}
 	}
 	return slices.DeleteFunc(users, func(user sharer) bool { return user.together == 0 })
+}
+
+// replicasWith returns 1 if one of the replicas that are wanted has this claim of a template.
+func replicasWith(set *appsv1.StatefulSet, claim string) int32 {
+	ordinal, err := strconv.Atoi(claim[strings.LastIndexByte(claim, '-')+1:])
+	first := int(ptr.Deref(set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start)
+	if err != nil || ordinal < first || ordinal >= first+int(ptr.Deref(set.Spec.Replicas, 1)) {
+		return 0
+	}
+	return 1
 }
 
 func (s sharer) owns(p *ObjectPass) func(*corev1.Pod) bool {
@@ -225,15 +242,21 @@ func reportContention(p *ObjectPass, volume *record.Volume, users []sharer, affi
 			holder.Name, holder.Spec.NodeName, waiting.Name, cmp.Or(waiting.Spec.NodeName, "no node")))
 	}
 	if p.Effects != nil {
-		f = asApplied(p, f, users, found)
+		f = asApplied(p, f, users, found, holders(p, volume))
 	}
 	f.Fixes = contentionFixes(p, volume, users)
 	p.reportAbout(volume, f)
 }
 
 // asApplied gives a finding for check. The pods that a change adds have not been scheduled yet, so none of them waits.
-func asApplied(p *ObjectPass, f result.Finding, users []sharer, found *contention) result.Finding {
-	if f.Severity = result.Medium; found.first.Workload != found.second.Workload || found.first.together > 1 {
+func asApplied(p *ObjectPass, f result.Finding, users []sharer, found *contention, holding []*corev1.Pod) result.Finding {
+	// A rolling update is sure to hang when the new pod cannot join the old one.
+	leavesPool := slices.ContainsFunc(holding, func(pod *corev1.Pod) bool {
+		node := p.Node(pod.Spec.NodeName)
+		return node != nil && node.Pool != nil &&
+			!slices.ContainsFunc(found.first.pod.Reach.Targets, func(target *placement.Target) bool { return target.Pool == node.Pool.Name })
+	})
+	if f.Severity = result.Medium; found.first.Workload != found.second.Workload || found.first.together > 1 || leavesPool {
 		f.Severity = result.High
 	}
 	for _, user := range users {

@@ -1,8 +1,7 @@
 package record
 
 import (
-	"encoding/json"
-
+	json "github.com/go-json-experiment/json/v1"
 	"github.com/klauspost/compress/s2"
 )
 

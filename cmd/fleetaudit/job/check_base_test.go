@@ -58,6 +58,15 @@ func TestAnOldFindingHidesNoNewOne(t *testing.T) {
 		{"to nothing", unpin, list(scaled(statefulSet("pg", "pd-ssd", ""), 0)), nil},
 		{"a second replica on one disk", shared(1), list(scaled(web, 2)), list(contended)},
 		{"a third", shared(2), list(scaled(web, 3)), list(contended + " was high")},
+		{"a rolling update to another pool", func(s *shop) {
+			shared(1)(s)
+			s.Pool("next", "c3-standard-8", 1)
+			s.Volume("shop", "logs", "pd-ssd")
+			api := s.Deployment("shop", "api", "logs").Rolling()
+			api.Spec.NodeSelector = s.pg.Spec.NodeSelector
+			api.RunOn(s.old.Nodes[0])
+		}, list(strings.Replace(deployment("api", "logs", on("c3")), "type: Recreate", "", 1)),
+			list("high volume-contended PersistentVolumeClaim logs #1 endangers shop/logs was medium")},
 		{"one fewer", shared(3), list(scaled(web, 2)), nil},
 		{"a pin that no disk of the template attaches under", func(s *shop) {
 			s.Pool("both", "c3-standard-8", 1)
@@ -231,6 +240,7 @@ func TestCheckAMonorepo(t *testing.T) {
 
 func TestInputThatWasNotJudgedDoesNotPass(t *testing.T) {
 	pg, listing := statefulSet("pg", "pd-ssd", ""), "resources: [pg.yaml]"
+	live := claim("data-pg-0, namespace: shop", "pd-ssd")
 	for name, test := range map[string]struct {
 		files tree
 		below string
@@ -244,6 +254,9 @@ func TestInputThatWasNotJudgedDoesNotPass(t *testing.T) {
 		"what it no longer lists": {
 			tree{"base/kustomization.yaml": listing, "base/pg.yaml": notes, "head/kustomization.yaml": "resources: []", "head/pg.yaml": notes},
 			"", "unknown Kustomization kustomization.yaml #head/kustomization.yaml",
+		},
+		"a claim that one of two environments drops": {
+			tree{"base/prod/all.yaml": live, "base/test/all.yaml": live, "head/test/all.yaml": live}, "", destroyed("data-pg-0", "base/prod"),
 		},
 		"Helm's lines for a chart from a registry": {
 			tree{"base/all.yaml": notes, "head/all.yaml": "Pulled: example.com/kv:1.0.0\nDigest: sha256:0f\n---\n" + statefulSet("kv", "", "")},
