@@ -216,3 +216,18 @@ func TestStuckClaims(t *testing.T) {
 		{"a resize", "claim-stuck", growing("10Gi"), []string{"--size=10GB --provisioned-iops=3000"}, nil},
 	})
 }
+
+func TestAPodThatWaitsForAClaimThatDoesNotExist(t *testing.T) {
+	waits := func(edit func(*world, *corev1.Pod)) func(*world) {
+		return func(w *world) {
+			w.Pool("old", "n2-standard-4", 1)
+			edit(w, w.Deployment("shop", "web", "uploads").Unschedulable(time.Hour))
+		}
+	}
+	play(t, []scenario{
+		{"for a month", waits(func(*world, *corev1.Pod) {}), want("claim-missing uploads high")},
+		{"for a minute", waits(func(_ *world, pod *corev1.Pod) { pod.CreationTimestamp.Time = fleet.Now.Add(-time.Minute) }), nil},
+		{"the claims were not read", waits(func(w *world, _ *corev1.Pod) { w.failed = []inventory.Source{inventory.Claims} }), nil},
+		{"it exists", waits(func(w *world, _ *corev1.Pod) { w.Volume("shop", "uploads", "pd-ssd") }), nil},
+	})
+}

@@ -44,7 +44,8 @@ func TestWhatAnEventTeaches(t *testing.T) {
 		{"everything agrees with it", saying(refusal), want(own, learned)},
 		{"its pod is gone", withEvent(refusal, func(w *world, s sandbox) { w.Remove(s.pod) }), nil},
 		{"it is about an earlier pod", withEvent(refusal, func(_ *world, s sandbox) { s.event.InvolvedObject.UID = "earlier" }), want(own)},
-		{"its volume is gone", withEvent(refusal, func(w *world, s sandbox) { w.Remove(s.volume.PV, s.volume.Claim) }), nil},
+		{"its volume is gone", withEvent(refusal, func(w *world, s sandbox) { w.Remove(s.volume.PV, s.volume.Claim) }),
+			want("claim-missing data-app-0 high")},
 		{"it is in another namespace", withEvent(refusal, func(_ *world, s sandbox) { s.event.Namespace = "other" }), nil},
 		{"its pod runs", withEvent(refusal, func(_ *world, s sandbox) { s.pod.Status.Phase = corev1.PodRunning }), nil},
 		{"its pod is on another machine", withEvent(refusal, func(w *world, s sandbox) {

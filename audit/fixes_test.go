@@ -230,7 +230,7 @@ func TestFixes(t *testing.T) {
 		},
 		"CloudNativePG": {
 			ownedPod("postgresql.cnpg.io/v1", "Cluster", nil),
-			want("Cluster/pg", "spec.affinity", "patch clusters.postgresql.cnpg.io pg", "spec.storage.storageClass", "cnpg promote"), want("PATCH", "snapshots create"),
+			want("Cluster/pg", "spec.affinity", "patch clusters.postgresql.cnpg.io pg", "spec.storage.storageClass", "first retain the old disks"), want("PATCH", "snapshots create", "delete its claims"),
 		},
 		"Strimzi": {
 			ownedPod("core.strimzi.io/v1", "StrimziPodSet", map[string]string{"strimzi.io/cluster": "events", "strimzi.io/pool-name": "brokers"}),

@@ -30,7 +30,7 @@ func (c *conclusion) offerStopgaps(cluster *judge.Cluster, rows []result.NodePoo
 	if len(exposing) == 0 {
 		return
 	}
-	needs, unknown := poolNeeds(cluster), c.whyNeedsAreUnknown(cluster)
+	needs, unknown, spare := poolNeeds(cluster), c.whyNeedsAreUnknown(cluster), cluster.PoolUse.Spare
 	// Pods cannot go to a pool that is closed: cordoned, or tainted by an earlier stopgap.
 	closed := new(big.Int)
 	for i, pool := range cluster.Pools {
@@ -53,7 +53,9 @@ func (c *conclusion) offerStopgaps(cluster *judge.Cluster, rows []result.NodePoo
 		case slices.ContainsFunc(pool.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&taint) }):
 			stopgap.Withheld = "the pool has a " + taint.Key + " taint, which the exposed workloads tolerate"
 		default:
-			stopgap.Withheld = neededBy(needs, i, closed)
+			if stopgap.Withheld = neededBy(needs, i, closed); stopgap.Withheld == "" {
+				spare, stopgap.Withheld = makeRoom(needs, i, closed, spare)
+			}
 		}
 		if stopgap.Withheld == "" {
 			stopgap.Command = fix.NewWriter(cluster.Key, cluster.Context).KeepOff(pool)
@@ -108,6 +110,10 @@ func poolNeeds(cluster *judge.Cluster) []record.Need {
 		numbers[pool.Name] = i
 	}
 	tolerant := sets.New(cluster.PoolUse.Tolerant...)
+	running := map[int][]record.Running{}
+	for _, each := range cluster.PoolUse.Running {
+		running[each.Workload] = append(running[each.Workload], each)
+	}
 	var needs []record.Need
 	for i, w := range cluster.Workloads {
 		if tolerant.Has(i) {
@@ -121,7 +127,8 @@ func poolNeeds(cluster *judge.Cluster) []record.Need {
 			}
 			disks[use.Reach][cluster.Outlook(volume, use)] = volume
 		}
-		for reach, volumes := range disks {
+		for _, reach := range slices.Sorted(maps.Keys(disks)) {
+			volumes := disks[reach]
 			need, ok := record.NeedOf(cluster.Reaches[reach], numbers, func(target *placement.Target) bool {
 				for _, volume := range volumes {
 					if cluster.Attach(volume, target).Answer != table.Yes {
@@ -132,6 +139,7 @@ func poolNeeds(cluster *judge.Cluster) []record.Need {
 			})
 			if ok {
 				need.First, need.Workloads = strings.Replace(w.String(), "/", " "+w.Namespace+"/", 1), 1
+				need.Running, running[i] = running[i], nil
 				needs = append(needs, need)
 			}
 		}
@@ -160,4 +168,27 @@ func neededBy(needs []record.Need, pool int, closed *big.Int) string {
 		return first + " needs this pool"
 	}
 	return fmt.Sprintf("%s and %d more need this pool", first, workloads-1)
+}
+
+// makeRoom gives the pool's pods room in the other open pools, and returns what is spare then. If there is too little, it says for whom.
+func makeRoom(needs []record.Need, pool int, closed *big.Int, spare []placement.Load) ([]placement.Load, string) {
+	left := slices.Clone(spare)
+	for _, need := range needs {
+		for _, running := range need.Running {
+			if running.Pool != pool || need.Reached.Bit(pool) == 0 {
+				continue
+			}
+			pods := running.Pods
+			each := placement.Load{MilliCPU: running.MilliCPU / pods, MiB: running.MiB / pods, Pods: 1}
+			for other := range left {
+				for ; pods > 0 && other != pool && need.Usable.Bit(other) > closed.Bit(other) && left[other].Holds(each); pods-- {
+					left[other] = left[other].Plus(each, -1)
+				}
+			}
+			if pods > 0 {
+				return spare, "the other pools have no room for the pods of " + need.First + ", and cannot grow enough"
+			}
+		}
+	}
+	return left, ""
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"google.golang.org/api/container/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/fleetaudit/fleetaudit/internal/fleet"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
@@ -68,6 +69,27 @@ func TestStopgap(t *testing.T) {
 				w.Pools[0].Nodes[0].Object.Spec.Unschedulable, w.Pools[0].API.Autoscaling = true, nil
 			},
 			map[string]string{"new": "StatefulSet db/pg needs this pool"},
+		},
+		"the old pool has no room, and cannot grow": {
+			func(w *world, _ *fleet.Workload) {
+				w.Pools[0].API.Autoscaling = nil
+				api := w.Deployment("web", "api")
+				api.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("5Gi")}
+				for range 3 {
+					api.RunOn(w.Pools[1].Nodes[0])
+				}
+			},
+			map[string]string{"new": "the other pools have no room for the pods of Deployment web/api, and cannot grow enough"},
+		},
+		"the old pool can grow to take them": {
+			func(w *world, _ *fleet.Workload) {
+				api := w.Deployment("web", "api")
+				api.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("5Gi")}
+				for range 3 {
+					api.RunOn(w.Pools[1].Nodes[0])
+				}
+			},
+			map[string]string{"new": taint("new", "series=n4:NoSchedule")},
 		},
 		"the taint would not help": {
 			func(_ *world, pg *fleet.Workload) { pg.Spec.Tolerations = tolerateAll },

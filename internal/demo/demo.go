@@ -137,5 +137,6 @@ func edge(project *fleet.Project) {
 	c.Deployment("edge", "wiki", "wiki").Rolling().RunOn(web.Nodes[5])
 	c.FailClaim(c.PendingClaim("edge", "access-logs", "premium-rwo", "2Ti"), "ProvisioningFailed",
 		"googleapi: Error 403: Quota 'SSD_TOTAL_GB' exceeded. Limit: 40960.0 in region us-east1., quotaExceeded")
+	c.Deployment("edge", "uploader", "uploads").Unschedulable(time.Hour)
 	c.StatefulSet("edge", "cache", "pd-balanced", fleet.Size(20)).RunOn(web.Nodes[3])
 }

@@ -122,6 +122,7 @@ func cutStatefulSet(set *appsv1.StatefulSet) *appsv1.StatefulSet {
 			PersistentVolumeClaimRetentionPolicy: set.Spec.PersistentVolumeClaimRetentionPolicy,
 		},
 	}
+	kept.Status.CurrentRevision, kept.Status.UpdateRevision = set.Status.CurrentRevision, set.Status.UpdateRevision
 	for i := range set.Spec.VolumeClaimTemplates {
 		kept.Spec.VolumeClaimTemplates = append(kept.Spec.VolumeClaimTemplates, *cutClaim(&set.Spec.VolumeClaimTemplates[i]))
 	}

@@ -65,7 +65,8 @@ func bootFix(p *DiskPass, boot record.Boot) result.Fix {
 		return result.Fix{
 			Title: "Set auto-provisioning's default boot disk type to " + fitting,
 			Notes: []string{"gcloud takes all the defaults in one file, so the first command copies today's, but for a blue-green upgrade strategy. " +
-				"In Terraform, that is cluster_autoscaling.auto_provisioning_defaults.disk_type."},
+				"In Terraform, that is cluster_autoscaling.auto_provisioning_defaults.disk_type. " +
+				"Version 7.33 of the Google provider takes hyperdisk-balanced there; an older one may refuse it."},
 			Commands: []string{
 				cluster("describe", "--format=json") + " | " + shell.JQ(fmt.Sprintf(provisioningConfig, fitting)) + " > " + file,
 				cluster("update", "--enable-autoprovisioning", "--autoprovisioning-config-file="+file),

@@ -28,6 +28,7 @@ var All = []*Check{
 	claimUnprovisionable,
 	claimTemplateIncompatible,
 	claimStuck,
+	claimMissing,
 	classBindsEarly,
 	defaultClassIncompatible,
 	bootDiskIncompatible,

@@ -77,6 +77,9 @@ func incompatible(p *DiskPass, volume *record.Volume, use record.Use) result.Fin
 		f.Severity, lands = result.Critical, "can land only"
 	}
 	f.Summary = fmt.Sprintf("%s %s on %s, which cannot attach its %s.", called(w), lands, names(refusing), described(volume))
+	if w.Rollout.HeldBack {
+		f.Evidence = append(f.Evidence, "Its partition or its pause holds the template back, so a new pod comes from an earlier one.")
+	}
 	for _, target := range refusing {
 		if verdict := p.Attach(volume, target); len(f.Evidence) < mostReasons || verdict.LearnedFrom != nil {
 			f = withGrounds(f, verdict)

@@ -117,6 +117,8 @@ func (f *Fixer) pin(key pinKey) pinFix {
 	f.uncordon(&fix.Fix, key.user, pin)
 	if key.outage {
 		f.unstick(&fix.Fix, w, f.stuck(key.user))
+	} else {
+		f.release(&fix.Fix, w)
 	}
 	f.pins[key] = fix
 	return fix

@@ -23,6 +23,9 @@ func placeNotebooks(fix *result.Fix, w *record.Workload, where nodeChoice) {
 			values = merged(values, nest("scheduling.userPods.nodeAffinity.matchNodePurpose", "prefer"))
 		}
 	}
+	if where.tolerations != nil {
+		values = merged(values, nest("singleuser.extraTolerations", where.tolerations))
+	}
 	fix.YAML, fix.Notes = asYAML(values), []string{
 		fmt.Sprintf("Add these values to the JupyterHub chart in namespace %s, and upgrade its release. "+
 			"They hold from each user's next login.", w.Namespace),

@@ -1,6 +1,7 @@
 package fix
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -19,13 +20,22 @@ func (s Writer) placeThroughOperator(fix *result.Fix, w *record.Workload, where 
 		return
 	}
 	fix.Notes = append(fix.Notes, fmt.Sprintf("The operator would revert a change to its pods. Set %s.affinity.nodeAffinity in %s.", op.PodPath, owner))
-	fix.Notes = append(fix.Notes, operator.PinNotes(w.Owner)...)
 	if len(where.selector) > 0 { // Each operator takes a node selector in a place of its own.
 		fix.Notes = append(fix.Notes, "Change its node selector there too, as the YAML shows.")
-	} else if !strings.Contains(op.PodPath, "[]") {
+		return
+	}
+	patch := nodeChoice{required: where.required}.patch(op.PodPath + ".")
+	if where.tolerations != nil {
+		patch = merged(patch, nest(cmp.Or(op.TolerationsPath, op.PodPath)+".tolerations", where.tolerations))
+	}
+	if !strings.Contains(op.PodPath, "[]") {
 		resource, name := operator.Resource(w.Owner)
-		patch := where.patch(op.PodPath + ".")
 		fix.YAML, fix.Commands = asYAML(patch), []string{s.Patch(w.Namespace, resource, name, patch)}
+	}
+	if op.Place != nil {
+		edit := op.Place(w.Owner, where.patch(""))
+		fix.Notes = append(fix.Notes, edit.Note)
+		fix.Commands = []string{edit.Command(func(args ...string) string { return s.Kubectl(w.Namespace, args...) })}
 	}
 }
 

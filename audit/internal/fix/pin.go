@@ -42,17 +42,23 @@ type nodeChoice struct {
 	required *corev1.NodeSelector
 	// selector holds the keys of its node selector that change. Nil removes one.
 	selector map[string]*string
+	// tolerations replaces its own, unless it is nil.
+	tolerations []corev1.Toleration
 }
 
 // patch returns the change as a merge patch, under a path that is empty or ends in a dot.
 func (c nodeChoice) patch(path string) []byte {
-	switch {
-	case len(c.selector) == 0:
-		return nest(path+requiredPath, c.required)
-	case c.required == nil:
-		return nest(path+"nodeSelector", c.selector)
+	var parts [][]byte
+	if c.required != nil {
+		parts = append(parts, nest(path+requiredPath, c.required))
 	}
-	return merged(nest(path+requiredPath, c.required), nest(path+"nodeSelector", c.selector))
+	if len(c.selector) > 0 {
+		parts = append(parts, nest(path+"nodeSelector", c.selector))
+	}
+	if c.tolerations != nil {
+		parts = append(parts, nest(path+"tolerations", c.tolerations))
+	}
+	return merged(parts[0], parts[1:]...)
 }
 
 // merged returns one merge patch that does what all of ours do.
@@ -90,13 +96,17 @@ func namesMachines(required *corev1.NodeSelector) bool {
 
 // Repin returns the fix that replaces a workload's pin. A node must then meet one of the conditions.
 func (s Writer) Repin(w *record.Workload, title string, anyOf ...corev1.NodeSelectorRequirement) result.Fix {
+	return s.place(w, title, repinned(w, anyOf...))
+}
+
+func repinned(w *record.Workload, anyOf ...corev1.NodeSelectorRequirement) nodeChoice {
 	where := nodeChoice{required: narrowed(w.Required, anyOf, placement.MachineLabels...), selector: map[string]*string{}}
 	for _, key := range placement.MachineLabels {
 		if _, set := w.NodeSelector[key]; set {
 			where.selector[key] = nil
 		}
 	}
-	return s.place(w, title, where)
+	return where
 }
 
 // narrowed returns the affinity that needs one of the conditions besides all that it needed before, but for the dropped keys.
@@ -174,10 +184,9 @@ func rolloutNotes(w *record.Workload) []string {
 	case rollout.OnDelete || w.Kind == "ReplicaSet":
 		notes = []string{"It holds for each pod once you delete that pod, which restarts it."}
 	case rollout.Partition > 0:
-		notes = append(notes, fmt.Sprintf(
-			"Pods below its partition (%d) keep the old template, even when deleted, until you lower it.", rollout.Partition))
+		notes = append(notes, fmt.Sprintf("Pods below its partition (%d) keep the old template, even when deleted, until that is lowered.", rollout.Partition))
 	case rollout.Paused:
-		notes = append(notes, "Its rollout is paused, so nothing changes until you resume it.")
+		notes = append(notes, "Its rollout is paused, so nothing changes until it is resumed.")
 	case rollout.Surges && len(w.Volumes) > 0:
 		notes = append(notes,
 			"A rolling update hangs if the new pod needs a disk that the old one holds on another node. If so, scale it to zero and back.")

@@ -81,6 +81,17 @@ func (s Writer) lowerPartition(fix *result.Fix, w *record.Workload, stuck []reco
 	fix.Commands = append(fix.Commands, s.Patch(w.Namespace, w.Kind, w.Name, nest(partitionPath, lowest)))
 }
 
+// release adds the commands without which a new template does not reach every pod.
+func (s Writer) release(fix *result.Fix, w *record.Workload) {
+	if w.Owner.Controlled() || len(fix.Commands) == 0 {
+		return
+	}
+	if fix.Commands = append(fix.Commands, s.resume(fix, w)...); w.Rollout.Partition > 0 {
+		fix.Notes = append(fix.Notes, "The last command lowers it to 0, which also rolls out any other change that it was holding back.")
+		fix.Commands = append(fix.Commands, s.Patch(w.Namespace, w.Kind, w.Name, nest(partitionPath, 0)))
+	}
+}
+
 // resume returns the command without which a paused Deployment starts pods only from its old template.
 func (s Writer) resume(fix *result.Fix, w *record.Workload) []string {
 	if !w.Rollout.Paused {

@@ -15,10 +15,8 @@ var cloudNativePG = &Operator{
 	Group: "postgresql.cnpg.io", Kind: "Cluster", Plural: "clusters",
 	New:     func() Declared { return &postgresCluster{} },
 	PodPath: "spec", ClassPath: "spec.storage.storageClass (and spec.walStorage.storageClass)",
-	Way: replaceInstances,
-	Move: "Then replace one replica at a time: delete its claims together with its pod, and wait until the operator has cloned a healthy one. " +
-		"Switch over with kubectl cnpg promote before you replace the primary. " +
-		"With one instance, raise spec.instances first: deleting its only claim loses the data.",
+	Way: replaceInstances, TolerationsPath: "spec.affinity",
+	Move: "Its steps first retain the old disks. Then they add an instance, switch over to it, and replace the others one at a time.",
 }
 
 type postgresCluster struct {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -62,7 +63,14 @@ func replaceInstances(m *Move) ([]Step, error) {
 	for i, pod := range pods {
 		// The guard keeps a pasted line from destroying the primary.
 		destroy := m.through(fmt.Sprintf(`if .status.currentPrimary != %q and .status.readyInstances > 1 then empty else error("not now") end`, pod.Name))
-		destroy = "(set -o pipefail; " + destroy + ") && " + plugin("destroy", m.Owner.Name, pod.Name)
+		// A new instance may get the old one's name, so a second paste must not find the same claim.
+		own := slices.IndexFunc(m.Claims, func(claim Claim) bool { return strings.TrimSuffix(claim.Name, "-wal") == pod.Name })
+		if own < 0 || m.Claims[own].UID == "" {
+			return nil, fmt.Errorf("the uid of %s's claim is not known, so a later instance of that name could be taken for it", pod.Name)
+		}
+		same := fmt.Sprintf(`test "$(%s)" = %s`,
+			m.Kubectl("get", "pvc", m.Claims[own].Name, "--output=jsonpath={.metadata.uid}"), shellescape.Quote(m.Claims[own].UID))
+		destroy = same + " && (set -o pipefail; " + destroy + ") && " + plugin("destroy", m.Owner.Name, pod.Name)
 		if i < len(pods)-1 {
 			steps = append(steps, step("Replace "+pod.Name+", and wait until its successor is healthy.", destroy, status))
 		} else {

@@ -12,7 +12,7 @@ var elasticsearch = &Operator{
 	Group: "elasticsearch.k8s.elastic.co", Kind: "Elasticsearch", Plural: "elasticsearches",
 	New:     func() Declared { return &elasticsearchResource{} },
 	PodPath: "spec.nodeSets[].podTemplate.spec", ClassPath: "spec.nodeSets[].volumeClaimTemplates[].spec.storageClassName",
-	Way:  renameNodeSet,
+	Way: renameNodeSet, Place: placeNodeSet,
 	Move: "Rename the node set in the same change. ECK starts new nodes, moves the shards, and then deletes the old claims.",
 }
 

@@ -32,11 +32,12 @@ func renameNodeSet(m *Move) ([]Step, error) {
 	name := m.Owner.Part + "-" + m.Series
 	patch := fmt.Sprintf(`(.spec.nodeSets[] | select(.name == %q)) |= (.name = %q
   | .volumeClaimTemplates = %s
+  | .podTemplate.spec |= (%s)
   | .podTemplate.spec.affinity.nodeAffinity = %s
   | .podTemplate.spec.nodeSelector = %s
   | .podTemplate.spec.tolerations = %s)
   | {metadata: {resourceVersion: .metadata.resourceVersion}, spec: {nodeSets: .spec.nodeSets}}`,
-		m.Owner.Part, name, asJSON(templates), asJSON(m.nodeAffinity()), asJSON(m.NodeSelector), asJSON(m.Tolerations))
+		m.Owner.Part, name, asJSON(templates), spreadOverHosts(m.Owner.Name), asJSON(m.nodeAffinity()), asJSON(m.NodeSelector), asJSON(m.Tolerations))
 	return []Step{
 		step("Rename the node set to "+name+", with the new class and machines in the same patch. ECK starts the new nodes, moves the shards, "+
 			"and only then removes the old nodes and their claims. Check first that no index is tied to the old nodes by an allocation filter.",

@@ -16,6 +16,10 @@ type Operator struct {
 	Plural string
 	// PodPath is where the resource takes a pod's affinity. A merge patch cannot reach into a list, marked [].
 	PodPath string
+	// Place, if set, merges a part of a pod spec in at PodPath, where a merge patch would not do.
+	Place func(owner *workload.Owner, pod []byte) Edit
+	// TolerationsPath is where it takes tolerations, if not at PodPath.
+	TolerationsPath string
 	// ClassPath is where it takes a StorageClass.
 	ClassPath string
 	// Move describes the operator's own way to move data. Without one, it is paused while the disk is copied.
@@ -65,14 +69,6 @@ func Name(owner *workload.Owner) string {
 		return fmt.Sprintf("%s %s (node set %s)", kind, name, owner.Part)
 	}
 	return kind + " " + name
-}
-
-// PinNotes returns what else to know before setting an affinity in the owner's resource.
-func PinNotes(owner *workload.Owner) []string {
-	if Of(owner) != kafkaNodePool {
-		return nil
-	}
-	return []string{"A node pool's template.pod replaces the one in Kafka " + owner.Name + " as a whole, so copy any other settings from there."}
 }
 
 func target(owner *workload.Owner) (kind, name string) {

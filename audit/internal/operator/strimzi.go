@@ -35,7 +35,7 @@ var kafkaNodePool = &Operator{
 	Group: strimziGroup, Kind: "KafkaNodePool", Plural: "kafkanodepools",
 	New:     func() Declared { return &kafkaNodePoolResource{} },
 	PodPath: "spec.template.pod", ClassPath: "spec.storage.class (spec.storage.volumes[].class for JBOD) of a new KafkaNodePool",
-	Way: replaceNodePool,
+	Way: replaceNodePool, Place: placeNodePool,
 	Move: "Move the partitions there with a KafkaRebalance in remove-brokers mode, and delete the old node pool only once its brokers are empty. " +
 		"This covers broker-only node pools.",
 }
@@ -58,10 +58,17 @@ type kafkaNodes struct {
 	Replicas  int32                        `json:"replicas"`
 	Storage   kafkaStorage                 `json:"storage"`
 	Resources *corev1.ResourceRequirements `json:"resources"`
-	Template  struct {
-		Pod *kafkaPod `json:"pod"`
-	} `json:"template"`
+	Template  *kafkaTemplate               `json:"template"`
+	Rack      struct {
+		TopologyKey string `json:"topologyKey"`
+	} `json:"rack"`
 }
+
+type kafkaTemplate struct {
+	Pod *kafkaPod `json:"pod"`
+}
+
+func (n kafkaNodes) pod() *kafkaPod { return cmp.Or(n.Template, &kafkaTemplate{}).Pod }
 
 type kafkaPod struct {
 	Affinity    *corev1.Affinity    `json:"affinity"`
@@ -88,7 +95,7 @@ func (r *kafkaResource) Make(c *Cluster) Made {
 	}
 	for _, pod := range c.kafkaPods[types.NamespacedName{Namespace: r.Namespace, Name: r.Name}] {
 		pool := pod.Labels[strimziPool]
-		if pool != "" && c.declared[controller{kafkaNodePool.Kind, r.Namespace, pool}] == nil && !r.Spec.Kafka.Template.Pod.places(pod) {
+		if pool != "" && c.declared[controller{kafkaNodePool.Kind, r.Namespace, pool}] == nil && !r.Spec.Kafka.places(pod, r.Spec.Kafka.Rack.TopologyKey) {
 			made.Unknown = "its pod template differs from the pods of node pool " + pool + ", which take it unless the pool has its own"
 			made.Remedy = "Add KafkaNodePool " + pool + " to the change."
 			break
@@ -105,10 +112,18 @@ func (r *kafkaNodePoolResource) Make(c *Cluster) Made {
 		return Made{Unknown: "it belongs to no Kafka", Remedy: "Give it the label " + strimziCluster + "."}
 	}
 	if owner, ok := c.declared[controller{kafka.Kind, r.Namespace, cluster}].(*kafkaResource); ok {
-		nodes.Template.Pod = cmp.Or(nodes.Template.Pod, owner.Spec.Kafka.Template.Pod)
+		if nodes.Template != nil && nodes.pod() == nil && owner.Spec.Kafka.pod() != nil {
+			return Made{
+				Unknown: "it has a template without a pod, so its pods take Kafka " + cluster + "'s placement only from Strimzi 0.49",
+				Remedy:  "Give the pool a template.pod of its own.",
+			}
+		}
+		nodes.Template = cmp.Or(nodes.Template, owner.Spec.Kafka.Template)
 		nodes.Resources = cmp.Or(nodes.Resources, owner.Spec.Kafka.Resources)
-	} else if nodes.Template.Pod == nil {
-		placed := func(pod *corev1.Pod) bool { return pod.Labels[strimziPool] != "" && !nodes.Template.Pod.places(pod) }
+	} else if nodes.pod() == nil {
+		placed := func(pod *corev1.Pod) bool {
+			return pod.Labels[strimziPool] != "" && !nodes.places(pod, corev1.LabelTopologyZone, placement.ZoneLabel)
+		}
 		if slices.ContainsFunc(c.kafkaPods[types.NamespacedName{Namespace: r.Namespace, Name: cluster}], placed) {
 			return Made{Unknown: "its pods take their placement from Kafka " + cluster, Remedy: "Add Kafka " + cluster + " to the change."}
 		}
@@ -117,15 +132,27 @@ func (r *kafkaNodePoolResource) Make(c *Cluster) Made {
 	return made
 }
 
-// places reports whether the pod is placed as the template says. A nil template says nothing.
-func (t *kafkaPod) places(pod *corev1.Pod) bool {
-	t = cmp.Or(t, &kafkaPod{})
+// places reports whether the pod is placed as the template says. The operator also requires that a node has the rack's label.
+func (n kafkaNodes) places(pod *corev1.Pod, rackLabels ...string) bool {
+	t := cmp.Or(n.pod(), &kafkaPod{})
+	terms := func(spec *corev1.PodSpec) []corev1.NodeSelectorTerm {
+		var kept []corev1.NodeSelectorTerm
+		for _, term := range cmp.Or(placement.Required(spec).DeepCopy(), &corev1.NodeSelector{}).NodeSelectorTerms {
+			term.MatchExpressions = slices.DeleteFunc(term.MatchExpressions, func(c corev1.NodeSelectorRequirement) bool {
+				return c.Operator == corev1.NodeSelectorOpExists && slices.Contains(rackLabels, c.Key)
+			})
+			if len(term.MatchExpressions)+len(term.MatchFields) > 0 {
+				kept = append(kept, term)
+			}
+		}
+		return kept
+	}
 	// The API server adds these two to every pod.
 	tolerations := slices.DeleteFunc(slices.Clone(pod.Spec.Tolerations), func(each corev1.Toleration) bool {
 		return each.Key == corev1.TaintNodeNotReady || each.Key == corev1.TaintNodeUnreachable
 	})
 	return equality.Semantic.DeepEqual(t.Tolerations, tolerations) &&
-		equality.Semantic.DeepEqual(placement.Required(&corev1.PodSpec{Affinity: t.Affinity}), placement.Required(&pod.Spec))
+		equality.Semantic.DeepEqual(terms(&corev1.PodSpec{Affinity: t.Affinity}), terms(&pod.Spec))
 }
 
 func (n kafkaNodes) add(made *Made, c *Cluster, namespace, cluster, part, pool string) {
@@ -143,7 +170,7 @@ func (n kafkaNodes) add(made *Made, c *Cluster, namespace, cluster, part, pool s
 	if pool != "" {
 		labels[strimziPool] = pool
 	}
-	template := cmp.Or(n.Template.Pod, &kafkaPod{})
+	template := cmp.Or(n.pod(), &kafkaPod{})
 	spec := corev1.PodSpec{
 		Affinity: template.Affinity, Tolerations: template.Tolerations, Volumes: template.Volumes, ServiceAccountName: cluster + "-kafka",
 		Containers: []corev1.Container{{Name: "kafka", Resources: *cmp.Or(n.Resources, &corev1.ResourceRequirements{})}},

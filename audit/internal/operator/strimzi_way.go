@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"al.essio.dev/pkg/shellescape"
 )
 
 // withoutNodePool is for the brokers and ZooKeeper nodes that a Kafka has by itself.
@@ -29,7 +31,8 @@ func replaceNodePool(m *Move) ([]Step, error) {
 	pool, rebalance := m.Owner.Part+"-"+m.Series, "empty-"+m.Owner.Part
 	// The largest disk's class is the fastest, so no volume of a JBOD gets slower.
 	class := slices.MaxFunc(m.Claims, func(a, b Claim) int { return int(a.GiB - b.GiB) }).Class
-	newPool := fmt.Sprintf(`if .spec.roles != ["broker"] then error("only a pool of brokers can be replaced") else . end
+	newPool := poolTemplate + fmt.Sprintf(`
+  | if .spec.roles != ["broker"] then error("only a pool of brokers can be replaced") else . end
   | {apiVersion, kind, metadata: {name: %q, labels: {"strimzi.io/cluster": %q}}, spec}
   | (.spec.storage | ., .volumes[]? | select(.type == "persistent-claim")) |= (.class = %q | del(.overrides, .selector))
   | .spec.template.pod.affinity.nodeAffinity = %s
@@ -40,10 +43,15 @@ func replaceNodePool(m *Move) ([]Step, error) {
 	wait := func(resource, condition string) string {
 		return m.Kubectl("wait", resource, "--for=condition="+condition, "--timeout=24h")
 	}
+	// A new pool leaves the Kafka Ready, so only its own pods tell.
+	pods := "strimzipodsets.core.strimzi.io/" + m.Owner.Name + "-" + pool
+	replicas := m.Kubectl("get", "kafkanodepools."+strimziGroup+"/"+pool, "--output=jsonpath={.spec.replicas}")
+	both := m.Kubectl(append(append([]string{"get"}, kafkaAndPool(m.Owner)...), "--output=json")...)
 	return []Step{
 		step("Switch Cruise Control on, if it is off. That restarts the brokers one at a time.", m.patch(kafka, `{"spec":{"cruiseControl":{}}}`)),
-		step("Add node pool "+pool+", and wait until its brokers are ready. Its template.pod replaces the Kafka's as a whole, so add any settings from there.",
-			m.through(newPool)+create, wait(kafka, "Ready")),
+		step("Add node pool "+pool+", and wait until its brokers are ready.",
+			both+" | jq "+shellescape.Quote(newPool)+create, m.Kubectl("wait", pods, "--for=create", "--timeout=1h"),
+			m.Kubectl("wait", pods, "--timeout=24h")+` "--for=jsonpath={.status.readyPods}=$(`+replicas+`)"`),
 		step("Ask for a plan that empties the old brokers.", m.through(request)+create, wait(rebalance, "ProposalReady")),
 		step("Approve it, and wait until the partitions have moved.", m.Kubectl("annotate", rebalance, "strimzi.io/rebalance=approve"), wait(rebalance, "Ready")),
 		step("Scale the old pool to zero. Strimzi refuses that while a broker holds a partition. Delete the pool only once its pods are gone.",

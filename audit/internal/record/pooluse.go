@@ -17,6 +17,16 @@ type PoolUse struct {
 	Tolerant []int `json:"tolerant,omitempty"`
 	// Managed names the pools that GKE creates and replaces by itself.
 	Managed []string `json:"managed,omitempty"`
+	// Spare holds, for each of the cluster's Pools, what it could take besides its pods. Running holds those of workloads with disks.
+	Spare   []placement.Load `json:"spare,omitempty"`
+	Running []Running        `json:"running,omitempty"`
+}
+
+// Running is what a workload's pods on one pool request.
+type Running struct {
+	Workload int `json:"workload,omitempty"`
+	Pool     int `json:"pool"`
+	placement.Load
 }
 
 // Need is some workloads that can run nowhere but in pools. Both sets have a bit for each of the cluster's Pools.
@@ -27,6 +37,8 @@ type Need struct {
 	// First names the first of the Workloads.
 	First     string `json:"first"`
 	Workloads int    `json:"workloads"`
+	// Running holds their pods.
+	Running []Running `json:"running,omitempty"`
 }
 
 // NeedOf returns the need of a pod that can run on the targets of its reach that pass a test, given each pool's number.

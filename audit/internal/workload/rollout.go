@@ -19,18 +19,20 @@ type Rollout struct {
 	// Surges is set when a Deployment keeps an old pod until a new one is ready.
 	Surges bool `json:"surges,omitempty"`
 	Paused bool `json:"paused,omitempty"`
+	// HeldBack is set when the partition or the pause keeps the template's placement from some next pod.
+	HeldBack bool `json:"held_back,omitempty"`
 	// DeletesClaims is set when scaling a StatefulSet down deletes its claims.
 	DeletesClaims bool `json:"deletes_claims,omitempty"`
 }
 
 // Rollout reads the workload's update strategy.
 func (w *Workload) Rollout() Rollout {
-	var rollout Rollout
+	rollout := Rollout{HeldBack: w.HoldsBackPlacement()}
 	if set := w.StatefulSet; set != nil {
 		strategy := set.Spec.UpdateStrategy
 		rollout.OnDelete = strategy.Type == appsv1.OnDeleteStatefulSetStrategyType
 		rollout.NoPartition = strategy.Type == appsv1.RollingUpdateStatefulSetStrategyType && strategy.RollingUpdate == nil
-		if strategy.RollingUpdate != nil && strategy.RollingUpdate.Partition != nil {
+		if !rollout.OnDelete && strategy.RollingUpdate != nil && strategy.RollingUpdate.Partition != nil {
 			rollout.Partition = *strategy.RollingUpdate.Partition
 		}
 		retention := set.Spec.PersistentVolumeClaimRetentionPolicy

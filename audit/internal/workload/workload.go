@@ -34,6 +34,8 @@ type Workload struct {
 	Deployment  *appsv1.Deployment
 	// Pods holds its unfinished pods.
 	Pods []*corev1.Pod
+	// earlier holds the templates that pods still come from, below a partition or during a pause.
+	earlier []*corev1.PodSpec
 	// idle marks a finished Job or a placeholder of an old rollout.
 	idle bool
 	// suspended marks a Job or CronJob that starts no pod for now.
@@ -54,6 +56,12 @@ func List(cluster *inventory.Cluster) []*Workload {
 			workloads = append(workloads, w)
 		}
 	}
+	for _, set := range cluster.ReplicaSets {
+		w := all[key{"ReplicaSet", set.Namespace, set.Name}]
+		if top, _ := all.above(w, cluster.Reads); !w.idle && top.Deployment != nil && top.Deployment.Spec.Paused {
+			top.earlier = append(top.earlier, w.Spec)
+		}
+	}
 	for _, pod := range cluster.Pods {
 		if Finished(pod) {
 			continue
@@ -72,6 +80,9 @@ func List(cluster *inventory.Cluster) []*Workload {
 			own.Spec = &spec
 			workloads = append(workloads, own)
 		}
+	}
+	for _, w := range workloads {
+		w.noteCurrentRevision()
 	}
 	slices.SortFunc(workloads, func(a, b *Workload) int {
 		return cmp.Or(cmp.Compare(a.Meta.Namespace, b.Meta.Namespace), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Meta.Name, b.Meta.Name))
