@@ -36,6 +36,8 @@ fuzz:
 # The linter's cache holds absolute paths, so one that two checkouts share reports false issues.
 lint:
 	go vet -tags integration ./...
+	go vet -C test/googlesql ./...
+	cd test/googlesql && GOLANGCI_LINT_CACHE="$(CURDIR)/.cache/golangci-lint" golangci-lint run
 	GOLANGCI_LINT_CACHE="$(CURDIR)/.cache/golangci-lint" golangci-lint run
 
 bench:

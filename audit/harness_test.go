@@ -26,6 +26,8 @@ type world struct {
 	plan *change.MachineTypes
 	// failed holds the sources whose read fails, everywhere.
 	failed []inventory.Source
+	// allChecks has a scenario expect class-unguarded too, which nearly every fleet with two kinds of pool would raise.
+	allChecks bool
 	// edit changes each cluster's inventory before it is audited.
 	edit func(*inventory.Cluster)
 }
@@ -160,6 +162,9 @@ func play(t *testing.T, scenarios []scenario) {
 			r := w.audit(t).Result
 			var got []string
 			for _, f := range r.Findings {
+				if f.Check == "class-unguarded" && !w.allChecks {
+					continue
+				}
 				got = append(got, brief(f))
 				if f.Summary == "" || len(f.Fixes) == 0 {
 					t.Errorf("%s lacks a cause or a fix", brief(f))

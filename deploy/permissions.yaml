@@ -27,6 +27,9 @@ groups:
     - kubernetes/cronjobs
     - kubernetes/volumeattachments
     - kubernetes/events
+    - kubernetes/mutatingadmissionpolicies
+    - kubernetes/mutatingadmissionpolicybindings
+    - kubernetes/mutatingpolicies
   attachments:
     - compute/disks
     - compute/instances
@@ -149,6 +152,15 @@ sources:
   kubernetes/computeclasses:
     permissions: [container.thirdPartyObjects.list]
     rule: {apiGroups: [cloud.google.com], resources: [computeclasses], verbs: [list]}
+  kubernetes/mutatingadmissionpolicies:
+    permissions: [container.thirdPartyObjects.list]
+    rule: {apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies], verbs: [list]}
+  kubernetes/mutatingadmissionpolicybindings:
+    permissions: [container.thirdPartyObjects.list]
+    rule: {apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [list]}
+  kubernetes/mutatingpolicies:
+    permissions: [container.thirdPartyObjects.list]
+    rule: {apiGroups: [policies.kyverno.io], resources: [mutatingpolicies], verbs: [list]}
   kubernetes/persistentvolumes:
     permissions: [container.persistentVolumes.list]
     rule: {apiGroups: [""], resources: [persistentvolumes], verbs: [list]}

@@ -17,7 +17,15 @@ func (o Options) readObjects(ctx context.Context, c *inventory.Cluster, server *
 	wanted := slices.DeleteFunc(slices.Clone(kinds.Listed), func(kind *kinds.Kind) bool { return !o.wants(kind.Source) })
 	c.Reads = append(c.Reads, mapConcurrently(wanted, requestsPerCluster, func(kind *kinds.Kind) inventory.Read {
 		err := contain(func() error { return o.listKind(ctx, c, server, kind) })
-		if kind.Source == inventory.ComputeClasses && call.HasStatus(err, http.StatusNotFound) {
+		var version string
+		if kind.Beta != "" && err == nil {
+			version = kind.Version
+		} else if kind.Beta != "" && call.HasStatus(err, http.StatusNotFound) {
+			beta := *kind
+			beta.Version, version = kind.Beta, kind.Beta
+			err = contain(func() error { return o.listKind(ctx, c, server, &beta) })
+		}
+		if kind.Extension && call.HasStatus(err, http.StatusNotFound) {
 			return empty(kind.Source, "the cluster has no such resource")
 		}
 		if err != nil {
@@ -27,7 +35,9 @@ func (o Options) readObjects(ctx context.Context, c *inventory.Cluster, server *
 		if f, ok := errors.AsType[*fault](err); ok && f.denied && kind.Optional {
 			f.unlisted = true
 		}
-		return outcome(kind.Source, err)
+		read := outcome(kind.Source, err)
+		read.Version = version
+		return read
 	})...)
 
 	switch kind := kinds.IngressUID; {

@@ -39,6 +39,10 @@ func (r *replay) readsOfKinds(known inventory.Reads, objects *snapshot.Objects) 
 	for _, kind := range kinds.Listed {
 		if r.wants(kind.Source) && !said(known, kind.Source) {
 			read := readOfLists(kind.Source, r.files.Coverage(objects.Lists, kind.Source), "")
+			// Files without a guard leave nothing unchecked, and only a list of the kind shows that the cluster serves it.
+			if slices.Contains(inventory.GuardSources, kind.Source) && !objects.Lists[kind.Source].Listed().Everywhere {
+				continue
+			}
 			if reads = append(reads, read); read.State == inventory.Unlisted {
 				paths = append(paths, kind.Path())
 			}

@@ -80,14 +80,14 @@ func (m markdown) causes() {
 	for _, cause := range shown {
 		m.heading(3, cause.Title())
 		m.block(escape(cause.Summary()))
-		fix := cause.Stopgap()
-		if n := len(cause.Clusters); n > 1 && (fix == nil || len(fix.Commands) < n) { // Else the commands name them all.
+		remedies := cause.Remedies()
+		if n := len(cause.Clusters); n > 1 && (len(remedies) == 0 || len(remedies[0].Commands) < n) { // Else the commands name them all.
 			m.block("In " + escape(digest.Some(cause.Places(), 20)) + ".")
 		}
-		if fix != nil {
+		for _, remedy := range remedies {
 			var more int
-			fix.Commands, more = digest.First(fix.Commands, listEntries)
-			m.fix("Stopgap", *fix)
+			remedy.Commands, more = digest.First(remedy.Commands, listEntries)
+			m.fix(remedy.Label, remedy.Fix)
 			m.more(more)
 		}
 		m.list(cause.Withheld(), entryLines)

@@ -118,9 +118,9 @@ func (t terminal) cause(c *digest.Cause) {
 	if len(c.Clusters) > 1 {
 		t.field("In", digest.Some(c.Places(), textDetails))
 	}
-	if fix := c.Stopgap(); fix != nil {
-		t.field("Stopgap", fix.Title)
-		commands, more := digest.First(fix.Commands, textDetails)
+	for _, remedy := range c.Remedies() {
+		t.field(remedy.Label, remedy.Title)
+		commands, more := digest.First(remedy.Commands, textDetails)
 		for _, command := range commands {
 			t.command(3, command)
 		}

@@ -58,6 +58,7 @@ func newApp(env job.Env) *app {
 	plan.Flags().BoolVar(&beside, "beside", false, "add the new pools and keep the old ones")
 	cobra.CheckErr(plan.MarkFlagRequired("to"))
 
+	a.addGuard(env)
 	a.addCheck(env)
 
 	a.addRunbook(env)

@@ -12,6 +12,7 @@ var ignoredFlags = map[string][]string{
 	"plan":     {"out", "bigquery", "run-id", "target"},
 	"check":    {"out", "bigquery", "run-id", "performance", "waves", "owner"},
 	"runbook":  {"out", "bigquery", "run-id", "target", "format", "fail-on", "disable", "waves", "owner"},
+	"guard":    {"out", "bigquery", "run-id", "target", "format", "fail-on", "disable", "namespace", "performance", "waves", "owner"},
 	"snapshot": {"bigquery", "run-id", "target", "format", "fail-on", "performance", "waves", "owner"},
 	"doctor":   {"run-id", "target", "format", "fail-on", "performance", "waves", "owner"},
 }

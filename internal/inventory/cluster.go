@@ -78,6 +78,8 @@ type Objects struct {
 	Ingresses       []*networkingv1.Ingress
 	NetworkPolicies []*networkingv1.NetworkPolicy
 	IngressUID      *corev1.ConfigMap
+	// These hold only the guard's own.
+	Policies, PolicyBindings, KyvernoPolicies []*GuardObject
 }
 
 // The reasons of the Events that are kept.
@@ -109,6 +111,8 @@ type GKE struct {
 	// Confidential is SEV, SEV_SNP or TDX when all nodes are confidential.
 	Confidential        string
 	DefaultComputeClass bool
+	// BetaPolicies is set when the beta API of MutatingAdmissionPolicy was switched on.
+	BetaPolicies bool
 	// DiskDriverOff is set when the API says that the Compute Engine disk CSI add-on is off.
 	DiskDriverOff bool
 	// Calico and DataplaneV2 are the two ways in which GKE enforces NetworkPolicies.

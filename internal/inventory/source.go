@@ -42,9 +42,16 @@ const (
 	Services          Source = "kubernetes/services"
 	Ingresses         Source = "kubernetes/ingresses"
 	NetworkPolicies   Source = "kubernetes/networkpolicies"
+	// The guard's objects.
+	Policies        Source = "kubernetes/mutatingadmissionpolicies"
+	PolicyBindings  Source = "kubernetes/mutatingadmissionpolicybindings"
+	KyvernoPolicies Source = "kubernetes/mutatingpolicies"
 	// IngressUID is the one ConfigMap that is read, kube-system/ingress-uid.
 	IngressUID Source = "kubernetes/configmaps"
 )
+
+// GuardSources holds those of the guard.
+var GuardSources = []Source{Policies, PolicyBindings, KyvernoPolicies}
 
 // Revisions gives a number to each of some sources.
 type Revisions map[Source]int
@@ -84,6 +91,8 @@ type Read struct {
 	Remedy  string `json:"remedy,omitempty"`
 	// Revision is set only for a snapshot that an older release saved, whose objects lack the fields that were added since.
 	Revision int `json:"revision,omitempty"`
+	// Version is the API version that was served, for a kind that has several.
+	Version string `json:"version,omitempty"`
 	// Command carries out the remedy, if one can. Only doctor shows it.
 	Command string `json:"-"`
 }
@@ -92,13 +101,29 @@ type Read struct {
 type Reads []Read
 
 // Failed reports whether any read of the source failed.
-func (reads Reads) Failed(source Source) bool {
-	for _, read := range reads {
-		if read.Source == source && read.State == Failed {
+func (reads Reads) Failed(source Source) bool { return reads.has(source, Failed) }
+
+// Listed reports whether a list of the source was read.
+func (reads Reads) Listed(source Source) bool { return reads.has(source, Complete) }
+
+// Empty reports whether the source has no list, as for a kind that the cluster does not serve.
+func (reads Reads) Empty(source Source) bool { return reads.has(source, Empty) }
+
+func (reads Reads) has(source Source, state State) bool {
+	for i := range reads {
+		if reads[i].Source == source && reads[i].State == state {
 			return true
 		}
 	}
 	return false
+}
+
+// Version returns the API version in which the source was served, if that was noted.
+func (reads Reads) Version(source Source) string {
+	if i := slices.IndexFunc(reads, func(read Read) bool { return read.Source == source }); i >= 0 {
+		return reads[i].Version
+	}
+	return ""
 }
 
 // Whole reports whether the source was read so fully that it proves an absence.

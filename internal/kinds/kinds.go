@@ -37,6 +37,9 @@ type Kind struct {
 	FieldSelector string
 	// Optional makes a refused read a gap and no failure, so that a role made for an earlier release still gives a complete run.
 	Optional bool
+	// Extension is set for a kind that not every cluster serves. It is read as JSON, in its version or else in Beta.
+	Extension bool
+	Beta      string
 	// Observed is set for a kind that tells only what is happening now, so that a change to it is passed over.
 	Observed bool
 }
@@ -53,6 +56,8 @@ var (
 	batch      = batchv1.SchemeGroupVersion.WithKind
 	storage    = storagev1.SchemeGroupVersion.WithKind
 	networking = networkingv1.SchemeGroupVersion.WithKind
+	admission  = schema.GroupVersion{Group: "admissionregistration.k8s.io", Version: "v1"}.WithKind
+	kyverno    = schema.GroupVersion{Group: "policies.kyverno.io", Version: "v1"}.WithKind
 	gke        = schema.GroupVersion{Group: "cloud.google.com", Version: "v1"}.WithKind
 )
 
@@ -96,7 +101,13 @@ var Listed = []*Kind{
 	listed(inventory.RuntimeClasses, nodev1.SchemeGroupVersion.WithKind("RuntimeClass"), clusterWide, "runtimeClasses",
 		func(o *objects) *[]*nodev1.RuntimeClass { return &o.RuntimeClasses }, cutRuntimeClass),
 	listed(inventory.ComputeClasses, gke("ComputeClass"), clusterWide, "thirdPartyObjects",
-		func(o *objects) *[]*inventory.ComputeClass { return &o.ComputeClasses }, cutComputeClass),
+		func(o *objects) *[]*inventory.ComputeClass { return &o.ComputeClasses }, cutComputeClass).extension(""),
+	listed(inventory.Policies, admission("MutatingAdmissionPolicy"), clusterWide, "thirdPartyObjects",
+		func(o *objects) *[]*inventory.GuardObject { return &o.Policies }, cutPolicy).extension("v1beta1").optional(),
+	listed(inventory.PolicyBindings, admission("MutatingAdmissionPolicyBinding"), clusterWide, "thirdPartyObjects",
+		func(o *objects) *[]*inventory.GuardObject { return &o.PolicyBindings }, cutPolicy).extension("v1beta1").optional(),
+	listed(inventory.KyvernoPolicies, kyverno("MutatingPolicy"), clusterWide, "thirdPartyObjects",
+		func(o *objects) *[]*inventory.GuardObject { return &o.KyvernoPolicies }, cutPolicy).extension("").optional(),
 	listed(inventory.ServiceAccounts, core("ServiceAccount"), namespaced, "serviceAccounts",
 		func(o *objects) *[]*corev1.ServiceAccount { return &o.ServiceAccounts }, cutServiceAccount),
 	listed(inventory.Services, core("Service"), namespaced, "services",
@@ -119,6 +130,11 @@ func listed[T any, P pointer[T]](
 
 func (k *Kind) where(fieldSelector string) *Kind {
 	k.FieldSelector = fieldSelector
+	return k
+}
+
+func (k *Kind) extension(beta string) *Kind {
+	k.Extension, k.Beta = true, beta
 	return k
 }
 

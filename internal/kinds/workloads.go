@@ -8,6 +8,7 @@ import (
 
 func cutPod(pod *corev1.Pod) *corev1.Pod {
 	kept := &corev1.Pod{ObjectMeta: cutMeta(&pod.ObjectMeta, every), Spec: cutPodSpec(&pod.Spec), Status: corev1.PodStatus{Phase: pod.Status.Phase}}
+	unguard(kept)
 	for _, c := range pod.Status.Conditions {
 		if isUnscheduled(c.Type, c.Status) {
 			kept.Status.Conditions = append(kept.Status.Conditions, c)

@@ -41,6 +41,8 @@ type NodePool struct {
 	// Nodes is nil when the cluster's Nodes were not read.
 	Nodes      *int `json:"nodes,omitempty"`
 	Autoscaled bool `json:"autoscaled"`
+	// Guard is the command that applies the cluster's guard, where that would keep some workload off this pool.
+	Guard string `json:"guard,omitempty"`
 	// Stopgap is set on a pool where workloads can land whose disks it cannot attach.
 	Stopgap *Stopgap `json:"stopgap,omitempty"`
 }

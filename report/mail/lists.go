@@ -121,8 +121,8 @@ func causeList(causes []*digest.Cause, limit int) list {
 		if e.Lines = append(e.Lines, withheld...); more > 0 {
 			e.Lines = append(e.Lines, "No taint for "+digest.Count(more, "more cluster")+".")
 		}
-		if fix := c.Stopgap(); fix != nil {
-			e.Actions = []action{actionOf("Stopgap", *fix, true)}
+		for _, remedy := range c.Remedies() {
+			e.Actions = append(e.Actions, actionOf(remedy.Label, remedy.Fix, true))
 		}
 		return e
 	})

@@ -19,16 +19,16 @@ type kind struct {
 	namespaced bool
 	// field is the one it can be selected by, besides its name and namespace.
 	field string
+	// extension is set for one that is served only where the cluster has some, and only as JSON.
+	extension bool
 }
-
-const customGroup = "cloud.google.com"
 
 // kinds holds what fleetaudit reads, by resource. The tests on a real API server show that the list itself is right.
 var kinds = func() map[string]kind {
 	fields := map[string]string{"namespaces": "status.phase", "pods": "status.phase", "events": "type", "services": "spec.type"}
 	all := map[string]kind{}
 	for _, k := range read.All {
-		all[k.Resource] = kind{k.Group, k.Kind, strings.Split(k.Permission, ".")[1], k.Namespaced, fields[k.Resource]}
+		all[k.Resource] = kind{k.Group, k.Kind, strings.Split(k.Permission, ".")[1], k.Namespaced, fields[k.Resource], k.Extension}
 	}
 	return all
 }()

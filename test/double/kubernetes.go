@@ -56,7 +56,7 @@ func (c *call) read(cluster *fleet.Cluster, t target) reply {
 	fieldSelector, labelSelector, size := c.Query.Get("fieldSelector"), c.Query.Get("labelSelector"), c.pageSize("limit", 0)
 	return c.cached(fmt.Sprintf("%s %v %s %q %q %v %d", c.Cluster, t, mediaType, fieldSelector, labelSelector, c.cursor, size), func() reply {
 		objects := objectsOf(cluster, k)
-		if k.group == customGroup && len(objects) == 0 {
+		if k.extension && len(objects) == 0 {
 			return c.fail(http.StatusNotFound, noSuchResource)
 		}
 		objects, err := narrow(objects, t, fieldSelector, labelSelector)
@@ -82,7 +82,7 @@ func negotiate(accept string, k kind) string {
 	for mediaType := range strings.SplitSeq(cmp.Or(accept, jsonType), ",") {
 		switch strings.TrimSpace(mediaType) {
 		case runtime.ContentTypeProtobuf:
-			if k.group != customGroup {
+			if !k.extension {
 				return runtime.ContentTypeProtobuf
 			}
 		case jsonType, "*/*":
@@ -140,7 +140,7 @@ func newList(k kind, objects []object, next string) (runtime.Object, error) {
 		items[i] = item
 	}
 	var list runtime.Object = &unstructured.UnstructuredList{}
-	if k.group != customGroup {
+	if !k.extension {
 		list = must(scheme.Scheme.New(listKind))
 	}
 	if err := meta.SetList(list, items); err != nil {
@@ -150,7 +150,7 @@ func newList(k kind, objects []object, next string) (runtime.Object, error) {
 	listMeta := must(meta.ListAccessor(list))
 	listMeta.SetResourceVersion("1")
 	listMeta.SetContinue(next)
-	if k.group == customGroup {
+	if k.extension {
 		return list, nil
 	}
 	// The items of a built-in list do not name their kind. These are copies, so the fleet keeps its own.

@@ -68,6 +68,7 @@ func StartKubernetes(t testing.TB) *Kubernetes {
 		"--token-auth-file="+write("tokens.csv", fmt.Appendf(nil, "%s,admin,1,system:masters\n%s,%s,2\n", double.Token, UserToken, User)),
 		"--authorization-mode=RBAC", "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition", "--allow-privileged",
 		"--enable-admission-plugins=ExtendedResourceToleration", // As in GKE.
+		"--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
 		"--service-cluster-ip-range=10.96.0.0/16", "--service-account-issuer=https://"+k.Endpoint,
 		"--service-account-key-file="+accountKeyFile, "--service-account-signing-key-file="+accountKeyFile)
 

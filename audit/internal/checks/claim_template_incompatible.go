@@ -13,7 +13,8 @@ var claimTemplateIncompatible = &Check{
 	Doc: "A StatefulSet can land on a pool that cannot attach what its claim template makes, so a scale-up or a replaced claim will " +
 		"fail. That is typical after a move that left the template as it was.",
 	Severity: "medium; in check, high when nowhere that it can land attaches that disk",
-	Requires: append(sources{inventory.StatefulSets, inventory.StorageClasses}, placementNeeds...), Uses: slices.Concat(placementUses, verdictUses),
+	Requires: append(sources{inventory.StatefulSets, inventory.StorageClasses}, placementNeeds...),
+	Uses:     slices.Concat(placementUses, verdictUses, guardUses),
 	Predicts: true, YieldsTo: []*Check{diskAttachRejected, diskPoolIncompatible, volumeStranded},
 	Disks: findBadTemplates,
 }

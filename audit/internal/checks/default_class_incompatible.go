@@ -2,6 +2,7 @@ package checks
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
@@ -15,7 +16,7 @@ var defaultClassIncompatible = &Check{
 	Doc: "The default StorageClass makes disks that an untainted pool cannot attach. Autopilot passes, as does a class with type dynamic " +
 		"or, where GKE supports it, use-allowed-disk-topology.",
 	Severity: "medium",
-	Requires: sources{inventory.StorageClasses, inventory.Nodes}, Uses: verdictUses, Predicts: true,
+	Requires: sources{inventory.StorageClasses, inventory.Nodes}, Uses: slices.Concat(verdictUses, guardUses), Predicts: true,
 	Disks: findDefaultClass,
 }
 
@@ -40,5 +41,8 @@ func findDefaultClass(p *DiskPass) {
 	f.Summary = fmt.Sprintf("The default class %s makes %s disks, which %s cannot attach, and no taint keeps pods away.",
 		class.Name, class.Disk, names(refusing))
 	f.Fixes = p.Fixer.DefaultClass(class, refusing)
+	if off := p.ClassRule(p.StorageClass(class.Name)); p.Guard.Engine != "" && off.Has(refusing[0].Machine.Series()) && len(refusing) < len(class.Pools) {
+		f.Fixes = slices.Insert(f.Fixes, 0, p.Fixer.Guard())
+	}
 	p.report(at(f, refusing...))
 }

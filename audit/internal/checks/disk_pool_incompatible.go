@@ -17,7 +17,7 @@ var diskPoolIncompatible = &Check{
 		"includes another zone, if the volume does not name its own. It will fail on an upgrade, an eviction or a scale-up. The subject " +
 		"is the claim, or the workload if it has none yet.",
 	Severity: "high; critical when nowhere that it can land attaches the disk",
-	Requires: placementNeeds, Uses: slices.Concat(placementUses, verdictUses),
+	Requires: placementNeeds, Uses: slices.Concat(placementUses, verdictUses, guardUses),
 	Predicts: true, Breaks: true, YieldsTo: []*Check{diskAttachRejected},
 	Disks: findIncompatible,
 }

@@ -59,6 +59,10 @@ func (f *Fixer) Incompatible(volume *record.Volume, waits []record.Wait) []resul
 	if orphans := waitsOf(-1, waits); len(orphans) > 0 {
 		fixes = append(fixes, f.evict(volume, orphans[:min(len(orphans), mostUsers)]))
 	}
+	ends := func(use record.Use) bool { return f.cluster.GuardEnds(volume, use) }
+	if f.cluster.Guard.Present && !outage && slices.ContainsFunc(volume.Uses, ends) {
+		fixes = append(fixes, f.Guard())
+	}
 	move := f.move(m, volume, outage)
 	for _, key := range f.affected(volume, waits) {
 		switch pin := f.pin(key); {

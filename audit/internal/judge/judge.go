@@ -44,7 +44,8 @@ type Judge struct {
 	contradictions map[string][]record.Attached
 	cleared        map[inventory.Ref][]string
 	// lookups keeps the table's answers, since a fleet asks about few pairs very often.
-	lookups map[pair]table.Verdict
+	lookups  map[pair]table.Verdict
+	refusals map[projectDisk]Refusal
 }
 
 // New learns from the records, which must be sorted so that the result does not depend on the order of reading.
@@ -52,7 +53,7 @@ func New(t *table.Table, allowlisted []string, projects []*record.Project, clust
 	j := &Judge{
 		Table: t, allowlisted: allowlisted, rejections: map[record.Pair]*result.Place{}, granted: map[grant]bool{}, withheld: map[grant]bool{},
 		unread: map[string]bool{}, contradictions: map[string][]record.Attached{}, cleared: map[inventory.Ref][]string{},
-		lookups: map[pair]table.Verdict{},
+		lookups: map[pair]table.Verdict{}, refusals: map[projectDisk]Refusal{},
 	}
 	working := sets.New[record.Pair]()
 	for _, project := range projects {

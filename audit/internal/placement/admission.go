@@ -13,6 +13,17 @@ import (
 
 const namespaceClassLabel = "cloud.google.com/default-compute-class"
 
+// DefaultClassLabels are those by which a namespace gives its pods a ComputeClass.
+var DefaultClassLabels = []string{namespaceClassLabel, namespaceClassLabel + "-non-daemonset"}
+
+// Unguarded reports whether the guard passes over a pod, because it names a node or a ComputeClass.
+func Unguarded(spec *corev1.PodSpec) bool {
+	namesClass := func(w wish) bool {
+		return slices.ContainsFunc(w, func(c corev1.NodeSelectorRequirement) bool { return c.Key == ClassLabel })
+	}
+	return spec.NodeName != "" || slices.ContainsFunc(ask{selector: spec.NodeSelector, required: Required(spec)}.wishes(), namesClass)
+}
+
 // ask is what a pod asks of a node once Kubernetes and GKE have edited it.
 type ask struct {
 	nodeName    string

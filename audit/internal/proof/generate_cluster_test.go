@@ -49,17 +49,36 @@ type generator struct {
 	*rand.Rand
 	mismatch
 	workloads []*workload
+	// types gives each claim's disk type, and pending holds those without a volume.
+	types   map[string]string
+	pending map[string]bool
 }
 
+// generate gives pools that attach none of the disks.
 func generate(seed uint64) *generator {
-	g := &generator{site: newSite(), Rand: rand.New(rand.NewPCG(seed, 0)), mismatch: mismatches[seed%uint64(len(mismatches))]}
+	return generateBy(seed, func(int) mismatch { return mismatches[seed%2] })
+}
+
+// generateMixed gives pools and workloads of both generations.
+func generateMixed(seed uint64) *generator {
+	return generateBy(seed, func(i int) mismatch {
+		m := mismatches[i%2]
+		m.gpuMachine = ""
+		return m
+	})
+}
+
+func generateBy(seed uint64, nth func(int) mismatch) *generator {
+	g := &generator{site: newSite(), Rand: rand.New(rand.NewPCG(seed, 0)), types: map[string]string{}, pending: map[string]bool{}}
 	for i := range poolsPerCluster {
+		g.mismatch = nth(i)
 		g.addPool(i)
 	}
 	for i := range runtimeClasses {
 		g.addRuntimeClass(i)
 	}
 	for i := range workloadsPerCluster {
+		g.mismatch = nth(i)
 		g.addWorkload(fmt.Sprint("app", i))
 	}
 	return g

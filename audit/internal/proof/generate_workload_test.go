@@ -51,6 +51,9 @@ func (g *generator) addWorkload(name string) {
 			w.disks = append(w.disks, claim)
 		}
 	}
+	for _, claim := range w.disks {
+		g.types[claim] = g.zonal // Its regional type is refused by the same series.
+	}
 	g.constrainPod(w.Spec)
 	g.request(w.Spec)
 	g.workloads = append(g.workloads, w)
@@ -86,6 +89,7 @@ func (g *generator) addClaim(claim, home string) bool {
 			}
 			class.AllowedTopologies = append(class.AllowedTopologies, corev1.TopologySelectorTerm{MatchLabelExpressions: labels})
 		}
+		g.pending[claim] = true
 		g.cluster.PendingClaim(namespace, claim, class.Name, "100Gi")
 	case g.chance(20):
 		g.addForeignVolume(claim)

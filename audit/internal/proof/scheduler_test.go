@@ -51,6 +51,7 @@ func compare(t *testing.T, g *generator, total *tally) {
 		}
 	}
 	g.scaleUp(t)
+	g.createPods(t, "")
 	feasible := g.feasiblePools(t)
 	for _, w := range g.workloads {
 		var wrong []string
@@ -91,18 +92,25 @@ func (s *site) scaleUp(t *testing.T) {
 	}
 }
 
-// feasiblePools returns, for each workload, the pools with a node that passes the scheduler's filters.
-// No pod is let through to be bound, so each one meets empty nodes.
-func (g *generator) feasiblePools(t *testing.T) map[string]sets.Set[string] {
+// createPods creates each workload's next pod, with an ending to its name.
+func (g *generator) createPods(t *testing.T, ending string) {
 	t.Helper()
-	pods := g.Client.CoreV1().Pods(namespace)
 	for _, w := range g.workloads {
-		_, err := pods.Create(t.Context(), w.pod(), metav1.CreateOptions{})
+		pod := w.pod()
+		pod.Name += ending
+		_, err := g.Client.CoreV1().Pods(namespace).Create(t.Context(), pod, metav1.CreateOptions{})
 		// A pod whose selector contradicts its RuntimeClass is refused, and so lands nowhere.
 		if !apierrors.IsForbidden(err) || !strings.Contains(err.Error(), "conflict") {
 			check(t, err)
 		}
 	}
+}
+
+// feasiblePools returns, for each pod, the pools with a node that passes the scheduler's filters.
+// No pod is let through to be bound, so each one meets empty nodes.
+func (g *generator) feasiblePools(t *testing.T) map[string]sets.Set[string] {
+	t.Helper()
+	pods := g.Client.CoreV1().Pods(namespace)
 	poolOf := map[string]string{}
 	for _, node := range g.cluster.Nodes() {
 		poolOf[node.Object.Name] = node.Pool.API.Name

@@ -13,6 +13,8 @@ type StorageClass struct {
 	// CSI is set when it names the disk driver, not the in-tree plugin.
 	CSI  bool       `json:"csi,omitempty"`
 	Disk table.Disk `json:"disk,omitzero"`
+	// Labelled is set when its volumes keep to the nodes that are labelled for their type.
+	Labelled bool `json:"labelled,omitempty"`
 	// Parameters has its keys in lower case.
 	Parameters   map[string]string `json:"parameters,omitempty"`
 	Retain       bool              `json:"retain,omitempty"`

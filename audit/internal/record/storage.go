@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fleetaudit/fleetaudit/audit/internal/guard"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
@@ -26,6 +27,9 @@ type Storage struct {
 	ComputeClasses map[string]ComputeClass `json:"compute_classes,omitempty"`
 	Default        *DefaultClass           `json:"default_class,omitempty"`
 	Rejections     []Rejection             `json:"rejections,omitempty"`
+	// Classes holds the other classes that are like the default one in that.
+	Classes []*DefaultClass `json:"other_classes,omitempty"`
+	Guard   guard.Installed `json:"guard,omitzero"`
 	// NamedDisks holds the names of the disks that pods mount inline.
 	NamedDisks []string `json:"named_disks,omitempty"`
 }
@@ -60,6 +64,9 @@ type Volume struct {
 	Future bool `json:"future,omitempty"`
 	Adapts bool `json:"adapts,omitempty"`
 
+	// Its own node affinity keeps it off the series in KeptOff or, with Labelled, to the nodes that are labelled for its type.
+	KeptOff  guard.Series `json:"kept_off,omitempty"`
+	Labelled bool         `json:"labelled,omitempty"`
 	// NoAffinity is set for a PersistentVolume without a node affinity, which can still be given one.
 	NoAffinity bool `json:"no_affinity,omitempty"`
 
@@ -212,6 +219,8 @@ type Workload struct {
 	NodeName     string `json:"node_name,omitempty"`
 	// Ephemeral names the volumes whose claims come and go with each pod.
 	Ephemeral []string `json:"ephemeral,omitempty"`
+	// Unguarded is set when the guard passes over its pods.
+	Unguarded bool `json:"unguarded,omitempty"`
 	// Volumes holds indexes into Storage.
 	Volumes []int            `json:"volumes,omitempty"`
 	Rollout workload.Rollout `json:"rollout,omitzero"`

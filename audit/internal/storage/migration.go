@@ -24,22 +24,23 @@ func (m *Model) noteTemplates(w *workload.Workload, pod func() *placement.Pod) {
 	if w.StatefulSet == nil || !recorded {
 		return
 	}
-	var constraints []*corev1.NodeSelector
+	next := Pod{spec: w.Spec, placed: pod()}
 	for _, volume := range w.Spec.Volumes {
 		if claim := volume.PersistentVolumeClaim; claim != nil {
-			constraints = append(constraints, cmp.Or(m.byClaim[name{w.Meta.Namespace, claim.ClaimName}], &mount{}).constraints...)
+			next.mounts = append(next.mounts, cmp.Or(m.byClaim[name{w.Meta.Namespace, claim.ClaimName}], &mount{}))
 		}
 	}
 	present, requests := len(m.Storage.Volumes), m.Requests
 	for _, template := range w.StatefulSet.Spec.VolumeClaimTemplates {
 		missing := func(number int) bool { return m.Storage.Volumes[number].Template == template.Name }
 		if !slices.ContainsFunc(m.Storage.Workloads[user].Volumes, missing) {
-			constraints = append(constraints, m.planned(subjectOf(w, template.Name), template.Annotations, &template.Spec).constraints...)
+			next.mounts = append(next.mounts, m.planned(subjectOf(w, template.Name), template.Annotations, &template.Spec))
 		}
 	}
 	m.Requests = requests // No replica asks for these claims yet.
+	m.guard(&next)
 	for _, volume := range m.Storage.Volumes[present:] {
-		volume.Uses = []record.Use{{Workload: user, Reach: m.reachNumber(m.Engine.Reach(pod(), constraints))}}
+		volume.Uses = []record.Use{{Workload: user, Reach: m.reachNumber(m.Engine.Reach(next.placed, next.Constraints()))}}
 		m.Storage.Templates = append(m.Storage.Templates, volume)
 	}
 	m.Storage.Volumes = m.Storage.Volumes[:present]
@@ -78,7 +79,7 @@ func (m *Model) noteClassSettings() {
 		}
 		c := x.classes[object.Name]
 		kept.CSI, kept.Disk, kept.Zones = c.Provisioner == inventory.CSIDriver, c.disk, sets.List(placement.ZonesOf(c.allowed...))
-		kept.WaitsForPod = ptr.Deref(c.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
+		kept.Labelled, kept.WaitsForPod = c.topology, ptr.Deref(c.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
 		// An older snapshot lacks the policy, and Retain is the guess that loses no data.
 		kept.Retain = ptr.Deref(c.ReclaimPolicy, "") == corev1.PersistentVolumeReclaimRetain || !x.Reads.Holds(inventory.StorageClasses, 2)
 		kept.MountOptions, kept.Parameters = c.MountOptions, map[string]string{}

@@ -11,6 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fleetaudit/fleetaudit/audit/internal/guard"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
@@ -43,6 +44,7 @@ type Model struct {
 	workloadOf map[*corev1.Pod]*workload.Workload
 	// keptOff holds the workloads with a pod that the scheduler keeps off some nodes for a volume's sake.
 	keptOff map[*workload.Workload]bool
+	guarded map[guard.Series][]*corev1.NodeSelector
 }
 
 // Pod is a workload's next pod, with its disks and where it can land.
@@ -60,9 +62,10 @@ type Pod struct {
 	NoNode   bool
 	Cordoned []string
 
-	spec   *corev1.PodSpec
-	placed *placement.Pod
-	mounts []*mount
+	spec    *corev1.PodSpec
+	placed  *placement.Pod
+	mounts  []*mount
+	guarded []*corev1.NodeSelector
 }
 
 // mount is a volume of a pod: where it lets the pod run and, for a Compute Engine disk, its record.
@@ -85,8 +88,9 @@ func Place(x *Index, options placement.Options, now time.Time) *Model {
 		byClaim: map[name]*mount{}, byPV: map[*PV]*mount{}, ordinals: map[name][]int{},
 		reachIndex: map[*placement.Reach]int{}, recorded: map[*workload.Workload]int{},
 		reaches: map[*workload.Workload][]*placement.Reach{}, workloadOf: map[*corev1.Pod]*workload.Workload{},
-		keptOff: map[*workload.Workload]bool{},
+		keptOff: map[*workload.Workload]bool{}, guarded: map[guard.Series][]*corev1.NodeSelector{},
 	}
+	m.Storage.Guard = *guard.Read(x.Cluster)
 	for _, w := range m.Workloads {
 		for _, pod := range w.Pods {
 			m.workloadOf[pod] = w
@@ -258,6 +262,7 @@ func subjectOf(w *workload.Workload, template string) record.Volume {
 
 // use places one pod with all its volumes, and notes the outcome on each disk among them.
 func (m *Model) use(pod Pod) {
+	m.guard(&pod)
 	w, reach := pod.Workload, m.Engine.Reach(pod.placed, pod.Constraints())
 	if slices.ContainsFunc(pod.mounts, func(each *mount) bool { return each.unknown }) {
 		reach = m.Engine.Unknown(reach)
@@ -274,17 +279,18 @@ func (m *Model) use(pod Pod) {
 	if !pod.Stranded && slices.ContainsFunc(pod.mounts, func(each *mount) bool { return each.zoneUndeclared }) {
 		m.noteOtherZones(&pod)
 	}
+	unguarded := placement.Unguarded(pod.spec)
 	for _, each := range pod.mounts {
 		if each.volume == nil || slices.Contains(pod.Disks, each.volume) {
 			continue
 		}
 		pod.Disks = append(pod.Disks, each.volume)
 		use := record.Use{Workload: m.record(w), Reach: m.reachNumber(reach), FitsWithoutVolumes: pod.FitsWithoutVolumes, Stranded: pod.Stranded}
-		if slices.Contains(each.volume.Uses, use) {
+		user := m.Storage.Workloads[use.Workload]
+		if user.Unguarded = user.Unguarded || unguarded; slices.Contains(each.volume.Uses, use) {
 			continue
 		}
 		if !slices.ContainsFunc(each.volume.Uses, func(other record.Use) bool { return other.Workload == use.Workload }) {
-			user := m.Storage.Workloads[use.Workload]
 			user.Volumes = append(user.Volumes, each.number)
 		}
 		each.volume.Uses = append(each.volume.Uses, use)

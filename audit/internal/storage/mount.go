@@ -31,6 +31,7 @@ func (m *Model) provisioned(pv *PV) *mount {
 	}
 	volume.Move, volume.Kept = pv.Annotations[record.MoveAnnotation], m.index.kept(pv)
 	volume.NoAffinity = pv.Spec.NodeAffinity == nil
+	m.noteOwnAffinity(&volume, pv.Spec.NodeAffinity)
 	if pv.Claim != nil {
 		volume.Kind, volume.Name = "PersistentVolumeClaim", pv.Claim.Name
 	}
@@ -161,23 +162,31 @@ func (m *Model) inline(w *workload.Workload, source corev1.Volume) *mount {
 	return found
 }
 
-// noteClasses records the classes that a fix can point to, and the default one.
+// noteClasses records the classes that a fix can point to, and where the disks of each can end up.
 func (m *Model) noteClasses() {
 	x := m.index
 	m.noteClassSettings()
-	c, ok := x.classes[x.defaultClass]
-	if !ok || !makesDisks(c.Provisioner) || c.dynamic || c.topology || x.GKE != nil && x.GKE.Autopilot {
-		return
-	}
-	m.Storage.Default = &record.DefaultClass{Name: c.Name, Disk: x.Table.New(c.disk)}
 	open := map[string]bool{}
 	for _, pool := range x.Pools {
 		open[pool.Name] = m.Engine.OpenTo(pool)
 	}
-	for _, target := range m.Engine.Reach(m.Engine.Pod("", &corev1.PodSpec{}, false), c.allowed).Targets {
-		if open[target.Pool] {
-			// A plain pod has no constraint that could be unknown.
-			m.Storage.Default.Pools = append(m.Storage.Default.Pools, &placement.Target{Pool: target.Pool, Machine: target.Machine})
+	for _, object := range x.StorageClasses {
+		c := x.classes[object.Name]
+		if !makesDisks(c.Provisioner) || c.dynamic || c.topology || x.GKE != nil && x.GKE.Autopilot {
+			continue
+		}
+		class := &record.DefaultClass{Name: c.Name, Disk: x.Table.New(c.disk)}
+		constraints := slices.Concat(c.allowed, m.keptOffBy(m.Storage.Guard.Classes[c.Name]))
+		for _, target := range m.Engine.Reach(m.Engine.Pod("", &corev1.PodSpec{}, false), constraints).Targets {
+			if open[target.Pool] {
+				// A plain pod has no constraint that could be unknown.
+				class.Pools = append(class.Pools, &placement.Target{Pool: target.Pool, Machine: target.Machine})
+			}
+		}
+		if c.Name == x.defaultClass {
+			m.Storage.Default = class
+		} else {
+			m.Storage.Classes = append(m.Storage.Classes, class)
 		}
 	}
 }

@@ -28,9 +28,9 @@ type Conflict struct {
 	GoneNode string
 }
 
-// Constraints returns the node constraints of all the pod's volumes.
+// Constraints returns the node constraints of all the pod's volumes, and those that the guard adds for them.
 func (p *Pod) Constraints() []*corev1.NodeSelector {
-	var constraints []*corev1.NodeSelector
+	constraints := slices.Clone(p.guarded)
 	for _, each := range p.mounts {
 		constraints = append(constraints, each.constraints...)
 	}

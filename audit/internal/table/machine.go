@@ -125,3 +125,14 @@ func (t *Table) Size(m Machine) Size {
 	}
 	return size
 }
+
+// Variants returns, for each series, a machine of each of its rows.
+func (t *Table) Variants() map[string][]Machine {
+	variants := map[string][]Machine{}
+	for row := range t.Series {
+		name, gpu := strings.CutSuffix(row, withGPU)
+		machine := Machine{Type: name, GPU: gpu}
+		variants[machine.Series()] = append(variants[machine.Series()], machine)
+	}
+	return variants
+}

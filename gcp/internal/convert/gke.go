@@ -40,6 +40,7 @@ func GKE(c *container.Cluster) *inventory.GKE {
 		WorkloadPool:        value(c.WorkloadIdentityConfig).WorkloadPool,
 		Confidential:        confidential(c.ConfidentialNodes),
 		DefaultComputeClass: value(scaling.DefaultComputeClassConfig).Enabled,
+		BetaPolicies:        slices.Contains(value(c.EnableK8sBetaApis).EnabledApis, "admissionregistration.k8s.io/v1beta1/mutatingadmissionpolicies"),
 		Calico:              value(c.NetworkPolicy).Enabled,
 		DataplaneV2:         value(c.NetworkConfig).DatapathProvider == "ADVANCED_DATAPATH",
 		Subsetting:          value(c.NetworkConfig).EnableL4ilbSubsetting,
@@ -88,6 +89,7 @@ func CutCluster(key inventory.ClusterKey, c *container.Cluster) *container.Clust
 		WorkloadIdentityConfig: c.WorkloadIdentityConfig,
 		ConfidentialNodes:      c.ConfidentialNodes,
 		NetworkPolicy:          c.NetworkPolicy,
+		EnableK8sBetaApis:      c.EnableK8sBetaApis,
 	}
 	if c.Autopilot != nil {
 		kept.Autopilot = &container.Autopilot{Enabled: c.Autopilot.Enabled}

@@ -76,6 +76,9 @@ func (c *Client) List(ctx context.Context, kind *kinds.Kind, namespace, name str
 	unpacker := kind.NewUnpacker()
 	err := call.Pages(func(token string) (next string, err error) {
 		request := c.request(kind, namespace).Param("limit", strconv.Itoa(limit))
+		if kind.Extension {
+			request.SetHeader("Accept", runtime.ContentTypeJSON)
+		}
 		if selector != "" {
 			request.Param("fieldSelector", selector)
 		}

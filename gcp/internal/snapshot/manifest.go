@@ -69,6 +69,7 @@ type outcome struct {
 	Subject string             `json:"subject,omitempty"`
 	Reason  string             `json:"reason,omitempty"`
 	Remedy  string             `json:"remedy,omitempty"`
+	Version string             `json:"version,omitempty"`
 	// Revision says which fields the objects hold. It is 1 where it is absent.
 	Revision int `json:"revision,omitempty"`
 }
@@ -78,11 +79,13 @@ func group(reads inventory.Reads) Outcomes {
 	for _, read := range reads {
 		revision := cmp.Or(read.Revision, read.Source.Revision())
 		i := slices.IndexFunc(grouped, func(o outcome) bool {
-			return o.State == read.State && o.Subject == read.Subject && o.Reason == read.Reason && o.Remedy == read.Remedy && o.Revision == revision
+			return o.State == read.State && o.Subject == read.Subject && o.Reason == read.Reason && o.Remedy == read.Remedy &&
+				o.Revision == revision && o.Version == read.Version
 		})
 		if i < 0 {
 			i = len(grouped)
 			grouped = append(grouped, outcome{State: read.State, Subject: read.Subject, Reason: read.Reason, Remedy: read.Remedy, Revision: revision})
+			grouped[i].Version = read.Version
 		}
 		grouped[i].Sources = append(grouped[i].Sources, read.Source)
 	}
@@ -94,7 +97,7 @@ func (grouped Outcomes) Reads() inventory.Reads {
 	var reads inventory.Reads
 	for _, o := range grouped {
 		for _, source := range o.Sources {
-			read := inventory.Read{Source: source, State: o.State, Subject: o.Subject, Reason: o.Reason, Remedy: o.Remedy}
+			read := inventory.Read{Source: source, State: o.State, Subject: o.Subject, Reason: o.Reason, Remedy: o.Remedy, Version: o.Version}
 			if saved := max(o.Revision, 1); saved < source.Revision() {
 				read.Revision = saved
 			}

@@ -26,6 +26,8 @@ type Exposed struct {
 	Workloads []*Entry
 	// Stopgap is nil when the run has none to give, as for a cluster that it could not read.
 	Stopgap *result.Stopgap
+	// guard is the command that applies the guard, if that helps.
+	guard string
 
 	name, pool string
 	// entries also holds the cluster's default class, which the same pool puts at fault.
@@ -100,10 +102,10 @@ func (d *Digest) findCauses(entries []*Entry) {
 		result.Place
 		name string
 	}
-	stopgaps := map[pool]*result.Stopgap{}
+	pools := map[pool]*result.NodePool{}
 	for _, p := range Pointers(d.NodePools) {
-		if p.Stopgap != nil && !d.WhatIf {
-			stopgaps[pool{p.Place, p.Name}] = p.Stopgap
+		if !d.WhatIf {
+			pools[pool{p.Place, p.Name}] = p
 		}
 	}
 	type key struct {
@@ -120,7 +122,9 @@ func (d *Digest) findCauses(entries []*Entry) {
 			c.verb = "now exposes"
 		}
 		for _, x := range clusters {
-			x.Stopgap = stopgaps[pool{x.Place, x.pool}]
+			if p := pools[pool{x.Place, x.pool}]; p != nil {
+				x.Stopgap, x.guard = p.Stopgap, p.Guard
+			}
 			c.absorb(x.entries)
 		}
 		d.Causes, sizes[c] = append(d.Causes, c), c.Workloads()
@@ -180,21 +184,31 @@ func (c *Cause) Summary() string {
 	return "It cannot attach " + cmp.Or(kinds, "their") + " disks, and nothing keeps their pods off it."
 }
 
-// Stopgap returns the taint for each cluster that can take one. It is nil when none can.
-func (c *Cause) Stopgap() *result.Fix {
-	fix := &result.Fix{Title: "Taint the pool until the workloads are fixed", Notes: []string{
-		"It evicts nothing. New pods go to the other pools, which need room for them. A pod that is stuck already needs its own fix.",
+// Remedy is a fix for a whole cause, with one command for each cluster.
+type Remedy struct {
+	result.Fix
+	// Label is "Fix" or "Stopgap", and Short says what it does, in a few words.
+	Label, Short string
+}
+
+// Remedies returns the guard for the clusters that can run it, and then the taint for those that can take one.
+func (c *Cause) Remedies() []Remedy {
+	guard := Remedy{Label: "Fix", Short: "apply the guard", Fix: result.Fix{Title: "Apply the guard", Notes: []string{
+		"It keeps each disk off the machines that cannot attach it, with no edit and no restart. A pod that is stuck already needs its own fix.",
+	}}}
+	taint := Remedy{Label: "Stopgap", Short: "taint the pool", Fix: result.Fix{Title: "Taint the pool until the workloads are fixed", Notes: []string{
+		"It evicts nothing. New pods go to the other pools. A pod that is stuck already needs its own fix.",
 		"Each command keeps the pool's other taints.",
-	}}
+	}}}
 	for _, x := range c.Clusters {
+		if x.guard != "" {
+			guard.Commands = append(guard.Commands, x.guard)
+		}
 		if x.Stopgap != nil && x.Stopgap.Command != "" {
-			fix.Commands = append(fix.Commands, x.Stopgap.Command)
+			taint.Commands = append(taint.Commands, x.Stopgap.Command)
 		}
 	}
-	if len(fix.Commands) == 0 {
-		return nil
-	}
-	return fix
+	return slices.DeleteFunc([]Remedy{guard, taint}, func(r Remedy) bool { return len(r.Commands) == 0 })
 }
 
 // Withheld says, for each cluster that gets no taint, why.
