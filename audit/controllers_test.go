@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"google.golang.org/api/container/v1"
 	"google.golang.org/api/iam/v1"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -273,5 +274,37 @@ func TestLoadBalancerGroups(t *testing.T) {
 			s.Spec.ExternalTrafficPolicy, g.Members = "Local", slices.Sorted(slices.Values(g.Members))[:1000]
 		}), want("ilb-backend-limit gateway high")},
 		{"services unread", without(balanced(251, nothing), inventory.Services), nil},
+	})
+}
+
+func TestAPinCountsOnlyForThePodsThatWillHaveIt(t *testing.T) {
+	partitioned := func(partition int32, rolledOut bool) func(*world) {
+		return func(w *world) {
+			old, _ := w.mixed()
+			pg := w.pg()
+			set := pg.Object.(*appsv1.StatefulSet)
+			if rolledOut {
+				selecting(family, "n2")(pg.Spec)
+			}
+			pg.RunOn(old)
+			selecting(family, "n2")(pg.Spec)
+			set.Spec.UpdateStrategy.RollingUpdate = &appsv1.RollingUpdateStatefulSetStrategy{Partition: &partition}
+		}
+	}
+	paused := func(paused bool) func(*world) {
+		return func(w *world) {
+			old, _ := w.mixed()
+			wiki := w.Deployment("db", "wiki", w.Volume("db", "pages", "pd-ssd").Claim.Name)
+			wiki.RunOn(old)
+			selecting(family, "n2")(wiki.Spec)
+			wiki.Object.(*appsv1.Deployment).Spec.Paused = paused
+		}
+	}
+	play(t, []scenario{
+		{"below the partition", partitioned(1, false), want("disk-pool-incompatible data-pg-0 high new")},
+		{"below it, and pinned before", partitioned(1, true), nil},
+		{"at the partition", partitioned(0, false), nil},
+		{"paused", paused(true), want("disk-pool-incompatible pages high new")},
+		{"not paused", paused(false), nil},
 	})
 }

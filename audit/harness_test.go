@@ -26,7 +26,7 @@ type world struct {
 	plan *change.MachineTypes
 	// failed holds the sources whose read fails, everywhere.
 	failed []inventory.Source
-	// allChecks has a scenario expect class-unguarded too, which nearly every fleet with two kinds of pool would raise.
+	// allChecks leaves class-unguarded on, which nearly every fleet with two kinds of pool would raise.
 	allChecks bool
 	// edit changes each cluster's inventory before it is audited.
 	edit func(*inventory.Cluster)
@@ -90,7 +90,11 @@ func (w *world) cluster(c *inventory.Cluster) *inventory.Cluster {
 
 func (w *world) auditor(t *testing.T) *audit.Auditor {
 	t.Helper()
-	auditor, err := audit.New(w.options)
+	options := w.options
+	if !w.allChecks {
+		options.Disabled = append(slices.Clip(options.Disabled), "class-unguarded")
+	}
+	auditor, err := audit.New(options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -162,9 +166,6 @@ func play(t *testing.T, scenarios []scenario) {
 			r := w.audit(t).Result
 			var got []string
 			for _, f := range r.Findings {
-				if f.Check == "class-unguarded" && !w.allChecks {
-					continue
-				}
 				got = append(got, brief(f))
 				if f.Summary == "" || len(f.Fixes) == 0 {
 					t.Errorf("%s lacks a cause or a fix", brief(f))

@@ -19,7 +19,7 @@ import (
 )
 
 func TestTheDemoShowsEveryCheck(t *testing.T) {
-	r := (&world{fleet: demo.Fleet(fleet.Now)}).audit(t).Result
+	r := (&world{fleet: demo.Fleet(fleet.Now), allChecks: true}).audit(t).Result
 	for _, check := range checks.All {
 		if !check.OnChange && !slices.ContainsFunc(r.Findings, func(f result.Finding) bool { return f.Check == check.ID }) {
 			t.Errorf("the demo has no finding of %s", check.ID)

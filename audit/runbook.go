@@ -29,7 +29,7 @@ func ParseClaim(text string) (Subject, error) {
 
 // ForRunbook returns an auditor that reads what a runbook needs, whichever checks are switched off.
 func (a *Auditor) ForRunbook() *Auditor {
-	return a.only(func(check *checks.Check) bool { return check.Breaks }).reading(a.sizing()...)
+	return a.only(func(check *checks.Check) bool { return check.Breaks && !check.OnChange }).reading(a.sizing()...)
 }
 
 // Runbook gathers a fleet to print one subject's script. It is safe for concurrent use.

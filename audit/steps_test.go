@@ -81,6 +81,33 @@ func TestAPlansSteps(t *testing.T) {
 			want("would not start there", "larger machine type", "Keep pool db for now"), "runbook|" + drain},
 		"as many disks, and machines that attach them": {"n4-standard-16", manyDisks("n2-standard-16", "pd-ssd"),
 			want("runbook", drain), "larger machine type"},
+		"data in a folder of a node": {"n4", both(old, func(w *world) {
+			pv := w.Volume("db", "cache", "pd-ssd").PV
+			pv.Spec.PersistentVolumeSource, pv.Spec.NodeAffinity = corev1.PersistentVolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/mnt"}}, nil
+		}), want("held by the local volume of claim db/cache"), drain},
+		"a successor in ERROR": {"n4", both(both(old, withPG), pool("db-n4", "n4-standard-8", func(p *container.NodePool) { p.Status = "ERROR" })),
+			want("Get pool db-n4 running", "Not before pool db-n4 runs", "Keep pool db for now"), "bash |" + drain},
+		"a successor with one fixed node for thirty": {"n4", func(w *world) {
+			w.Pool("db", "n2-standard-8", 30)
+			w.Pool("db-n4", "n4-standard-8", 1, func(p *container.NodePool) { p.Autoscaling = nil })
+		}, want("Give pool db-n4 room", "resize .*--num-nodes=30", drain), "node-pools create"},
+		"Arm": {"c4a", both(old, func(w *world) { w.Deployment("shop", "web") }),
+			want("kubernetes.io/arch=arm64:NoSchedule", "shop/web to C4A, and have it tolerate", `"tolerations":.*"arm64"`, drain), "^$"},
+		"another pool of the series is closed": {"n4",
+			both(both(old, withPG), pool("trial", "n4-standard-2", fleet.Taint("trial", "yes"), fleet.Label("role", "trial"), fleet.Zones("us-central1-f"))),
+			want("--node-taints=.*=n4:NoSchedule", "runbook", "Take taint", drain), "Pin State"},
+		"a hub that had to be pinned": {"n4", hub(func(_ *world, login func(string) *fleet.Workload) { login("ada") }),
+			want("Pin JupyterHub lab/lab to N2", "change the pin of JupyterHub lab/lab to N4", "runbook .*--all", "drain"), "--claim"},
+		"an operator's pods": {"n4", both(old, func(w *world) {
+			for _, name := range []string{"pg-1", "pg-2", "pg-3"} {
+				controlledBy(w.BarePod("db", name, w.Volume("db", name, "pd-ssd").Claim.Name).Meta, "postgresql.cnpg.io/v1", "Cluster", "pg")
+			}
+		}), want("Pin .*db/pg", "the operator's way", "Delete the old disks", "Released"), "(?s)Pin .*\nPin |operator's way.*operator's way\n"},
+		"an operator that must pause": {"n4", both(old, func(w *world) { controlledBy(w.pg().Meta, "monitoring.coreos.com/v1", "Prometheus", "main") }),
+			want(`"paused":true`, "runbook", "and resume it", "storageClassName", drain), "^$"},
+		"a ComputeClass that names the pool": {"n4", both(old, func(w *world) {
+			w.ComputeClass("fast", map[string]any{"priorities": []any{map[string]any{"nodepools": []any{"db"}}}})
+		}), want("patch computeclass.* fast .*db-n4", "held by ComputeClass fast", "out of the priorities"), "Nothing holds it"},
 		"pods were not read": {"n4", without(old, inventory.Pods), want("Keep pool db for now"), drain},
 		"GKE too old for a class that fits both": {"n4", both(old, func(w *world) {
 			w.StockClasses()

@@ -42,7 +42,7 @@ func (c *conclusion) offerStopgaps(cluster *judge.Cluster, rows []result.NodePoo
 		if !exposing.Has(pool.Name) {
 			continue
 		}
-		stopgap, taint := new(result.Stopgap), fix.KeepOffTaint(pool)
+		stopgap, taint := new(result.Stopgap), record.KeepOffTaint(pool.Machine.Series())
 		switch {
 		case cluster.Autopilot || slices.Contains(cluster.PoolUse.Managed, pool.Name):
 			stopgap.Withheld = "GKE manages this pool, and would create another"

@@ -107,7 +107,7 @@ func isLike(next, old *placement.Pool) bool {
 			return false
 		}
 	}
-	return !next.Parked && sets.New(next.Zones...).HasAll(old.Zones...) && len(ExtraTaints(next.Pool, old.Pool)) == 0 &&
+	return !next.Parked && !next.Failing() && sets.New(next.Zones...).HasAll(old.Zones...) && len(ExtraTaints(next.Pool, old.Pool)) == 0 &&
 		next.Spot == old.Spot && next.Preemptible == old.Preemptible && next.Sandbox == old.Sandbox &&
 		next.Machine.GPU == old.Machine.GPU && (next.LocalSSDs.Total() > 0 || old.LocalSSDs.Total() == 0)
 }

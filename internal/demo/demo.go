@@ -8,6 +8,7 @@ import (
 	"google.golang.org/api/container/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
 	"github.com/fleetaudit/fleetaudit/internal/fleet"
@@ -29,6 +30,7 @@ func Fleet(now time.Time) *fleet.Fleet {
 func shop(project *fleet.Project, now time.Time) {
 	project.API.Labels = map[string]string{"team": "shop"}
 	c := project.Cluster("main", "us-central1")
+	c.API.CurrentMasterVersion = "1.36.1-gke.1"
 	c.StockClasses()
 	old, next := c.Pool("n2-pool", "n2-standard-8", 2), c.Pool("n4-pool", "n4-standard-8", 2)
 
@@ -139,4 +141,11 @@ func edge(project *fleet.Project) {
 		"googleapi: Error 403: Quota 'SSD_TOTAL_GB' exceeded. Limit: 40960.0 in region us-east1., quotaExceeded")
 	c.Deployment("edge", "uploader", "uploads").Unschedulable(time.Hour)
 	c.StatefulSet("edge", "cache", "pd-balanced", fleet.Size(20)).RunOn(web.Nodes[3])
+
+	// Someone deleted its guard's policy, and left the binding.
+	c.API.CurrentMasterVersion = "1.36.1-gke.1"
+	c.Add(&unstructured.Unstructured{Object: map[string]any{
+		"apiVersion": "admissionregistration.k8s.io/v1", "kind": "MutatingAdmissionPolicyBinding",
+		"metadata": map[string]any{"name": "fleetaudit-guard-pods-1"}, "spec": map[string]any{"policyName": "fleetaudit-guard-pods-1"},
+	}})
 }

@@ -23,7 +23,7 @@ func TestTheSieveChangesNoCut(t *testing.T) {
 		func(f *metav1.FieldsV1, _ randfill.Continue) { *f = *metav1.NewFieldsV1("{}") },
 	)
 	for _, kind := range Listed {
-		if kind.Source == inventory.ComputeClasses {
+		if _, protobuf := kind.New().(interface{ Marshal() ([]byte, error) }); !protobuf {
 			continue
 		}
 		var messages [][]byte

@@ -61,7 +61,7 @@ func findUnguardedClasses(p *DiskPass) {
 	if classes == nil {
 		return
 	}
-	f.Summary = fmt.Sprintf("A new claim of class %s could land on a pool that cannot attach its disk.", words.List(classes))
+	f.Summary = fmt.Sprintf("New claims from StorageClass %s could land on a pool that cannot attach their disks.", words.List(classes))
 	f.Fixes = []result.Fix{{
 		Title: "Pin each new workload of these classes, or make the classes again with use-allowed-disk-topology: \"true\"",
 		Notes: []string{"That parameter needs GKE " + placement.DiskTopologySince + ". The guard needs GKE 1.36, or Kyverno 1.17."},

@@ -98,3 +98,14 @@ func keepPriorities(rules []table.Machine, pin migration.Pin) []operation {
 	}
 	return []operation{{"add", "/spec/priorities", priorities}}
 }
+
+// AddToClass returns the step that adds a pool to a priority that names others. It fails if they are no longer there.
+func (s Writer) AddToClass(class string, rule int, named []string, pool string) result.Fix {
+	path := fmt.Sprintf("/spec/priorities/%d/nodepools", rule)
+	patch := []operation{{"test", path + "/0", named[0]}, {"add", path + "/-", pool}}
+	return result.Fix{
+		Title:    fmt.Sprintf("Add pool %s to ComputeClass %s", pool, class),
+		Notes:    []string{"GKE scales up only the pools that the class names."},
+		Commands: []string{s.Kubectl("", "patch", "computeclass", shell.Name(class), "--type", "json", "-p", string(shell.JSON(patch)))},
+	}
+}

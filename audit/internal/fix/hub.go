@@ -10,8 +10,8 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
-// placeNotebooks gives a change as values for the JupyterHub chart. It has no helm command, since the chart may be wrapped in another.
-func placeNotebooks(fix *result.Fix, w *record.Workload, where nodeChoice) {
+// notebookValues returns a change as values for the JupyterHub chart.
+func notebookValues(w *record.Workload, where nodeChoice) []byte {
 	values := []byte("{}")
 	if len(where.selector) > 0 {
 		values = nest("singleuser.nodeSelector", where.selector)
@@ -26,7 +26,12 @@ func placeNotebooks(fix *result.Fix, w *record.Workload, where nodeChoice) {
 	if where.tolerations != nil {
 		values = merged(values, nest("singleuser.extraTolerations", where.tolerations))
 	}
-	fix.YAML, fix.Notes = asYAML(values), []string{
+	return values
+}
+
+// placeNotebooks has no helm command, since the chart may be wrapped in another.
+func placeNotebooks(fix *result.Fix, w *record.Workload, where nodeChoice) {
+	fix.YAML, fix.Notes = asYAML(notebookValues(w, where)), []string{
 		fmt.Sprintf("Add these values to the JupyterHub chart in namespace %s, and upgrade its release. "+
 			"They hold from each user's next login.", w.Namespace),
 		"They add to singleuser.nodeSelector. A profile in singleuser.profileList with an affinity of its own needs the same change.",

@@ -20,13 +20,12 @@ func (s Writer) placeThroughOperator(fix *result.Fix, w *record.Workload, where 
 		return
 	}
 	fix.Notes = append(fix.Notes, fmt.Sprintf("The operator would revert a change to its pods. Set %s.affinity.nodeAffinity in %s.", op.PodPath, owner))
-	if len(where.selector) > 0 { // Each operator takes a node selector in a place of its own.
-		fix.Notes = append(fix.Notes, "Change its node selector there too, as the YAML shows.")
-		return
+	patch := []byte("{}")
+	if where.required != nil {
+		patch = nodeChoice{required: where.required}.patch(op.PodPath + ".")
 	}
-	patch := nodeChoice{required: where.required}.patch(op.PodPath + ".")
-	if where.tolerations != nil {
-		patch = merged(patch, nest(cmp.Or(op.TolerationsPath, op.PodPath)+".tolerations", where.tolerations))
+	if rest := (nodeChoice{selector: where.selector, tolerations: where.tolerations}); len(rest.selector)+len(rest.tolerations) > 0 {
+		patch = merged(patch, rest.patch(cmp.Or(op.SelectorPath, op.PodPath)+"."))
 	}
 	if !strings.Contains(op.PodPath, "[]") {
 		resource, name := operator.Resource(w.Owner)

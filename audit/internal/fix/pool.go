@@ -12,6 +12,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/audit/internal/words"
+	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
@@ -142,4 +143,17 @@ func (f *Fixer) BootDisk(machine table.Machine) string {
 		return "hyperdisk-balanced"
 	}
 	return "pd-balanced"
+}
+
+// Grow returns the command that lets a pool have so many nodes in each zone.
+func (s Writer) Grow(pool inventory.Pool, nodes int64) string {
+	if !pool.Autoscaled {
+		return s.ResizePool(pool.Name, int(nodes))
+	}
+	total := ""
+	if pool.Scaling.Total {
+		total, nodes = "total-", nodes*int64(len(pool.Zones))
+	}
+	return s.NodePools("update", pool.Name, "--enable-autoscaling",
+		fmt.Sprintf("--%smin-nodes=%d", total, pool.Scaling.Min), fmt.Sprintf("--%smax-nodes=%d", total, nodes))
 }

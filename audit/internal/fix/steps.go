@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
+	"github.com/fleetaudit/fleetaudit/audit/internal/operator"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
@@ -41,6 +42,14 @@ func (s Subject) Mark() string { return s.Namespace + "/" + s.Kind + "/" + s.Nam
 // Called returns a workload's name for a sentence: StatefulSet shop/pg.
 func Called(w *record.Workload) string { return subjectOf(w).String() }
 
+// Part names what one pin is for: the workload or, for an operator's pods, their resource or its part.
+func Part(w *record.Workload) string {
+	if w.Kind == "Pod" && w.Owner.Controlled() {
+		return operator.Name(w.Owner)
+	}
+	return w.String()
+}
+
 // PinStep returns the step that keeps a workload where its disks attach today, if there is such a place.
 func (f *Fixer) PinStep(user int) []result.Fix {
 	w, pin, outage := f.cluster.Workloads[user], f.planner.Pin(user), len(f.stuck(user)) > 0
@@ -55,18 +64,24 @@ func (f *Fixer) PinStep(user int) []result.Fix {
 }
 
 // RepinStep returns the step that pins a workload to the successors of its pools.
-func (s Writer) RepinStep(w *record.Workload, pin corev1.NodeSelectorRequirement) result.Fix {
+func (s Writer) RepinStep(w *record.Workload, pin corev1.NodeSelectorRequirement, tolerations []corev1.Toleration) result.Fix {
 	to := machines(migration.Pin{Families: pin.Values})
 	if pin.Key == placement.PoolLabel {
 		to = "pool " + words.List(pin.Values)
 	}
-	return s.awaited(s.Repin(w, fmt.Sprintf("Change the pin of %s to %s", Called(w), to), pin), w)
+	where, title := repinned(w, pin), fmt.Sprintf("Change the pin of %s to %s", Called(w), to)
+	if where.tolerations = tolerations; tolerations != nil {
+		title = fmt.Sprintf("Pin %s to %s, and have it tolerate %s", Called(w), to, placement.ArmTaint.ToString())
+	}
+	step := s.place(w, title, where)
+	s.release(&step, w)
+	return s.awaited(step, w)
 }
 
 // awaited ends a step with the command that waits for its rollout, where that is sure to end by itself.
 func (s Writer) awaited(step result.Fix, w *record.Workload) result.Fix {
 	r := w.Rollout
-	halts := r.OnDelete || r.Paused || r.Partition > 0 || r.Surges && len(w.Volumes) > 0
+	halts := r.OnDelete || r.Surges && len(w.Volumes) > 0
 	if step.Patch != nil && !halts && (w.Kind == "StatefulSet" || w.Kind == "Deployment") {
 		wait := s.Kubectl(w.Namespace, "rollout", "status", strings.ToLower(w.Kind)+"/"+w.Name)
 		step.Commands = append(slices.Clip(step.Commands), wait)
@@ -77,28 +92,21 @@ func (s Writer) awaited(step result.Fix, w *record.Workload) result.Fix {
 	return step
 }
 
-// MoveStep returns the step that gives a migration's volumes their new type, and whether a script does all of that.
-func (f *Fixer) MoveStep(m *migration.Migration) (step result.Fix, scripted bool) {
-	subject := SubjectOf(m)
-	scripted = m.Scripted()
+// MoveStep returns the step that gives a migration's volumes their new type.
+func (f *Fixer) MoveStep(m *migration.Migration) (step result.Fix) {
 	if len(m.Moves) > 0 {
 		step = f.moveData(m, false)
-	} else if scripted = scripted && subject.Kind == "StatefulSet" && !slices.ContainsFunc(m.Claims, notInTemplate); scripted {
+	} else if InRunbook(m) {
 		step.Title = "Make its claim templates ask for " + m.Claims[0].To.String()
 	} else if fixes := f.reclass(m, m.Claims[0].Volume); len(fixes) > 0 {
 		step = fixes[0]
 	}
 	if step.Title == "" {
-		step = result.Fix{Title: "Keep a pool for it, or move its data by hand", Notes: []string{"No script can: " + words.List(m.Blockers.Reasons()) + "."}}
+		step.Title, step.Notes = "Keep a pool for it, or move its data by hand", []string{"No script can: " + words.List(m.Blockers.Reasons()) + "."}
 	}
-	if step.Title = subject.String() + ": " + strings.ToLower(step.Title[:1]) + step.Title[1:]; scripted {
-		step.Commands = f.Script(f.Runbook(m), subject.Mark(), "move")
-	}
-	return step, scripted
+	step.Title = SubjectOf(m).String() + ": " + strings.ToLower(step.Title[:1]) + step.Title[1:]
+	return step
 }
-
-// notInTemplate reports whether a claim is one that the runbook leaves as it is.
-func notInTemplate(move migration.Move) bool { return move.Volume.Template == "" }
 
 // Script returns the commands that save a runbook and run one of its verbs.
 func (s Writer) Script(runbook, mark, verb string) []string {

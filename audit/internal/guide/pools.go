@@ -8,6 +8,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/audit/internal/words"
+	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
@@ -28,16 +29,33 @@ func (g *Guide) create(pool *Pool) {
 		})
 	case !pool.Exists:
 		g.add(g.creation(pool))
+	case pool.notRunning != "":
+		g.waitsFor = pool.To.Name
+		step := result.Fix{
+			Title:    fmt.Sprintf("Get pool %s running, or delete it, and plan again: its status is %s", pool.To.Name, pool.notRunning),
+			Notes:    []string{"The command says why. If a zone is out of these machines, try later, or reserve some."},
+			Commands: []string{g.Fixer.NodePools("describe", pool.To.Name, "--format=value(statusMessage,conditions)")},
+		}
+		g.add(step)
 	case pool.lacksZones():
 		g.add(result.Fix{
 			Title:    fmt.Sprintf("Extend pool %s to the zones of %s", pool.To.Name, old),
 			Commands: []string{g.Fixer.NodePools("update", pool.To.Name, "--node-locations="+strings.Join(pool.opened().Zones, ","))},
 		})
 	}
+	if why := pool.whyShort(); why != "" && pool.notRunning == "" {
+		g.add(result.Fix{
+			Title: fmt.Sprintf("Give pool %s room for the pods of %s", pool.To.Name, old), Notes: []string{why, "Uncordon any of its nodes too."},
+			Commands: []string{g.Fixer.Grow(pool.opened(), pool.needsNodes)},
+		})
+	}
+	for _, rule := range pool.classRules {
+		g.add(g.Fixer.AddToClass(rule.class, rule.index, rule.pools, pool.To.Name))
+	}
 	if len(pool.daemons) > 0 {
 		g.add(result.Fix{
 			Title: fmt.Sprintf("Let DaemonSet %s run on pool %s too, if it is needed there", words.List(pool.daemons), pool.To.Name),
-			Notes: []string{"Its selector or tolerations keep it off that pool."},
+			Notes: append([]string{"Its selector or tolerations keep it off that pool."}, g.armNotes(pool)...),
 		})
 	}
 }
@@ -59,6 +77,17 @@ func (g *Guide) creation(pool *Pool) result.Fix {
 		}
 		step.Notes = append(step.Notes, "Its machines are smaller, so it gets more nodes, with as many vCPUs in all.")
 	}
+	if next.InitialNodes < pool.needsNodes {
+		next.InitialNodes = pool.needsNodes
+		step.Notes = append(step.Notes, "It gets more nodes, since the pods request more than as many of these machines offer.")
+	}
+	if next.Autoscaled && next.Scaling.Max > 0 {
+		next.Scaling.Max = max(next.Scaling.Max, next.InitialNodes*zonesCounted(next))
+	}
+	if len(pool.extraTaints()) > 0 {
+		step.Notes = append(step.Notes, "It gets the taint that closes the other new pools, so that no workload needs a pin. A later step takes it off.")
+	}
+	step.Notes = append(step.Notes, g.armNotes(pool)...)
 	if len(g.Crowded) > 0 {
 		step.Notes = append(step.Notes, "The new machines attach fewer disks than some nodes hold today, so allow for more nodes.")
 	}
@@ -72,6 +101,21 @@ func (g *Guide) creation(pool *Pool) result.Fix {
 	}
 	step.Commands = []string{command}
 	return step
+}
+
+// zonesCounted returns the number of zones that the pool's bounds are for.
+func zonesCounted(pool inventory.Pool) int64 {
+	if pool.Scaling.Total {
+		return int64(len(pool.Zones))
+	}
+	return 1
+}
+
+func (g *Guide) armNotes(pools ...*Pool) []string {
+	if !slices.ContainsFunc(pools, func(pool *Pool) bool { return pool.taintedForArm(g.Cluster.Judge.Table) }) {
+		return nil
+	}
+	return []string{"GKE taints Arm nodes with " + placement.ArmTaint.ToString() + ". A pod needs that toleration there, and images for arm64."}
 }
 
 func divideUp(a, b int64) int64 { return (a + b - 1) / b }
@@ -92,7 +136,7 @@ func (g *Guide) open(pool *Pool) {
 	if pool.To.Name != pool.SuccessorName() {
 		step.Notes = append(step.Notes, "If that pool is for something else, leave it, create one named "+pool.SuccessorName()+", and plan again.")
 	}
-	if g.Unknown == "" && !slices.ContainsFunc(g.Pools, func(other *Pool) bool { return other.needsHands }) {
+	if g.Unknown == "" && g.waitsFor == "" && !slices.ContainsFunc(g.Pools, func(other *Pool) bool { return other.needsHands }) {
 		step.Commands = []string{g.Fixer.SetTaints(pool.To.Name, pool.opened().Taints)}
 	} else {
 		pool.needsHands = true
@@ -110,7 +154,7 @@ func (g *Guide) retire(pool *Pool) {
 	if len(pool.HeldBy) > 0 {
 		held = "It is still held by " + words.List(pool.HeldBy) + "."
 	}
-	if g.Unknown != "" || pool.needsHands {
+	if g.Unknown != "" || g.waitsFor != "" || pool.needsHands {
 		step := result.Fix{Title: "Keep pool " + name + " for now", Notes: []string{"Plan again after the steps above, for the commands that drain it."}}
 		if g.Unknown != "" {
 			step.Notes = slices.Insert(step.Notes, 0, "Not all that holds it is known: "+g.Unknown+".")
@@ -131,4 +175,7 @@ func (g *Guide) retire(pool *Pool) {
 		Title: "Delete pool " + name, Commands: []string{g.Fixer.NodePools("delete", name)},
 		Notes: []string{"That is safe once the drain has ended, the evicted pods run again, and a new plan says that nothing holds it."},
 	})
+	if len(pool.namedBy) > 0 {
+		g.add(result.Fix{Title: fmt.Sprintf("Take pool %s out of the priorities of ComputeClass %s", name, words.List(slices.Compact(pool.namedBy)))})
+	}
 }

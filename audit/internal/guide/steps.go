@@ -27,23 +27,34 @@ type Guide struct {
 	steps []result.Fix
 	// migrating holds the workloads whose disks must change.
 	migrating map[name]bool
+	// waitsFor names a successor that does not run. Until it does, no command moves anything.
+	waitsFor string
 }
 
 // Steps returns what is left to do, in order.
 func (g *Guide) Steps() []result.Fix {
 	migrations := g.migrations()
+	guarded := g.guard(migrations)
 	g.pin(migrations)
 	lateClass := g.defaultClass()
 	for _, pool := range g.Pools {
 		g.create(pool)
 	}
-	finish := g.move(migrations)
+	ready := len(g.steps)
+	resume, finish := g.move(migrations)
+	if guarded && len(migrations) > 0 {
+		again := g.Fixer.Guard()
+		again.Title = "Print the guard again, for the classes that the move has made"
+		g.add(again)
+	}
 	repins := g.repins()
 	for _, pool := range g.Pools {
 		g.open(pool)
 	}
-	g.add(repins...)
-	g.add(finish...)
+	g.add(slices.Concat(resume, repins, finish)...)
+	for i := ready; i < len(g.steps) && g.waitsFor != ""; i++ {
+		g.steps[i] = result.Fix{Title: g.steps[i].Title, Notes: []string{"Not before pool " + g.waitsFor + " runs."}}
+	}
 	for _, pool := range g.Pools {
 		g.retire(pool)
 	}
@@ -97,20 +108,46 @@ func volumesOf(m *migration.Migration) []*record.Volume {
 	return volumes
 }
 
-// pin keeps each workload that can reach a new pool, now or once it exists, off it.
+// guard adds the step that applies the guard, where the cluster can run one that is of use, and reports whether it will have one.
+func (g *Guide) guard(migrations []*migration.Migration) bool {
+	installed := g.Cluster.Guard
+	if installed.Engine == "" || len(migrations) == 0 && !installed.Present {
+		return false
+	}
+	if lacks, wrong := g.Cluster.GuardDrift(); len(lacks)+len(wrong)+len(installed.Faults) > 0 {
+		g.add(g.Fixer.Guard())
+	}
+	return true
+}
+
+// pin keeps each workload that can reach a new pool, now or once it exists, off it, unless the guard does.
 func (g *Guide) pin(migrations []*migration.Migration) {
-	done := map[int]bool{}
+	done := map[string]bool{}
 	for _, m := range migrations {
 		for _, volume := range volumesOf(m) {
 			for _, use := range volume.Uses {
-				exposed := g.exposed[nameOf(g.Cluster.Workloads[use.Workload])] || len(g.Cluster.Outlook(volume, use).Refusing) > 0
-				if exposed && !m.Started && !done[use.Workload] {
-					done[use.Workload] = true
-					g.add(g.Fixer.PinStep(use.Workload)...)
+				w := g.Cluster.Workloads[use.Workload]
+				unguarded := func(series string) bool { return !g.Cluster.GuardKeepsOff(volume, use.Workload, series) }
+				if m.Started || done[w.Namespace+"/"+fix.Part(w)] || !slices.ContainsFunc(g.threats(volume, use), unguarded) {
+					continue
+				}
+				done[w.Namespace+"/"+fix.Part(w)] = true
+				g.add(g.Fixer.PinStep(use.Workload)...)
+				if placed := g.placed[nameOf(w)]; placed != nil {
+					placed.Reaches = false
 				}
 			}
 		}
 	}
+}
+
+// threats returns the series that a workload could land on, now or once their pools exist, and that cannot attach the volume.
+func (g *Guide) threats(volume *record.Volume, use record.Use) []string {
+	series := slices.Clone(g.exposed[nameOf(g.Cluster.Workloads[use.Workload])])
+	for _, target := range g.Cluster.Outlook(volume, use).Refusing {
+		series = append(series, target.Machine.Series())
+	}
+	return series
 }
 
 // defaultClass adds the step that makes new claims fit both kinds of pool. Where no class can, it returns a step for the end.
@@ -144,48 +181,6 @@ func (g *Guide) defaultClass() []result.Fix {
 		return nil
 	}
 	return g.Fixer.DefaultClass(&class, nil)[:1]
-}
-
-// move adds a step for each migration, and returns those that delete the old disks.
-func (g *Guide) move(migrations []*migration.Migration) []result.Fix {
-	var finish []string
-	pending := map[string]bool{}
-	for _, m := range migrations {
-		subject := fix.SubjectOf(m)
-		step, scripted := g.Fixer.MoveStep(m)
-		if slices.ContainsFunc(m.Workloads, func(w *record.Workload) bool { return g.oversized[nameOf(w)] }) {
-			step, scripted = result.Fix{Title: step.Title, Notes: []string{"Not to these machines: its pods would not start there."}}, false
-		}
-		if len(m.Moves) == 0 && !scripted && g.creates() {
-			// Its commands would come after a pin that they know nothing of.
-			step = result.Fix{Title: step.Title, Notes: []string{"Plan again once the new pools exist, for the commands."}}
-		}
-		g.add(step)
-		for _, pool := range g.poolsOf(m) {
-			pool.hold(subject.String(), !scripted)
-		}
-		if pending[subject.Mark()] = true; scripted {
-			finish = append(finish, g.Fixer.Script(g.Fixer.Runbook(m), subject.Mark(), "finish")...)
-		}
-	}
-	var byHand []result.Fix
-	for _, volume := range g.Cluster.Volumes {
-		if volume.Kept == nil || pending[volume.Move] || !g.Covers(volume.Namespace) {
-			continue
-		}
-		if command := g.Fixer.RunbookOfKept(volume); command != "" {
-			pending[volume.Move], finish = true, append(finish, g.Fixer.Script(command, volume.Move, "finish")...)
-		} else {
-			byHand = append(byHand, g.Fixer.Finish(volume))
-		}
-	}
-	if len(finish) == 0 {
-		return byHand
-	}
-	return append(byHand, result.Fix{
-		Title: "Delete the old disks, once you have checked the data on the new ones", Commands: finish,
-		Notes: []string{"After that there is no rollback. A rollback needs the old pool too."},
-	})
 }
 
 func (g *Guide) creates() bool {
@@ -233,8 +228,9 @@ func (g *Guide) repins() []result.Fix {
 			step.Notes = []string{"Its pods mount more disks than the new machines attach. Plan again with a larger machine type."}
 		}
 		if w.pin != nil && !g.migrating[id] {
-			step = g.Fixer.RepinStep(w.Workload, *w.pin)
+			step = g.Fixer.RepinStep(w.Workload, *w.pin, w.tolerations)
 		}
+		step.Notes = append(step.Notes, g.armNotes(w.pools...)...)
 		for _, pool := range w.pools {
 			if pool.needsHands = pool.needsHands || len(step.Commands) == 0; !g.migrating[id] {
 				pool.hold(called, false)

@@ -9,10 +9,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/fleetaudit/fleetaudit/audit/change"
+	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
+	"github.com/fleetaudit/fleetaudit/audit/internal/operator"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
@@ -32,9 +33,11 @@ type Survey struct {
 	// leaving holds the pools that the steps delete, and created names those that they create, or extend to another zone.
 	leaving map[string]*Pool
 	created map[string]bool
-	// exposed holds the workloads with disks that could land on a pool that is still to be created.
-	exposed  map[name]bool
+	// exposed gives, for a workload with disks, the series of the pools still to be created that it could land on.
+	exposed  map[name][]string
 	stranded []stranded
+	// placed holds the workloads whose placement no runbook changes: JupyterHubs, and those of an operator that is paused.
+	placed map[name]*fix.Placement
 	// oversized holds those of the stranded whose pods mount more disks than the new machines attach.
 	oversized map[name]bool
 }
@@ -52,6 +55,12 @@ type Pool struct {
 	described bool
 	// daemons names the DaemonSets that run on it, and would not on its successor.
 	daemons []string
+	// needsNodes is what the successor must have in each zone, and mostNodes what it can. NotRunning is its status, if that is in the way.
+	needsNodes, mostNodes int64
+	notRunning            string
+	// namedBy holds the ComputeClasses that name it.
+	namedBy    []string
+	classRules []classRule
 	// needsHands is set when no command frees it of something in HeldBy.
 	needsHands bool
 }
@@ -62,6 +71,8 @@ type stranded struct {
 	pools []*Pool
 	// pin is what gives it a place again. It is nil if no pin would.
 	pin *corev1.NodeSelectorRequirement
+	// tolerations is set, to all that it then needs, when its successors are on Arm.
+	tolerations []corev1.Toleration
 	// onlyVolumes is set when a pin would do, were it not for its volumes.
 	onlyVolumes bool
 }
@@ -73,15 +84,28 @@ func nameOf(w *record.Workload) name { return name{w.Namespace, w.String()} }
 // Look surveys a cluster, given where its workloads can run today.
 func Look(index *storage.Index, today *storage.Model, to change.MachineTypes, now time.Time) *Survey {
 	cluster, options := index.Cluster, today.Engine.Options
-	s := &Survey{leaving: map[string]*Pool{}, created: map[string]bool{}, exposed: map[name]bool{}, oversized: map[name]bool{}}
+	s := &Survey{leaving: map[string]*Pool{}, created: map[string]bool{}, exposed: map[name][]string{}, oversized: map[name]bool{}}
+	s.placed = map[name]*fix.Placement{}
 	moves, moved := to.Moves(cluster)
 	if s.Moved = moved; len(moves) == 0 {
 		return s
 	}
 	end := cluster
+	pools := map[string]*placement.Pool{}
+	for _, pool := range index.Pools {
+		pools[pool.Name] = pool
+	}
 	for _, move := range moves {
-		live := index.Pools[slices.IndexFunc(index.Pools, func(pool *placement.Pool) bool { return pool.Name == move.From.Name })]
+		live := pools[move.From.Name]
+		// A team that keeps its new pools closed needs no pins, as long as the next ones are closed too.
+		series := table.Machine{Type: move.To.MachineType}.Series()
+		if !move.Exists && slices.ContainsFunc(index.Pools, func(p *placement.Pool) bool { return record.ClosedByTaint(p.Machine, p.Taints, series) }) {
+			move.To.Taints = append(slices.Clip(move.To.Taints), record.KeepOffTaint(series))
+		}
 		pool := &Pool{Move: move, nodes: -1, described: !live.FromNodes && cluster.Project.Reads.Holds(inventory.Clusters, 2)}
+		if pool.described && !cluster.Project.Reads.Holds(inventory.Clusters, 3) {
+			pool.To.Settings.Others = append(slices.Clip(pool.To.Settings.Others), "whatever this snapshot is too old to hold, such as containerdConfig")
+		}
 		if s.Pools = append(s.Pools, pool); cluster.Reads.Whole(inventory.Nodes) {
 			pool.nodes = len(live.Nodes)
 		}
@@ -91,11 +115,13 @@ func Look(index *storage.Index, today *storage.Model, to change.MachineTypes, no
 		if len(pool.lacks) > 0 || move.From.AutoProvisioned {
 			continue
 		}
-		s.leaving[move.From.Name], s.created[move.To.Name] = pool, !move.Exists || pool.lacksZones() && len(pool.extraTaints()) == 0
-		if end = change.RemovePool(end, move.From.Name); !move.Exists || len(pool.extraTaints()) > 0 || pool.lacksZones() {
+		s.leaving[move.From.Name], s.created[move.To.Name] = pool, !move.Exists || pool.lacksZones() || pools[move.To.Name].Parked
+		if end = change.RemovePool(end, move.From.Name); !move.Exists || len(pool.extraTaints()) > 0 || s.created[move.To.Name] {
 			end = change.AddPool(end, pool.opened())
 		}
 		pool.noteLocalVolumes(index, live.Nodes)
+		pool.noteComputeClasses(index)
+		pool.noteSuccessor(index, today.Engine, live, pools[move.To.Name])
 	}
 	s.noteCrowded(index)
 	s.compare(today, storage.Place(storage.NewIndex(end, options.Table), options, now))
@@ -119,35 +145,21 @@ func (p *Pool) machine() table.Machine { return table.Machine{Type: p.To.Machine
 
 func (p *Pool) extraTaints() []corev1.Taint { return change.ExtraTaints(p.From, p.To) }
 
+// taintedForArm reports whether GKE gives the successor the taint of Arm nodes.
+func (p *Pool) taintedForArm(t *table.Table) bool {
+	row, _ := t.Row(p.machine())
+	return row.Arm && !p.To.NoArchTaint
+}
+
 func (p *Pool) lacksZones() bool { return !sets.New(p.To.Zones...).HasAll(p.From.Zones...) }
 
 // opened returns the successor in all the old pool's zones, and without the taints that keep unmoved workloads off it.
 func (p *Pool) opened() inventory.Pool {
 	next, extra := p.To, p.extraTaints()
+	next.InitialNodes = max(next.InitialNodes, p.From.InitialNodes)
 	next.Zones = sets.List(sets.New(next.Zones...).Insert(p.From.Zones...))
 	next.Taints = slices.DeleteFunc(slices.Clone(next.Taints), func(taint corev1.Taint) bool { return slices.Contains(extra, taint) })
 	return next
-}
-
-func (p *Pool) hold(what string, needsHands bool) {
-	p.HeldBy, p.needsHands = append(p.HeldBy, what), p.needsHands || needsHands
-}
-
-// noteLocalVolumes finds the claims whose data is on the pool's nodes, and would go with them.
-func (p *Pool) noteLocalVolumes(index *storage.Index, nodes []*corev1.Node) {
-	for _, pv := range index.Volumes {
-		affinity, claim := pv.Spec.NodeAffinity, pv.Spec.ClaimRef
-		if claim == nil || affinity == nil || affinity.Required == nil || !storage.OnOneNode(affinity.Required) {
-			continue
-		}
-		selector := nodeaffinity.NewLazyErrorNodeSelector(affinity.Required)
-		if slices.ContainsFunc(nodes, func(node *corev1.Node) bool {
-			matches, _ := selector.Match(node) // A term that cannot be parsed matches no node.
-			return matches
-		}) {
-			p.hold(fmt.Sprintf("the local volume of claim %s/%s", claim.Namespace, claim.Name), true)
-		}
-	}
 }
 
 func (s *Survey) noteCrowded(index *storage.Index) {
@@ -175,8 +187,12 @@ func (s *Survey) compare(today, end *storage.Model) {
 	for i := range end.Pods {
 		pod := &end.Pods[i]
 		pods[pod.Workload] = append(pods[pod.Workload], pod)
-		if slices.ContainsFunc(pod.Reach.Targets, func(target *placement.Target) bool { return s.created[target.Pool] }) {
-			s.exposed[nameOf(end.Record(pod.Workload))] = true
+		s.notePlacement(end, pod)
+		for _, pool := range s.Pools {
+			reaches := slices.ContainsFunc(pod.Reach.Targets, func(target *placement.Target) bool { return target.Pool == pool.To.Name })
+			if id := nameOf(end.Record(pod.Workload)); reaches && s.created[pool.To.Name] && placement.Tolerates(pod.Spec().Tolerations, pool.extraTaints()) {
+				s.exposed[id] = append(s.exposed[id], pool.machine().Series())
+			}
 		}
 	}
 	nowhere := func(reach *placement.Reach) bool { return len(reach.Targets) == 0 && !reach.Open }
@@ -197,6 +213,33 @@ func (s *Survey) compare(today, end *storage.Model) {
 		case storage.NeedsAnotherNode(w) && slices.ContainsFunc(end.Reaches(w), nowhere):
 			if pools := s.leavingAmong(today.Targets(now)); len(pools) > 0 {
 				s.noteStranded(end, w, pods[w], pools)
+			}
+		}
+	}
+}
+
+// notePlacement finds what a pod whose placement is set elsewhere lacks to run on the new pools.
+func (s *Survey) notePlacement(end *storage.Model, pod *storage.Pod) {
+	w := end.Record(pod.Workload)
+	if op := operator.Of(w.Owner); !w.OneClaimEach() && (op == nil || op.Pause == "") {
+		return
+	}
+	if s.placed[nameOf(w)] == nil {
+		s.placed[nameOf(w)] = &fix.Placement{Reaches: true}
+	}
+	p := s.placed[nameOf(w)]
+	p.Reaches = p.Reaches && len(end.Engine.Reach(pod.Placed(), nil).Targets) > 0
+	for _, pool := range s.Pools {
+		taints := pool.extraTaints()
+		if pool.taintedForArm(end.Engine.Table) {
+			taints = append(taints, placement.ArmTaint)
+		}
+		for _, taint := range taints {
+			if !placement.Tolerates(slices.Concat(pod.Spec().Tolerations, p.Tolerations), []corev1.Taint{taint}) {
+				if p.Tolerations == nil {
+					p.Tolerations = placement.OwnTolerations(pod.Spec())
+				}
+				p.Reaches, p.Tolerations = false, append(p.Tolerations, placement.TolerationOf(taint))
 			}
 		}
 	}
@@ -234,12 +277,17 @@ func (s *Survey) noteStranded(end *storage.Model, w *workload.Workload, pods []*
 		}
 	}
 	pinned := &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{pin}}}}
-	unpinned := end.Engine.Pod(w.Meta.Namespace, placement.Unpinned(w.Spec), false)
+	spec, found := placement.Unpinned(w.Spec), stranded{Workload: end.Record(w), pools: pools}
+	if slices.ContainsFunc(pools, func(pool *Pool) bool { return pool.taintedForArm(end.Engine.Table) }) &&
+		!placement.Tolerates(spec.Tolerations, []corev1.Taint{placement.ArmTaint}) {
+		spec.Tolerations = append(spec.Tolerations, placement.TolerationOf(placement.ArmTaint))
+		found.tolerations = placement.OwnTolerations(spec)
+	}
+	unpinned := end.Engine.Pod(w.Meta.Namespace, spec, false)
 	fitsWith := func(volumes ...*corev1.NodeSelector) bool {
 		return len(end.Engine.Reach(unpinned, append(volumes, pinned)).Targets) > 0
 	}
-	found := stranded{Workload: end.Record(w), pools: pools, onlyVolumes: fitsWith()}
-	if found.onlyVolumes && end.ComputeClassOf(w) == "" &&
+	if found.onlyVolumes = fitsWith(); found.onlyVolumes && end.ComputeClassOf(w) == "" &&
 		!slices.ContainsFunc(pods, func(pod *storage.Pod) bool { return !fitsWith(pod.Constraints()...) }) {
 		found.pin = &pin
 	}

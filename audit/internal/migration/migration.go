@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/judge"
+	"github.com/fleetaudit/fleetaudit/audit/internal/operator"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
@@ -52,15 +53,17 @@ type Planner struct {
 	// kept holds the claims, by namespace and name, that have an old volume kept for a rollback, with their present one.
 	kept map[[2]string]*record.Volume
 	// namings counts the PersistentVolumes that name each disk.
-	namings    map[inventory.Ref]int
-	byResource map[string]measure
+	namings map[inventory.Ref]int
+	// parts gives, for each workload that an operator moves its own way, all of the same resource or node pool. They share one placement.
+	parts map[int][]int
 }
 
-// group is the workloads that share volumes, with all their volumes. They can only move together.
+// group is the workloads that share volumes or a placement, with all their volumes. They can only move together.
 type group struct {
 	users   []int
 	volumes []*record.Volume
 	away    *Migration
+	peak    *measure
 }
 
 // New returns the Planner of a cluster.
@@ -68,7 +71,19 @@ func New(cluster *judge.Cluster) *Planner {
 	p := &Planner{
 		cluster: cluster, volumesOf: make([][]*record.Volume, len(cluster.Workloads)), groups: map[*record.Volume]*group{},
 		reaches: map[int][]table.Machine{}, inZones: map[string]*site{}, inSeries: map[succession][]table.Machine{},
-		kept: map[[2]string]*record.Volume{}, namings: map[inventory.Ref]int{},
+		kept: map[[2]string]*record.Volume{}, namings: map[inventory.Ref]int{}, parts: map[int][]int{},
+	}
+	parts := map[[2]string][]int{}
+	for user, w := range cluster.Workloads {
+		if op := operator.Of(w.Owner); op != nil && op.Way != nil {
+			name := [2]string{w.Namespace, operator.Name(w.Owner)}
+			parts[name] = append(parts[name], user)
+		}
+	}
+	for _, users := range parts {
+		for _, user := range users {
+			p.parts[user] = users
+		}
 	}
 	for _, volume := range slices.Concat(cluster.Volumes, cluster.Templates) {
 		for _, user := range volume.Users() {
@@ -93,6 +108,15 @@ func New(cluster *judge.Cluster) *Planner {
 // Volumes returns the volumes of a workload, by its index in the records.
 func (p *Planner) Volumes(user int) []*record.Volume { return p.volumesOf[user] }
 
+// placedAlike returns a workload, and any others that one pin is for.
+func (p *Planner) placedAlike(users ...int) []int {
+	var all []int
+	for _, user := range users {
+		all = append(append(all, user), p.parts[user]...)
+	}
+	return all
+}
+
 func (p *Planner) groupOf(volume *record.Volume) *group {
 	if g := p.groups[volume]; g != nil {
 		return g
@@ -100,7 +124,7 @@ func (p *Planner) groupOf(volume *record.Volume) *group {
 	g, met := &group{volumes: []*record.Volume{volume}}, map[int]bool{}
 	p.groups[volume] = g
 	for i := 0; i < len(g.volumes); i++ {
-		for _, user := range g.volumes[i].Users() {
+		for _, user := range p.placedAlike(g.volumes[i].Users()...) {
 			if met[user] {
 				continue
 			}

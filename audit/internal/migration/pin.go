@@ -39,12 +39,14 @@ func (p Pin) Conditions() []corev1.NodeSelectorRequirement {
 func (p *Planner) Pin(user int) Pin {
 	var volumes []*record.Volume
 	reaches := map[int]bool{}
-	for volume, use := range p.cluster.UsesOf(user) {
-		// A disk of unknown type cannot be pinned for, and must not block the pin for the others.
-		if volume.Disk.Type != "" {
-			volumes = append(volumes, volume)
+	for _, each := range p.placedAlike(user) {
+		for volume, use := range p.cluster.UsesOf(each) {
+			// A disk of unknown type cannot be pinned for, and must not block the pin for the others.
+			if volume.Disk.Type != "" {
+				volumes = append(volumes, volume)
+			}
+			reaches[use.Reach] = true
 		}
-		reaches[use.Reach] = true
 	}
 	attaches := func(machine table.Machine) bool {
 		return machine.Type != "" && !slices.ContainsFunc(volumes, func(v *record.Volume) bool { return p.attach(v, machine) != table.Yes })
@@ -131,6 +133,6 @@ func (p *Planner) keptOff(volume *record.Volume, series string, ofSeries func(po
 	}
 	return len(volume.Uses) > 0 && !slices.ContainsFunc(volume.Uses, func(use record.Use) bool {
 		w := p.cluster.Workloads[use.Workload]
-		return !pinned(w) && w.ComputeClass == ""
+		return (!pinned(w) || w.Rollout.HeldBack) && w.ComputeClass == ""
 	})
 }

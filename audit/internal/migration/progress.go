@@ -35,12 +35,25 @@ func (p *Planner) pinned(volume *record.Volume, series string) bool {
 	if p.cluster.Standing(volume) != result.VolumeOK {
 		return false
 	}
-	ofSeries := func(machine table.Machine) bool { return machine.Series() == series }
-	if slices.ContainsFunc(p.siteOf(volume).machines, ofSeries) {
-		return true // Such a pool is there, and something keeps the workload off it.
+	// A plan closes the pools that it creates in the same way.
+	closed := slices.ContainsFunc(p.cluster.Pools, func(pool record.Pool) bool { return record.ClosedByTaint(pool.Machine, pool.Taints, series) })
+	guarded := p.cluster.Guard.ForClaim(volume.Namespace, volume.Name).Has(series) &&
+		!slices.ContainsFunc(volume.Users(), func(user int) bool { return p.cluster.Workloads[user].Unguarded })
+	if closed || guarded || volume.KeptOff.Has(series) || volume.Labelled {
+		return true
 	}
+	ofSeries := func(machine table.Machine) bool { return machine.Series() == series }
 	return p.keptOff(volume, series, func(name string) bool {
 		return slices.ContainsFunc(p.cluster.Pools, func(pool record.Pool) bool { return pool.Name == name && ofSeries(pool.Machine) })
+	})
+}
+
+// PinsFirst reports whether a plan pins the migration's workloads before they move, since neither a guard nor anything else keeps them safe.
+func (p *Planner) PinsFirst(m *Migration) bool {
+	series := table.Machine{Type: m.To}.Series()
+	return !m.Started && slices.ContainsFunc(m.Moves, func(move Move) bool {
+		unguarded := func(user int) bool { return !p.cluster.GuardKeepsOff(move.Volume, user, series) }
+		return p.Stage(move.Volume, m.To) == result.StageAtRisk && slices.ContainsFunc(move.Volume.Users(), unguarded)
 	})
 }
 

@@ -1,7 +1,8 @@
 package migration
 
 import (
-	"github.com/fleetaudit/fleetaudit/audit/internal/operator"
+	"slices"
+
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -14,16 +15,6 @@ func (p *Planner) Measured(volume *record.Volume) (speed table.Speed, measured b
 	return table.Speed{IOPS: withRoom(peak.Ops, 1), ThroughputMiB: withRoom(peak.Bytes, 1<<20)}, measured
 }
 
-// resourceOf names the custom resource whose operator makes the volume's new disk, if one does.
-func (p *Planner) resourceOf(volume *record.Volume) string {
-	for _, user := range volume.Users() {
-		if w := p.cluster.Workloads[user]; (&Migration{Workloads: []*record.Workload{w}}).OwnWay() {
-			return w.Namespace + "/" + operator.Name(w.Owner)
-		}
-	}
-	return ""
-}
-
 type measure struct {
 	speed   table.Speed
 	lacking bool
@@ -32,21 +23,20 @@ type measure struct {
 // measuredTogether is Measured, except that an operator's volumes all get the highest of their peaks.
 // One class makes their new disks, and the quiet standby's speed would not do for the primary.
 func (p *Planner) measuredTogether(volume *record.Volume) (table.Speed, bool) {
-	if len(p.cluster.Peaks) == 0 || p.resourceOf(volume) == "" {
+	if len(p.cluster.Peaks) == 0 || !slices.ContainsFunc(volume.Users(), func(user int) bool { return p.parts[user] != nil }) {
 		return p.Measured(volume)
 	}
-	if p.byResource == nil {
-		p.byResource = map[string]measure{}
-		for _, other := range p.cluster.Volumes {
-			if resource := p.resourceOf(other); resource != "" && HoldsData(other) {
+	g := p.groupOf(volume)
+	if g.peak == nil {
+		g.peak = &measure{}
+		for _, other := range g.volumes {
+			if HoldsData(other) {
 				speed, measured := p.Measured(other)
-				soFar := p.byResource[resource]
-				p.byResource[resource] = measure{soFar.speed.Max(speed), soFar.lacking || !measured}
+				*g.peak = measure{g.peak.speed.Max(speed), g.peak.lacking || !measured}
 			}
 		}
 	}
-	all, found := p.byResource[p.resourceOf(volume)]
-	return all.speed, found && !all.lacking
+	return g.peak.speed, !g.peak.lacking && slices.ContainsFunc(g.volumes, HoldsData)
 }
 
 // demand is what a new disk is sized by.

@@ -15,7 +15,7 @@ var cloudNativePG = &Operator{
 	Group: "postgresql.cnpg.io", Kind: "Cluster", Plural: "clusters",
 	New:     func() Declared { return &postgresCluster{} },
 	PodPath: "spec", ClassPath: "spec.storage.storageClass (and spec.walStorage.storageClass)",
-	Way: replaceInstances, TolerationsPath: "spec.affinity",
+	Way: replaceInstances, SelectorPath: "spec.affinity",
 	Move: "Its steps first retain the old disks. Then they add an instance, switch over to it, and replace the others one at a time.",
 }
 

@@ -65,11 +65,11 @@ func replaceInstances(m *Move) ([]Step, error) {
 		destroy := m.through(fmt.Sprintf(`if .status.currentPrimary != %q and .status.readyInstances > 1 then empty else error("not now") end`, pod.Name))
 		// A new instance may get the old one's name, so a second paste must not find the same claim.
 		own := slices.IndexFunc(m.Claims, func(claim Claim) bool { return strings.TrimSuffix(claim.Name, "-wal") == pod.Name })
-		if own < 0 || m.Claims[own].UID == "" {
-			return nil, fmt.Errorf("the uid of %s's claim is not known, so a later instance of that name could be taken for it", pod.Name)
+		if own < 0 || m.Claims[own].Volume == "" {
+			return nil, fmt.Errorf("the volume of %s is not known, so a later instance of that name could be taken for it", pod.Name)
 		}
 		same := fmt.Sprintf(`test "$(%s)" = %s`,
-			m.Kubectl("get", "pvc", m.Claims[own].Name, "--output=jsonpath={.metadata.uid}"), shellescape.Quote(m.Claims[own].UID))
+			m.Kubectl("get", "pvc", m.Claims[own].Name, "--output=jsonpath={.spec.volumeName}"), shellescape.Quote(m.Claims[own].Volume))
 		destroy = same + " && (set -o pipefail; " + destroy + ") && " + plugin("destroy", m.Owner.Name, pod.Name)
 		if i < len(pods)-1 {
 			steps = append(steps, step("Replace "+pod.Name+", and wait until its successor is healthy.", destroy, status))

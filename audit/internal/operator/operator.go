@@ -18,8 +18,8 @@ type Operator struct {
 	PodPath string
 	// Place, if set, merges a part of a pod spec in at PodPath, where a merge patch would not do.
 	Place func(owner *workload.Owner, pod []byte) Edit
-	// TolerationsPath is where it takes tolerations, if not at PodPath.
-	TolerationsPath string
+	// SelectorPath is where it takes a node selector and tolerations, if not at PodPath.
+	SelectorPath string
 	// ClassPath is where it takes a StorageClass.
 	ClassPath string
 	// Move describes the operator's own way to move data. Without one, it is paused while the disk is copied.

@@ -54,7 +54,7 @@ func placeNodeSet(owner *workload.Owner, pod []byte) Edit {
 		Reads: []string{"elasticsearches.elasticsearch.k8s.elastic.co/" + owner.Name},
 		Filter: strings.Join([]string{
 			fmt.Sprintf("(.spec.nodeSets[] | select(.name == %q) | .podTemplate.spec) |= (%s", owner.Part, spreadOverHosts(owner.Name)),
-			fmt.Sprintf(". * %s)", pod), "{metadata: {resourceVersion: .metadata.resourceVersion}, spec: {nodeSets: .spec.nodeSets}}",
+			fmt.Sprintf(". * %s | del(.. | nulls))", pod), "{metadata: {resourceVersion: .metadata.resourceVersion}, spec: {nodeSets: .spec.nodeSets}}",
 		}, "\n  | "),
 		Note: "ECK spreads its nodes over hosts only while the node set has no affinity. If it has none, add a preferred podAntiAffinity " +
 			"for elasticsearch.k8s.elastic.co/cluster-name=" + owner.Name + " on kubernetes.io/hostname too, as the command does.",

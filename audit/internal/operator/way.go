@@ -31,9 +31,9 @@ type Move struct {
 // Claim is a claim, or with Template set a claim template, and the class and size of its successor.
 type Claim struct {
 	Name, Template, Class string
-	// UID tells it from a later claim of its name.
-	UID string
-	GiB int64
+	// Volume tells it from a later claim of its name.
+	Volume string
+	GiB    int64
 }
 
 // Step is a sentence, and the commands that do what it says.

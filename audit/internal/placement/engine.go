@@ -145,7 +145,7 @@ func (e *Engine) unknownTarget(t Target) *Target {
 
 // OpenTo reports whether the pool's next node would take a pod that tolerates nothing.
 func (e *Engine) OpenTo(pool *Pool) bool {
-	return !pool.Parked && tolerates(nil, e.nextTaints(pool))
+	return !pool.Parked && Tolerates(nil, e.nextTaints(pool))
 }
 
 func overlap(a, b *big.Int) bool {

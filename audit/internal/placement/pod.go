@@ -45,7 +45,7 @@ func (e *Engine) Pod(namespace string, spec *corev1.PodSpec, daemon bool) *Pod {
 			return pod
 		}
 		for _, g := range e.byTaints.all {
-			if !tolerates(asked.tolerations, g.value) {
+			if !Tolerates(asked.tolerations, g.value) {
 				pod.pass.AndNot(&pod.pass, &g.members)
 			}
 		}

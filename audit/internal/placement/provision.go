@@ -56,7 +56,7 @@ func (e *Engine) provision(pod *Pod, asked ask, daemon bool) {
 				continue
 			}
 			room := e.roomOf(o.machine).fits(asked.requests)
-			if room == table.No || !tolerates(asked.tolerations, e.lasting(o.taints)) {
+			if room == table.No || !Tolerates(asked.tolerations, e.lasting(o.taints)) {
 				continue
 			}
 			labels := e.offeredLabels(o, w, asked)

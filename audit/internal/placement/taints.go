@@ -84,7 +84,24 @@ func (e *Engine) taintsGPUs(pool *Pool) bool {
 	return slices.ContainsFunc(e.pools, func(other *Pool) bool { return !other.Machine.GPU })
 }
 
-func tolerates(tolerations []corev1.Toleration, taints []corev1.Taint) bool {
+// ArmTaint is what GKE puts on Arm nodes.
+var ArmTaint = corev1.Taint{Key: corev1.LabelArchStable, Value: "arm64", Effect: corev1.TaintEffectNoSchedule}
+
+// TolerationOf returns the toleration of just this taint.
+func TolerationOf(taint corev1.Taint) corev1.Toleration {
+	return corev1.Toleration{Key: taint.Key, Operator: corev1.TolerationOpEqual, Value: taint.Value, Effect: taint.Effect}
+}
+
+// Tolerates reports whether none of the taints keeps the pod off.
+func Tolerates(tolerations []corev1.Toleration, taints []corev1.Taint) bool {
 	_, kept := helpers.FindMatchingUntoleratedTaint(klog.Logger{}, taints, tolerations, nil, true)
 	return !kept
+}
+
+// OwnTolerations returns a pod's tolerations, less the two that the API server adds to every pod.
+func OwnTolerations(spec *corev1.PodSpec) []corev1.Toleration {
+	return slices.DeleteFunc(slices.Clone(spec.Tolerations), func(t corev1.Toleration) bool {
+		added := t.Key == corev1.TaintNodeNotReady || t.Key == corev1.TaintNodeUnreachable
+		return added && t.TolerationSeconds != nil && *t.TolerationSeconds == 300
+	})
 }

@@ -3,7 +3,6 @@ package programme
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
@@ -96,9 +95,7 @@ func (b *Builder) project(id string) *record.Project {
 // effortOf follows the runbook: a StatefulSet's replicas move one by one, and any other workload stops as a whole.
 func effortOf(planner *migration.Planner, m *migration.Migration) result.Effort {
 	var effort result.Effort
-	pinFirst := !m.Started && slices.ContainsFunc(m.Moves, func(move migration.Move) bool {
-		return planner.Stage(move.Volume, m.To) == result.StageAtRisk
-	})
+	pinFirst := planner.PinsFirst(m)
 	for _, w := range m.Workloads {
 		pods := int(w.Replicas)
 		switch {

@@ -1,13 +1,29 @@
 package record
 
 import (
+	corev1 "k8s.io/api/core/v1"
+
 	"math/big"
+	"slices"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
+	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 )
 
 // KeepOffKey is the key of the taint that fixes put on a pool. Its value is the pool's series.
 const KeepOffKey = "series"
+
+// KeepOffTaint keeps ordinary pods off a pool of a series.
+func KeepOffTaint(series string) corev1.Taint {
+	return corev1.Taint{Key: KeepOffKey, Value: series, Effect: corev1.TaintEffectNoSchedule}
+}
+
+// ClosedByTaint reports whether a pool is of a series, and has a taint that a user gave it. A plan then closes the pools that it creates too.
+func ClosedByTaint(machine table.Machine, taints []corev1.Taint, series string) bool {
+	return machine.Series() == series && slices.ContainsFunc(taints, func(taint corev1.Taint) bool {
+		return taint.Effect != corev1.TaintEffectPreferNoSchedule && !placement.OwnedByGKE(taint.Key)
+	})
+}
 
 // PoolUse holds what decides whether a pool can be tainted, besides the volumes.
 type PoolUse struct {

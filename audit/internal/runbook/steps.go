@@ -58,22 +58,15 @@ func (p *Printer) printSteps(subject Subject, volumes []*record.Volume, target m
 		"cat <<'STEPS'\n  " + indented + "\nSTEPS\n[[ ${1:-status} == status ]]\n", nil
 }
 
-// moveOfPart joins the migrations of a part's pods, which share no volume.
+// moveOfPart returns the migration of a part's pods.
 func (p *Printer) moveOfPart(namespace, part string, target migration.Target) *move {
-	joined := &move{Printer: p, Migration: migration.Migration{To: target.To}}
+	joined := &move{Printer: p}
 	for user, w := range p.cluster.Workloads {
-		volumes := p.planner.Volumes(user)
-		if w.Namespace != namespace || !ownWay(w) || operator.Name(w.Owner) != part || len(volumes) == 0 {
-			continue
+		if w.Namespace == namespace && ownWay(w) && operator.Name(w.Owner) == part {
+			joined.volumes = append(joined.volumes, p.planner.Volumes(user)...)
 		}
-		m := p.planner.Of(volumes[0], target)
-		joined.Workloads, joined.volumes = append(joined.Workloads, w), append(joined.volumes, volumes...)
-		joined.Moves, joined.Claims = append(joined.Moves, m.Moves...), append(joined.Claims, m.Claims...)
-		if !m.Pin.IsZero() {
-			joined.Pin = m.Pin
-		}
-		joined.Blockers.Add(m.Blockers...)
 	}
+	joined.Migration = *p.planner.Of(joined.volumes[0], target)
 	return joined
 }
 
@@ -87,7 +80,7 @@ func (m *move) steps(subject Subject) ([]operator.Step, error) {
 	var retain []string
 	for _, move := range slices.Concat(m.Moves, m.Claims) {
 		v := move.Volume
-		way.Claims = append(way.Claims, operator.Claim{Name: v.Name, Template: v.Template, Class: s.use(m.planner.Class(move)), GiB: move.To.SizeGiB})
+		way.Claims = append(way.Claims, operator.Claim{Name: v.Name, Volume: v.PV, Template: v.Template, Class: s.use(m.planner.Class(move)), GiB: move.To.SizeGiB})
 		if validName(v.PV) {
 			retain = append(retain, m.shell.Patch("", "pv", v.PV, []byte(`{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}`)))
 		}

@@ -2,13 +2,13 @@ package storage
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/guard"
@@ -123,9 +123,20 @@ func Place(x *Index, options placement.Options, now time.Time) *Model {
 	}
 	for _, w := range m.Workloads {
 		pod := sync.OnceValue(func() *placement.Pod { return m.Pod(w) })
-		for _, mounts := range m.podsOf(w) {
-			if len(mounts) > 0 {
-				m.use(Pod{Workload: w, spec: w.Spec, placed: pod(), mounts: mounts})
+		for ordinal, mounts := range m.podsOf(w) {
+			if len(mounts) == 0 {
+				continue
+			}
+			specs, known := w.SpecsOf(ordinal)
+			if !known {
+				mounts = append(slices.Clip(mounts), &mount{unknown: true})
+			}
+			for _, spec := range specs {
+				placed := pod()
+				if spec != w.Spec {
+					placed = m.Engine.Pod(w.Meta.Namespace, spec, false)
+				}
+				m.use(Pod{Workload: w, spec: spec, placed: placed, mounts: mounts})
 			}
 		}
 		m.noteTemplates(w, pod)
@@ -158,7 +169,7 @@ func (m *Model) Pod(w *workload.Workload) *placement.Pod {
 }
 
 // podsOf returns the volumes of each of the workload's pods that differ: one set, or one for each ordinal.
-func (m *Model) podsOf(w *workload.Workload) [][]*mount {
+func (m *Model) podsOf(w *workload.Workload) iter.Seq2[int, []*mount] {
 	var templates []corev1.PersistentVolumeClaim
 	if w.StatefulSet != nil {
 		templates = w.StatefulSet.Spec.VolumeClaimTemplates
@@ -173,29 +184,35 @@ func (m *Model) podsOf(w *workload.Workload) [][]*mount {
 			shared = append(shared, found)
 		}
 	}
-	if len(templates) == 0 {
-		return [][]*mount{shared}
-	}
-	var pods [][]*mount
-	future := make([]*mount, len(templates))
-	for _, ordinal := range m.ordinalsOf(w.StatefulSet, w.Replicas) {
-		mounts := slices.Clone(shared)
-		for i, template := range templates {
-			claim := name{w.Meta.Namespace, template.Name + "-" + w.Meta.Name + "-" + strconv.Itoa(ordinal.number)}
-			found := cmp.Or(m.byClaim[claim], m.unreadClaim(claim))
-			if found == nil && ordinal.wanted {
-				if future[i] == nil {
-					future[i] = m.planned(subjectOf(w, template.Name), template.Annotations, &template.Spec)
-				}
-				found = future[i]
+	return func(yield func(int, []*mount) bool) {
+		if len(templates) == 0 {
+			// The first and the last pod are on either side of any partition.
+			if first := w.FirstOrdinal(); yield(first, shared) && w.Rollout().Partition > 0 && w.Replicas > w.Rollout().Partition {
+				yield(first+int(w.Replicas)-1, shared)
 			}
-			if found != nil {
-				mounts = append(mounts, found)
+			return
+		}
+		future := make([]*mount, len(templates))
+		for _, ordinal := range m.ordinalsOf(w) {
+			mounts := slices.Clone(shared)
+			for i, template := range templates {
+				claim := name{w.Meta.Namespace, template.Name + "-" + w.Meta.Name + "-" + strconv.Itoa(ordinal.number)}
+				found := cmp.Or(m.byClaim[claim], m.unreadClaim(claim))
+				if found == nil && ordinal.wanted {
+					if future[i] == nil {
+						future[i] = m.planned(subjectOf(w, template.Name), template.Annotations, &template.Spec)
+					}
+					found = future[i]
+				}
+				if found != nil {
+					mounts = append(mounts, found)
+				}
+			}
+			if !yield(ordinal.number, mounts) {
+				return
 			}
 		}
-		pods = append(pods, mounts)
 	}
-	return pods
 }
 
 type ordinal struct {
@@ -205,18 +222,15 @@ type ordinal struct {
 }
 
 // ordinalsOf returns the ordinals that have a claim, and the first wanted one that has none, which stands for the rest.
-func (m *Model) ordinalsOf(set *appsv1.StatefulSet, replicas int32) []ordinal {
+func (m *Model) ordinalsOf(w *workload.Workload) []ordinal {
+	set, start := w.StatefulSet, w.FirstOrdinal()
 	var numbers []int
 	for _, template := range set.Spec.VolumeClaimTemplates {
 		numbers = append(numbers, m.ordinals[name{set.Namespace, template.Name + "-" + set.Name}]...)
 	}
 	slices.Sort(numbers)
 	numbers = slices.Compact(numbers)
-	start := 0
-	if set.Spec.Ordinals != nil {
-		start = int(set.Spec.Ordinals.Start)
-	}
-	end, free := start+int(max(replicas, 1)), start
+	end, free := start+int(max(w.Replicas, 1)), start
 	var ordinals []ordinal
 	for _, number := range numbers {
 		if number == free {
