@@ -85,9 +85,15 @@ func liveVolumes(volumes []result.Volume) map[Ref][]string {
 
 // fixes returns what would make the change pass.
 func (c cause) fixes(f *result.Finding) []result.Fix {
-	fixes := slices.Clone(f.Fixes)
+	// Pinning a workload that was at risk already would not.
+	fixes := without(f.Fixes, func(fix result.Fix) bool {
+		return fix.Workload != "" && f.Spread != nil && !slices.ContainsFunc(f.Spread, func(e result.Exposed) bool { return e.Workload == fix.Workload })
+	})
 	for i := range fixes {
 		fix := &fixes[i]
+		if fix.Workload != "" && fix.Workload != f.Workload {
+			continue // It is for another manifest.
+		}
 		// A manifest would undo a patch of the live object, and what does not exist yet takes no command.
 		if !c.isNew && (c.declares == nil || fix.YAML == "") && (c.pool == "" || f.Kind != PoolKind) {
 			continue

@@ -59,7 +59,8 @@ func (e *Edits) newOverlay(cluster *inventory.Cluster, parts []*Edit) *overlay {
 		gone: map[Ref]removal{}, declared: make(sets.Set[Ref], len(parts)), created: &e.created, disks: map[string][]*Edit{},
 		Trace: &Trace{
 			place: record.PlaceOf(cluster.Key), parts: parts,
-			touched: make(map[Ref]touch, len(parts)), needs: map[Ref][]Ref{}, hosted: map[Ref]*Edit{}, woken: sets.New[use](),
+			touched: make(map[Ref]touch, len(parts)), needs: map[Ref][]Ref{},
+			hosted: map[Ref]*Edit{}, refused: map[Ref]*Edit{}, woken: sets.New[use](),
 		},
 	}
 	o.workloadsToday, o.ownership = sync.OnceValue(func() []*workload.Workload { return workload.List(cluster) }), sync.OnceValue(o.findOwners)
@@ -130,7 +131,7 @@ func (p Put) apply(o *overlay, part *Edit) {
 		live = nil
 	case refused != nil:
 		refused.Object = inventory.Object(part.Ref)
-		o.effects.Refused, o.touched[part.Ref] = append(o.effects.Refused, *refused), touch{part: part, refused: true}
+		o.effects.Refused, o.refused[part.Ref] = append(o.effects.Refused, *refused), part
 		return
 	}
 	if live == nil && part.Kind != classKind { // A class is dated by the cluster's others.

@@ -85,10 +85,10 @@ func fixedInStatefulSet(spec, live *appsv1.StatefulSetSpec) string {
 		edited("spec.podManagementPolicy", cmp.Or(spec.PodManagementPolicy, appsv1.OrderedReadyPodManagement), live.PodManagementPolicy))
 }
 
-// fixedInJob lets a suspended Job be placed anew.
+// fixedInJob lets a suspended Job be placed anew. Autopilot adds tolerations to a template.
 func fixedInJob(spec *corev1.PodSpec, job *batchv1.Job) string {
 	live := &job.Spec.Template.Spec
-	placed := differ(spec.NodeSelector, live.NodeSelector) || differ(spec.Affinity, live.Affinity) || differ(spec.Tolerations, live.Tolerations)
+	placed := differ(spec.NodeSelector, live.NodeSelector) || differ(spec.Affinity, live.Affinity) || addsTolerations(spec, live)
 	return when("spec.template", differ(claimsOf("", spec), claimsOf("", live)) || placed && !ptr.Deref(job.Spec.Suspend, false))
 }
 

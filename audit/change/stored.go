@@ -170,10 +170,13 @@ func storePod(pod, live *corev1.Pod) bool {
 			RequiredDuringSchedulingIgnoredDuringExecution: placement.Required(spec),
 		}}}
 	}
-	tolerates := func(t corev1.Toleration) bool {
-		return slices.ContainsFunc(live.Spec.Tolerations, func(old corev1.Toleration) bool { return old.MatchToleration(&t) })
-	}
-	return differ(placed(&pod.Spec), placed(&live.Spec)) || len(without(pod.Spec.Tolerations, tolerates)) > 0
+	return differ(placed(&pod.Spec), placed(&live.Spec)) || addsTolerations(&pod.Spec, &live.Spec)
+}
+
+func addsTolerations(spec, live *corev1.PodSpec) bool {
+	return slices.ContainsFunc(spec.Tolerations, func(t corev1.Toleration) bool {
+		return !slices.ContainsFunc(live.Tolerations, func(old corev1.Toleration) bool { return old.MatchToleration(&t) })
+	})
 }
 
 func withClaimDefaults(spec corev1.PersistentVolumeClaimSpec) corev1.PersistentVolumeClaimSpec {

@@ -29,6 +29,8 @@ type Trace struct {
 	needs map[Ref][]Ref
 	// hosted gives the part that took away the node of a claim or workload.
 	hosted map[Ref]*Edit
+	// refused gives the part whose update of an object is refused.
+	refused map[Ref]*Edit
 	// woken holds the claims and templates that get a pod which their workload does not want today.
 	woken sets.Set[use]
 }
@@ -42,8 +44,8 @@ type use struct {
 type touch struct {
 	part           *Edit
 	changed, isNew bool
-	// lost is set on a volume that is destroyed or abandoned, and refused on an object whose update is.
-	lost, refused bool
+	// lost is set on a volume that is destroyed or abandoned.
+	lost bool
 }
 
 const computeClassLabel = "cloud.google.com/compute-class"
@@ -103,8 +105,8 @@ func (t *Trace) cause(subject Ref, workload string, pools []string, others []res
 	kind, name, _ := strings.Cut(workload, "/")
 	user, own := Ref{kind, subject.Namespace, name}, t.touched[subject]
 	c := cause{isNew: own.isNew, declares: t.touched[user].part}
-	if own.refused && workload == "" {
-		return cause{Edit: own.part}
+	if part := t.refused[subject]; part != nil && workload == "" {
+		return cause{Edit: part}
 	}
 	if own.part != nil {
 		if _, operated := own.part.Action.(Operate); operated {

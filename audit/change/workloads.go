@@ -61,6 +61,7 @@ func (o *overlay) compareWorkloads(after []*workload.Workload) {
 			added = append(added, w)
 		}
 	}
+	var gone []*workload.Workload
 	for _, w := range o.workloadsToday() {
 		switch same := next[refOf(w.Kind, w.Meta)]; {
 		case same != nil && same.Meta == w.Meta && len(o.gone) == 0:
@@ -68,8 +69,19 @@ func (o *overlay) compareWorkloads(after []*workload.Workload) {
 			o.noteWoken(w, same)
 			o.noteAbandoned(w, []*workload.Workload{same})
 		case o.mayBeRenamed(w):
-			o.noteAbandoned(w, without(added, func(other *workload.Workload) bool { return !succeeds(other, w) }))
+			gone = append(gone, w)
 		}
+	}
+	// One that follows another in its own namespace has not come from a different one.
+	arrived := without(added, func(w *workload.Workload) bool {
+		return slices.ContainsFunc(gone, func(old *workload.Workload) bool { return renames(w, old) })
+	})
+	for _, old := range gone {
+		successors := without(added, func(w *workload.Workload) bool { return !renames(w, old) })
+		if len(successors) == 0 {
+			successors = without(arrived, func(w *workload.Workload) bool { return w.Kind != old.Kind || w.Meta.Name != old.Meta.Name })
+		}
+		o.noteAbandoned(old, successors)
 	}
 }
 
@@ -96,10 +108,9 @@ func (o *overlay) mayBeRenamed(w *workload.Workload) bool {
 	return !operated
 }
 
-// succeeds reports whether a new workload may be the old one under another name, kind or namespace.
-func succeeds(w, old *workload.Workload) bool {
-	namespace, kind, name := w.Meta.Namespace == old.Meta.Namespace, w.Kind == old.Kind, w.Meta.Name == old.Meta.Name
-	return namespace && (kind || name) || kind && name
+// renames reports whether a new workload may be the old one under another name, or as another kind.
+func renames(w, old *workload.Workload) bool {
+	return w.Meta.Namespace == old.Meta.Namespace && (w.Kind == old.Kind || w.Meta.Name == old.Meta.Name)
 }
 
 // noteAbandoned notes the workload's claims whose data its successors would not have, while they get empty disks or none.

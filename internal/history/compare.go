@@ -28,7 +28,7 @@ type Audit interface {
 // Diff compares a cluster's findings and pools before a change with its audit after it, as Compare does two runs.
 // It uses that audit up. A finding that has spread is told of the workload that the change makes worse.
 func Diff(findings []result.Finding, pools []result.NodePool, after *result.Result, audit Audit) (added, resolved []result.Finding) {
-	c := Comparison{Audit: audit, Includes: func(result.Place) bool { return true }}
+	c := Comparison{Audit: audit, Includes: func(result.Place) bool { return true }, ofChange: true}
 	c.compareFindings(after, &result.Result{Findings: findings, NodePools: pools})
 	added = slices.DeleteFunc(after.Findings, func(f result.Finding) bool { return !f.IsNews() })
 	for i := range added {
@@ -52,6 +52,7 @@ type Comparison struct {
 	// NamesProjects is set when it names projects, folders or organizations.
 	NamesProjects bool
 	GoneAfter     time.Duration
+	ofChange      bool
 }
 
 // InScope is false for a finding that the run's checks, names or patterns leave out.

@@ -93,7 +93,10 @@ func (s *comparing) matchAcrossIDs(unraised []*result.Finding, earlier [][]*resu
 		for _, i := range candidates {
 			// A finding can also give way to one that was open beside it, when an earlier run could not see both.
 			if f := &s.r.Findings[i]; f.Zone == old.Zone && (f.Check == old.Check && !hadID[i] || s.SameProblem(f.Check, old.Check)) {
-				earlier[i], matched = append(earlier[i], old), true
+				// Across a change, a finding about one volume says nothing of another.
+				if matched = true; !s.ofChange || subjectOf(f) == subjectOf(old) {
+					earlier[i] = append(earlier[i], old)
+				}
 			}
 		}
 		return matched

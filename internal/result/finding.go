@@ -118,6 +118,8 @@ type Fix struct {
 	Notes []string `json:"notes,omitempty"`
 	// Commands holds shell commands in order. One may span lines, and may start with a # comment line.
 	Commands []string `json:"commands"`
+	// Workload is set, as Kind/name, on a fix that places one workload.
+	Workload string `json:"-"`
 	// Setup counts the first of them that only make what the rest need, and so can run before a change is applied.
 	Setup int `json:"-"`
 	// Patch is a JSON merge patch for the workload, and YAML the same patch for Git.

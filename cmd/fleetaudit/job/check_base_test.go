@@ -68,6 +68,10 @@ func TestAnOldFindingHidesNoNewOne(t *testing.T) {
 		}, list(strings.Replace(deployment("api", "logs", on("c3")), "type: Recreate", "", 1)),
 			list("high volume-contended PersistentVolumeClaim logs #1 endangers shop/logs was medium")},
 		{"one fewer", shared(3), list(scaled(web, 2)), nil},
+		{"the pin goes from a template that is wrong already", func(s *shop) {
+			s.pg.Volumes[0].Replace("hyperdisk-balanced", s.fleet.Now)
+			s.pg.Spec.NodeSelector[family] = "n4"
+		}, list(statefulSet("pg", "pd-ssd", "")), list("high disk-pool-incompatible PersistentVolumeClaim data-pg-0 old #1 endangers shop/data-pg-0")},
 		{"a pin that no disk of the template attaches under", func(s *shop) {
 			s.Pool("both", "c3-standard-8", 1)
 			kv := s.StatefulSet("shop", "kv", "hyperdisk-balanced")
@@ -177,6 +181,7 @@ func TestCheckAgainstABase(t *testing.T) {
 			s.Volume("shop", "ledger-1", "pd-ssd").Claim.OwnerReferences = []metav1.OwnerReference{{APIVersion: "postgresql.cnpg.io/v1", Kind: "Cluster", Name: "ledger"}}
 		}, list(cnpg("instances: 1")), nil, lost("ledger-1")},
 		{"it is renamed", nil, list(pg), list(statefulSet("db", "pd-ssd", on("n2"))), abandoned("data-pg-0", "head")},
+		{"it moves to another namespace", nil, list(pg), list(statefulSet("pg, namespace: db", "pd-ssd", on("n2"))), abandoned("data-pg-0", "head")},
 		{"a Deployment is, and keeps its claim", withFiles, list(files, web), list(files, deployment("www", "files", on("n2"))), nil},
 		{"its claim is", withFiles, list(web), list(claim("new", "pd-ssd"), deployment("web", "new", on("n2"))), abandoned("files", "head")},
 		{"to a clone", withFiles, list(web), list(deployment("web", "new", on("n2")),
@@ -267,4 +272,38 @@ func TestInputThatWasNotJudgedDoesNotPass(t *testing.T) {
 			t.Errorf("%s: check says %q, want %q", name, got, test.want)
 		}
 	}
+}
+
+func TestTheFixIsForTheWorkloadThatTheChangeExposes(t *testing.T) {
+	s := newShop()
+	s.CronJob("shop", "backup", "data-pg-0")
+	r, _ := s.check(t, list(statefulSet("pg", "pd-ssd", "")))
+	if f := r.Findings[0]; f.Workload != "StatefulSet/pg" || !strings.HasPrefix(f.Fixes[0].Title, "Pin StatefulSet/pg") {
+		t.Errorf("the finding is about %s, and its first fix is %q", f.Workload, f.Fixes[0].Title)
+	}
+}
+
+func TestWhatCannotBeEdited(t *testing.T) {
+	job := func(pod string) string {
+		return object("batch/v1", "Job", "load", "spec: {template: {spec: {containers: [{name: app}], "+pod+"}}}")
+	}
+	loading := func(s *shop) { s.Job("shop", "load").Spec.NodeSelector = map[string]string{family: "n2"} }
+	debugging := func(s *shop) {
+		s.BarePod("shop", "debug").Spec.NodeSelector = map[string]string{family: "n2", "added": "by-admission"}
+	}
+	pod := func(spec string) string {
+		return object("v1", "Pod", "debug", "spec: {containers: [{name: app}], "+spec+"}")
+	}
+	named := func(s *shop) { s.Volume("shop", "files", "pd-ssd").PV.Name = "files" }
+	tryAll(t, []trial{
+		{"a Job as it is", loading, list(job(on("n2"))), nil},
+		{"its placement", loading, list(job(on("n4"))), list("high change-refused Job load #1")},
+		{"a hook's", loading, list(annotated(job(on("n4")), "helm.sh/hook: pre-upgrade")), nil},
+		{"a Pod as it is", debugging, list(pod(on("n2"))), nil},
+		{"a Pod's placement", debugging, list(pod(on("n4"))), list("high change-refused Pod debug #1")},
+		{"a class's type", nil, list(class("pd-ssd", "hyperdisk-balanced")), list("high change-refused StorageClass pd-ssd #1")},
+		{"a volume's disk", named, list(object("v1", "PersistentVolume", "files", "spec: {capacity: {storage: 200Gi}, accessModes: [ReadWriteOnce], "+
+			"csi: {driver: pd.csi.storage.gke.io, volumeHandle: projects/shop-prod/zones/us-central1-a/disks/other}}")),
+			list("high change-refused PersistentVolume files #1")},
+	})
 }
