@@ -34,9 +34,12 @@ func questionsOf(c *judge.Cluster, volume *record.Volume, use record.Use) []ques
 		return nil
 	}
 	places := slices.DeleteFunc(slices.Sorted(maps.Keys(outlook.BySeries)), func(s string) bool { return outlook.BySeries[s] != table.Unknown })
-	if len(outlook.Reach.Targets) == 0 && !outlook.Reach.Open {
+	switch {
+	case len(outlook.Reach.Targets) == 0 && !outlook.Reach.Open:
 		places = append(places, noMachine)
-	} else if outlook.Reach.Open || len(places) == 0 {
+	case volume.Future && volume.Disk.Type == "" && !volume.Adapts:
+		places = []string{anyMachine} // No machine would answer which disk it gets.
+	case outlook.Reach.Open || len(places) == 0:
 		places = append(places, anyMachine)
 	}
 	questions := make([]question, len(places))

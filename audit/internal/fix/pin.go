@@ -148,7 +148,7 @@ func (s Writer) Hold(w *record.Workload, title string, anyOf ...corev1.NodeSelec
 }
 
 func (s Writer) place(w *record.Workload, title string, where nodeChoice) result.Fix {
-	fix := result.Fix{Title: title, Notes: []string{"This restarts its pods."}}
+	fix := result.Fix{Title: title, Workload: w.String(), Notes: []string{"This restarts its pods."}}
 	path := templatePaths[w.Kind]
 	switch {
 	case w.Kind == workload.HubKind:

@@ -69,9 +69,10 @@ func TestAnOldFindingHidesNoNewOne(t *testing.T) {
 			list("high volume-contended PersistentVolumeClaim logs #1 endangers shop/logs was medium")},
 		{"one fewer", shared(3), list(scaled(web, 2)), nil},
 		{"the pin goes from a template that is wrong already", func(s *shop) {
-			s.pg.Volumes[0].Replace("hyperdisk-balanced", s.fleet.Now)
-			s.pg.Spec.NodeSelector[family] = "n4"
-		}, list(statefulSet("pg", "pd-ssd", "")), list("high disk-pool-incompatible PersistentVolumeClaim data-pg-0 old #1 endangers shop/data-pg-0")},
+			kv := s.StatefulSet("shop", "kv", "pd-ssd")
+			kv.Volumes[0].Replace("hyperdisk-balanced", s.fleet.Now)
+			kv.Spec.NodeSelector = map[string]string{family: "n4"}
+		}, list(statefulSet("kv", "pd-ssd", "")), list("high disk-pool-incompatible PersistentVolumeClaim data-kv-0 old #1 endangers shop/data-kv-0")},
 		{"a pin that no disk of the template attaches under", func(s *shop) {
 			s.Pool("both", "c3-standard-8", 1)
 			kv := s.StatefulSet("shop", "kv", "hyperdisk-balanced")
