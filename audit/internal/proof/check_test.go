@@ -101,6 +101,8 @@ func (g *generator) change(t *testing.T) []byte {
 		if g.chance(33) {
 			w.Spec.NodeSelector, w.Spec.Affinity, w.Spec.Tolerations, w.Spec.RuntimeClassName = nil, nil, nil, nil
 			g.constrainPod(w.Spec)
+			// The test applies it by force too.
+			metav1.SetMetaDataAnnotation(w.Meta, "kustomize.toolkit.fluxcd.io/force", "enabled")
 			objects = append(objects, w.Object)
 		}
 	}
