@@ -95,9 +95,7 @@ func (c *conclusion) listMadeDisks(project *record.Project) {
 	}
 	var disks []record.MadeDisk
 	for _, namesakes := range project.Made {
-		for _, disk := range namesakes {
-			disks = append(disks, disk)
-		}
+		disks = append(disks, namesakes...)
 	}
 	slices.SortFunc(disks, func(a, b record.MadeDisk) int { return cmp.Compare(a.Ref.Path("disks"), b.Ref.Path("disks")) })
 	rows := make([]result.Volume, len(disks))
