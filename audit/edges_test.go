@@ -151,7 +151,7 @@ func TestSlotsWithoutAVolumeOrAnAttachment(t *testing.T) {
 			pg, node := w.StatefulSet("db", "pg", "hyperdisk-balanced"), w.Nodes()[0]
 			pg.StuckOn(node)
 			w.Remove(pg.Volumes[0].RejectOn(node, full))
-		}), want("attach-limit Node high p")},
+		}), want("attach-limit Node high p", "mount-stuck data-pg-0 high")},
 	})
 }
 

@@ -50,8 +50,8 @@ func TestWhatAnEventTeaches(t *testing.T) {
 		{"its pod runs", withEvent(refusal, func(_ *world, s sandbox) { s.pod.Status.Phase = corev1.PodRunning }), nil},
 		{"its pod is on another machine", withEvent(refusal, func(w *world, s sandbox) {
 			s.pod.Spec.NodeName = w.Pool("large", "n4-standard-8", 1).Nodes[0].Object.Name
-		}), nil},
-		{"it names another disk type", saying("hyperdisk-balanced disk type cannot be used by n4-standard-4 machine type."), nil},
+		}), want("mount-stuck data-app-0 high")},
+		{"it names another disk type", saying("hyperdisk-balanced disk type cannot be used by n4-standard-4 machine type."), want("mount-stuck data-app-0 high")},
 		{"nothing else gives the disk's type", withEvent(refusal, func(w *world, s sandbox) {
 			s.volume.PV.Annotations, w.failed = nil, failing(inventory.Disks)
 		}), want(own)},

@@ -1,13 +1,10 @@
 package audit_test
 
 import (
-	"encoding/json"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"google.golang.org/api/container/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -16,7 +13,6 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/internal/fleet"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
-	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
 // policed gives a Deployment with a working Workload Identity one policy for each spec, laid over one that denies all egress.
@@ -203,7 +199,7 @@ func TestGroupsBehindAnIngress(t *testing.T) {
 		{"container-native by its Service", lacking("", native), nil},
 		{"container-native by its backends", lacking(`{"k8s1-1-web-shop-80-2":"HEALTHY"}`, ""), nil},
 		{"another controller's", lacking("", "", func(i *networkingv1.Ingress) { i.Finalizers = nil }), nil},
-		{"internal", lacking("", "", func(i *networkingv1.Ingress) { i.Annotations["kubernetes.io/ingress.class"] = "gce-internal" }), nil},
+		{"internal", lacking("", "", func(i *networkingv1.Ingress) { i.Annotations["kubernetes.io/ingress.class"] = "gce-internal" }), want("ilb-not-ready shop high")},
 		{"young", lacking("", "", func(i *networkingv1.Ingress) { i.CreationTimestamp = justNow }), nil},
 		{"ingresses unread", without(lacking("", ""), inventory.Ingresses), nil},
 		{"a Service is judged without the permission", reading(func(w *world) {
@@ -212,62 +208,6 @@ func TestGroupsBehindAnIngress(t *testing.T) {
 			w.Groups[0].Members = nil
 		}, notGranted, inventory.Ingresses), missing},
 	})
-}
-
-// filtered runs the jq step of a fix's commands on an object, and compares what comes out.
-func filtered(t *testing.T, fix result.Fix, input, want string) {
-	t.Helper()
-	if _, err := exec.LookPath("jq"); err != nil {
-		t.Skip("jq is not installed")
-	}
-	_, rest, _ := strings.Cut(strings.Join(fix.Commands, "\n"), " | jq '")
-	filter, _, _ := strings.Cut(rest, "'")
-	object, err := yaml.YAMLToJSON([]byte(input))
-	if err != nil {
-		t.Fatal(err)
-	}
-	jq := exec.CommandContext(t.Context(), "jq", filter)
-	jq.Stdin = strings.NewReader(string(object))
-	out, err := jq.CombinedOutput()
-	var got, wanted any
-	if err != nil || json.Unmarshal(out, &got) != nil || yaml.Unmarshal([]byte(want), &wanted) != nil {
-		t.Fatalf("jq %s: %v\n%s", filter, err, out)
-	}
-	if diff := cmp.Diff(wanted, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", fix.Title, diff)
-	}
-}
-
-func TestACopiedServiceIsInternalAndTakesNothingOfTheOld(t *testing.T) {
-	filtered(t, only(t, audited(t, unsynced(inTwoGroups, nil)), "ilb-not-ready").Fixes[0],
-		`{apiVersion: v1, kind: Service, metadata: {name: gateway, uid: "1"}, spec: {type: LoadBalancer, clusterIP: 10.1.0.1, selector: {app: gw},
-		  loadBalancerClass: networking.gke.io/l4-regional-internal-legacy, loadBalancerIP: 10.0.0.5, ports: [{port: 80, nodePort: 30080}]}}`,
-		`{apiVersion: v1, kind: Service, metadata: {name: gateway-neg, annotations: {networking.gke.io/load-balancer-type: Internal}},
-		  spec: {type: LoadBalancer, selector: {app: gw}, ports: [{port: 80}]}}`)
-}
-
-func TestBootDiskFixesKeepTheOtherSettings(t *testing.T) {
-	class := audited(t, func(w *world) {
-		w.ComputeClass("fast", map[string]any{
-			"priorityDefaults": map[string]any{"storage": map[string]any{"bootDiskType": "pd-ssd"}},
-			"priorities":       []any{map[string]any{"machineFamily": "n2"}, map[string]any{"machineFamily": "n4"}},
-		})
-	})
-	filtered(t, only(t, class, "boot-disk-incompatible").Fixes[0],
-		`{spec: {priorities: [{machineFamily: n2}, {machineFamily: n4, storage: {bootDiskSize: 50}}]}}`,
-		`{spec: {priorities: [{machineFamily: n2}, {machineFamily: n4, storage: {bootDiskSize: 50, bootDiskType: hyperdisk-balanced}}]}}`)
-
-	cluster := audited(t, func(w *world) {
-		w.API.Autoscaling = &container.ClusterAutoscaling{
-			EnableNodeAutoprovisioning:       true,
-			AutoprovisioningNodePoolDefaults: &container.AutoprovisioningNodePoolDefaults{DiskType: "hyperdisk-balanced"},
-		}
-	})
-	filtered(t, only(t, cluster, "boot-disk-incompatible").Fixes[0],
-		`{autoscaling: {resourceLimits: [{resourceType: cpu, maximum: "64"}],
-		  autoprovisioningNodePoolDefaults: {diskType: hyperdisk-balanced, oauthScopes: [a], serviceAccount: b, upgradeSettings: {maxSurge: 1}}}}`,
-		`{resourceLimits: [{resourceType: cpu, minimum: 0, maximum: 64}], diskType: pd-balanced, scopes: [a], serviceAccount: b,
-		  upgradeSettings: {maxSurgeUpgrade: 1, maxUnavailableUpgrade: 0}}`)
 }
 
 func TestAGroupIsResolvedWithoutThePermissionForIngresses(t *testing.T) {

@@ -142,6 +142,14 @@ func edge(project *fleet.Project) {
 	c.Deployment("edge", "uploader", "uploads").Unschedulable(time.Hour)
 	c.StatefulSet("edge", "cache", "pd-balanced", fleet.Size(20)).RunOn(web.Nodes[3])
 
+	logs := c.StatefulSet("edge", "logs", "pd-balanced", fleet.Size(20))
+	logs.Volumes[0].AttachTo(web.Nodes[4])
+	c.FailMount(logs.StuckOn(web.Nodes[4]), fmt.Sprintf("MountVolume.MountDevice failed for volume %q : wrong fs type, bad superblock", logs.Volumes[0].PV.Name))
+	web.Nodes[7].CSINode.Spec.Drivers = nil
+	c.Class("encrypted", "pd-ssd").Parameters["disk-encryption-kms-key"] = "projects/edge-prod/locations/us-east1/keyRings/disks/cryptoKeys/main"
+	restored := c.Volume("edge", "certificates", "pd-ssd", fleet.Size(10))
+	restored.PV.Spec.StorageClassName, restored.Claim.Spec.StorageClassName = "encrypted", new("encrypted")
+
 	// Someone deleted its guard's policy, and left the binding.
 	c.API.CurrentMasterVersion = "1.36.1-gke.1"
 	c.Add(&unstructured.Unstructured{Object: map[string]any{

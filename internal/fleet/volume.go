@@ -108,6 +108,16 @@ func (c *Cluster) FailClaim(claim *corev1.PersistentVolumeClaim, reason, message
 	return c.fail("PersistentVolumeClaim", &claim.ObjectMeta, reason, message)
 }
 
+// FailMount adds the event of a pod that has failed to mount a volume for 40 minutes.
+func (c *Cluster) FailMount(pod *corev1.Pod, message string) *corev1.Event {
+	return c.fail("Pod", &pod.ObjectMeta, "FailedMount", message)
+}
+
+// FailIngress adds the event of an Ingress that GKE has failed to sync for 40 minutes.
+func (c *Cluster) FailIngress(ingress *metav1.ObjectMeta, message string) *corev1.Event {
+	return c.fail("Ingress", ingress, "Sync", message)
+}
+
 func (c *Cluster) fail(kind string, object *metav1.ObjectMeta, reason, message string) *corev1.Event {
 	now := c.Project.fleet.Now
 	event := &corev1.Event{

@@ -59,16 +59,14 @@ func (c *Cluster) StatefulSet(namespace, name, diskType string, opts ...VolumeOp
 }
 
 // Deployment adds a Deployment of one replica that mounts the named claims, and its ReplicaSet.
-// With claims, its strategy is Recreate.
+// Its strategy is Recreate.
 func (c *Cluster) Deployment(namespace, name string, claims ...string) *Workload {
 	deployment := &appsv1.Deployment{Spec: appsv1.DeploymentSpec{
 		Replicas: new(int32(1)),
 		Selector: selector(name),
 		Template: template(name, corev1.RestartPolicyAlways, claims),
 	}}
-	if len(claims) > 0 {
-		deployment.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType
-	}
+	deployment.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType
 	w := c.workload(namespace, name, deployment, &deployment.ObjectMeta, &deployment.Spec.Template.ObjectMeta, &deployment.Spec.Template.Spec)
 	hash := digest(namespace, name)[:10]
 	w.ReplicaSet = &appsv1.ReplicaSet{

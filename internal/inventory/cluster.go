@@ -70,7 +70,7 @@ type Objects struct {
 	DaemonSets        []*appsv1.DaemonSet
 	Jobs              []*batchv1.Job
 	CronJobs          []*batchv1.CronJob
-	// Events holds only those with one of the EventReasons.
+	// Events holds only those with one of the EventReasons, and an Ingress's failures to sync.
 	Events          []*corev1.Event
 	ServiceAccounts []*corev1.ServiceAccount
 	// Services holds only those of type LoadBalancer or NodePort.
@@ -90,11 +90,14 @@ const (
 	VolumeResizeFailed     = "VolumeResizeFailed"
 	FileSystemResizeFailed = "FileSystemResizeFailed"
 	SyncLoadBalancerFailed = "SyncLoadBalancerFailed"
+	FailedMount            = "FailedMount"
+	FailedMapVolume        = "FailedMapVolume"
 )
 
-// EventReasons lists them.
+// EventReasons lists them, and those of claims that do not bind.
 var EventReasons = []string{
 	FailedAttachVolume, FailedScheduling, ProvisioningFailed, VolumeResizeFailed, FileSystemResizeFailed, SyncLoadBalancerFailed,
+	FailedMount, FailedMapVolume, "VolumeMismatch", "FailedBinding", "ClaimLost", "ClaimMisbound",
 }
 
 // GKE is a cluster as the GKE API describes it.

@@ -74,8 +74,13 @@ func (o *Objects) GroupIngresses() []*networkingv1.Ingress {
 	})
 }
 
+// IsInternalIngress reports whether GKE gives the Ingress an internal load balancer.
+func IsInternalIngress(ingress *networkingv1.Ingress) bool {
+	return ingress.Annotations["kubernetes.io/ingress.class"] == "gce-internal"
+}
+
 func servedExternally(ingress *networkingv1.Ingress) bool {
-	return ingress.DeletionTimestamp == nil && ingress.Annotations["kubernetes.io/ingress.class"] != "gce-internal" &&
+	return ingress.DeletionTimestamp == nil && !IsInternalIngress(ingress) &&
 		slices.ContainsFunc(ingress.Finalizers, func(name string) bool { return strings.HasPrefix(name, "networking.gke.io/ingress-finalizer") })
 }
 

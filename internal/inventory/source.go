@@ -58,7 +58,7 @@ type Revisions map[Source]int
 
 // revisions holds the sources that are past their first revision. Raise one when more of its fields or objects are kept.
 var revisions = Revisions{
-	Clusters: 3, Disks: 2, Instances: 2, StorageClasses: 2, Volumes: 2, Claims: 2, Events: 2, Services: 2,
+	Clusters: 3, Disks: 2, Instances: 2, StorageClasses: 2, Volumes: 2, Claims: 2, Events: 3, Services: 2, Ingresses: 2,
 	Pods: 2, StatefulSets: 2, Deployments: 2, ReplicaSets: 2, DaemonSets: 2, Jobs: 2, CronJobs: 2,
 }
 

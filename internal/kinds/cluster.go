@@ -61,7 +61,7 @@ func cutService(service *corev1.Service) *corev1.Service {
 
 func cutIngress(ingress *networkingv1.Ingress) *networkingv1.Ingress {
 	kept := &networkingv1.Ingress{ObjectMeta: cutMeta(&ingress.ObjectMeta, none)}
-	kept.Finalizers = ingress.Finalizers
+	kept.Finalizers, kept.Status = ingress.Finalizers, ingress.Status
 	// Of its rules, only the Services that they name are kept: no host and no path.
 	var paths []networkingv1.HTTPIngressPath
 	for _, name := range inventory.BackendsOf(ingress) {

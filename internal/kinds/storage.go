@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	"regexp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -101,15 +102,24 @@ func cutCSINode(node *storagev1.CSINode) *storagev1.CSINode {
 	return &storagev1.CSINode{ObjectMeta: cutMeta(&node.ObjectMeta, none), Spec: node.Spec}
 }
 
+// mountSecret matches what a failed mount may echo of its options, where other drivers put credentials.
+var mountSecret = regexp.MustCompile(`(?i)(Mounting arguments:|\B-o\b|\w*(?:pass|secret|token|key|credential)\w*=)[^\n]*`)
+
 func cutEvent(event *corev1.Event) *corev1.Event {
-	if !slices.Contains(inventory.EventReasons, event.Reason) {
+	// GKE's Ingress controller gives the same reasons for good news and bad.
+	ofIngress := event.InvolvedObject.Kind == "Ingress" && event.Type != corev1.EventTypeNormal && (event.Reason == "Sync" || event.Reason == "Translate")
+	if !ofIngress && !slices.Contains(inventory.EventReasons, event.Reason) {
 		return nil
+	}
+	message := event.Message
+	if event.Reason == inventory.FailedMount || event.Reason == inventory.FailedMapVolume {
+		message = mountSecret.ReplaceAllString(message, "$1 …")
 	}
 	return &corev1.Event{
 		ObjectMeta:     cutMeta(&event.ObjectMeta, none),
 		InvolvedObject: event.InvolvedObject,
 		Reason:         event.Reason,
-		Message:        event.Message,
+		Message:        message,
 		FirstTimestamp: event.FirstTimestamp,
 		LastTimestamp:  event.LastTimestamp,
 		EventTime:      event.EventTime,

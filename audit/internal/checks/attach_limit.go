@@ -5,9 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
+	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
@@ -18,11 +21,8 @@ var attachLimit = &Check{
 		"all or for one disk type. Where the CSINode promises more than fits, the scheduler keeps sending pods that cannot start.",
 	Severity: "high when the CSINode promises more than fits, or a pod is blocked; else low",
 	Requires: sources{inventory.Nodes},
-	Uses: sources{
-		inventory.CSINodes, inventory.Instances, inventory.Disks, inventory.VolumeAttachments,
-		inventory.Volumes, inventory.Claims, inventory.StorageClasses, inventory.Pods, inventory.Events,
-	},
-	Objects: findFullNodes,
+	Uses:     slices.Concat(sources{inventory.CSINodes, inventory.Volumes, inventory.Claims}, verdictUses, placementUses),
+	Objects:  findFullNodes,
 }
 
 // usage is how full one limit is.
@@ -42,7 +42,7 @@ func findFullNodes(p *ObjectPass) {
 			}
 		}
 	}
-	all := p.Slots()
+	all, wanted := p.Slots(), nodesWithoutASlot(p)
 	for _, object := range p.Nodes {
 		node := p.Node(object.Name)
 		slots, promise := all[node], promised[node.Name]
@@ -65,6 +65,8 @@ func findFullNodes(p *ObjectPass) {
 			f.Summary = fmt.Sprintf("Compute Engine says that node %s (%s) has no slot left for a disk that a pod waits for.", node.Name, node.Machine.Type)
 		case blocked:
 			f.Severity, f.Summary = result.High, f.Summary+", and a pod waits for one."
+		case wanted[object] && fullest.used >= fullest.room:
+			f.Severity, f.BrokenNow, f.Summary = result.High, true, f.Summary+", and a pod cannot be scheduled for want of one."
 		case overpromised:
 			f.Severity, f.Summary = result.High, fmt.Sprintf("%s, but tells the scheduler that it has %d.", f.Summary, promise)
 		default:
@@ -73,6 +75,25 @@ func findFullNodes(p *ObjectPass) {
 		f.Fixes = slotFixes(p, node, fullest, blocked, overpromised)
 		p.report(f)
 	}
+}
+
+// nodesWithoutASlot returns those that could take a pod which the scheduler has long refused for its number of volumes.
+func nodesWithoutASlot(p *ObjectPass) map[*corev1.Node]bool {
+	nodes, refused := map[*corev1.Node]bool{}, map[*workload.Workload]bool{}
+	for _, pod := range p.Pods {
+		if verdict := storage.NotScheduled(pod); verdict != nil && strings.Contains(verdict.Message, "max volume count") &&
+			p.waits(pod) && !p.fresh(verdict.LastTransitionTime.Time) {
+			refused[p.Model().WorkloadOf(pod)] = true
+		}
+	}
+	for i := 0; len(refused) > 0 && i < len(p.Model().Pods); i++ {
+		if pod := &p.Model().Pods[i]; refused[pod.Workload] {
+			for _, node := range p.Model().Engine.Today(pod.Placed(), pod.Constraints()) {
+				nodes[node] = true
+			}
+		}
+	}
+	return nodes
 }
 
 func fullestLimit(limits []table.Limit, slots *storage.Slots, promise int) usage {

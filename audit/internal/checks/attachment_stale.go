@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/diskerror"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
@@ -54,6 +55,9 @@ func findStale(p *ObjectPass) {
 		}
 		if len(faults) == 0 || !faults[0].waiting {
 			faults = append(faults, holderFaults(p, pv)...)
+		}
+		if len(faults) == 0 {
+			faults = unbegunFault(p, pv)
 		}
 		if len(faults) == 0 {
 			continue
@@ -132,6 +136,36 @@ func attachmentFault(p *ObjectPass, pv *storage.PV, attachment *storagev1.Volume
 			Commands: []string{p.Kubectl("", "delete", "volumeattachment", shell.Name(attachment.Name))},
 		},
 	}}
+}
+
+// unbegunFault finds a pod on a node to which Kubernetes does not even try to attach its disk. The one event that says why soon expires.
+func unbegunFault(p *ObjectPass, pv *storage.PV) []fault {
+	letsGo := func(pod *corev1.Pod) bool {
+		owner := metav1.GetControllerOfNoCopy(pod)
+		return pod.DeletionTimestamp != nil && p.fresh(pod.DeletionTimestamp.Time) ||
+			pod.Status.Phase == corev1.PodRunning && owner != nil && owner.Kind == "Job" // Jobs take turns.
+	}
+	if pv.Spec.CSI == nil || !p.Reads.Whole(inventory.VolumeAttachments) || slices.ContainsFunc(pv.Pods, letsGo) {
+		return nil
+	}
+	for _, pod := range pv.Pods {
+		node := pod.Spec.NodeName
+		underWay := func(a *storagev1.VolumeAttachment) bool { return a.Spec.NodeName == node || a.DeletionTimestamp != nil }
+		if node == "" || !p.waits(pod) || len(pv.Attachments) == 0 || slices.ContainsFunc(pv.Attachments, underWay) {
+			continue
+		}
+		holder := pv.Attachments[0]
+		return []fault{{
+			cause:  fmt.Sprintf("stays attached to node %s, while a pod waits for it on node %s", holder.Spec.NodeName, node),
+			detail: fmt.Sprintf("VolumeAttachment %s, since %s.", holder.Name, stamp(holder.CreationTimestamp.Time)), waiting: true,
+			fix: result.Fix{
+				Title:    "End the pod that holds it on node " + holder.Spec.NodeName,
+				Notes:    []string{"If that node's VM is stopped or gone, delete the Node. Kubernetes then detaches the disk."},
+				Commands: []string{p.Kubectl(pod.Namespace, "get", "pods", "--field-selector=spec.nodeName="+holder.Spec.NodeName)},
+			},
+		}}
+	}
+	return nil
 }
 
 // holderFaults finds the VMs that have the disk without Kubernetes knowing.

@@ -25,26 +25,20 @@ func findMissingClaims(p *ObjectPass) {
 			continue
 		}
 		for _, volume := range pod.Spec.Volumes {
-			if source := volume.PersistentVolumeClaim; source != nil && p.Claim(pod.Namespace, source.ClaimName) == nil {
-				reportMissingClaim(p, pod, source.ClaimName)
+			if claim := storage.ClaimName(pod.Name, volume); claim != "" && p.Claim(pod.Namespace, claim) == nil {
+				reportMissingClaim(p, pod, claim)
 			}
 		}
 	}
 }
 
 func reportMissingClaim(p *ObjectPass, pod *corev1.Pod, claim string) {
-	f := result.Finding{Kind: "PersistentVolumeClaim", Namespace: pod.Namespace, Name: claim, Severity: result.High, BrokenNow: true}
-	if pod.CreationTimestamp.IsZero() || p.fresh(pod.CreationTimestamp.Time) {
+	f, who := p.aboutWait(pod, p.volumeOf(pod.Namespace, claim))
+	if !p.waits(pod) {
 		p.keepOpen(f)
 		return
 	}
-	who := "Pod " + pod.Namespace + "/" + pod.Name
-	if w := p.Model().WorkloadOf(pod); w != nil {
-		user := storage.Describe(w)
-		f.Workload, f.Owner, who = user.String(), user.Owner.String(), called(user)
-	}
 	f.Summary = fmt.Sprintf("%s waits for claim %s, which does not exist.", who, claim)
-	f.Evidence = []string{fmt.Sprintf("It has waited since %s.", stamp(pod.CreationTimestamp.Time))}
 	create := result.Fix{
 		Title:    "Create the claim, or correct its name in the workload",
 		Commands: []string{shell.Step("The claims that its namespace has", p.Kubectl(pod.Namespace, "get", "pvc"))},

@@ -20,9 +20,9 @@ import (
 )
 
 var claimStuck = &Check{
-	ID: "claim-stuck", Group: disks, Title: "Provisioning or resizing a claim keeps failing",
-	Doc: "A claim's events show that it has failed to get its volume, or its new size, for over 10 minutes, and no other check gives the " +
-		"cause.",
+	ID: "claim-stuck", Group: disks, Title: "A claim does not get its volume, or its new size",
+	Doc: "For over 10 minutes a claim has failed to get its volume or its new size, or a pod has waited for it to bind, and no other " +
+		"check gives the cause. That covers a lost claim, a volume of another class, and a provisioner that is not there.",
 	Severity: "high; medium for a resize",
 	Requires: sources{inventory.Claims, inventory.Events}, Uses: slices.Concat(sources{inventory.Volumes, inventory.Disks}, placementUses),
 	Revisions: revisions{inventory.Claims: 2, inventory.Events: 2},
@@ -33,20 +33,19 @@ var claimStuck = &Check{
 // longestPause is well above the driver's five minutes between tries. An older event is of a failure that has stopped.
 const longestPause = 30 * time.Minute
 
-// failure is what keeps going wrong with a claim.
-type failure struct {
-	since, last time.Time
-	message     string
-}
-
 func findStuckClaims(p *ObjectPass) {
 	for _, claim := range p.Claims {
 		pending := claim.Spec.VolumeName == ""
-		if claim.DeletionTimestamp != nil || !pending && !resizing(p, claim) {
+		wanting := claim.DeletionTimestamp == nil && (pending || resizing(p, claim))
+		var failed failure
+		if wanting {
+			failed = failureOf(p, claim)
+		}
+		if failed.message == "" && reportUnbound(p, claim) || !wanting && claim.Status.Phase == corev1.ClaimBound {
 			continue
 		}
-		volume := cmp.Or(p.Model().VolumeOf(claim), &record.Volume{Kind: "PersistentVolumeClaim", Namespace: claim.Namespace, Name: claim.Name})
-		f, failed := aboutVolume(volume, p.Model().UserOf(volume)), failureOf(p, claim)
+		volume := p.volumeOf(claim.Namespace, claim.Name)
+		f := aboutVolume(volume, p.Model().UserOf(volume))
 		if failed.message == "" || p.fresh(failed.since) {
 			p.keepOpen(f) // Events expire, and the claim still lacks what it asks for.
 			continue
@@ -84,16 +83,9 @@ func failureOf(p *ObjectPass, claim *corev1.PersistentVolumeClaim) failure {
 		}
 	}
 	var failed failure
-	for _, event := range p.EventsOf(claim) {
-		first, last := storage.Span(event)
-		if event.Reason != reason || p.Now.Sub(last) > longestPause {
-			continue
-		}
-		if failed.message == "" || first.Before(failed.since) {
-			failed.since = first
-		}
-		if !last.Before(failed.last) {
-			failed.last, failed.message = last, event.Message
+	for _, event := range p.EventsAbout("PersistentVolumeClaim", &claim.ObjectMeta) {
+		if _, last := storage.Span(event); event.Reason == reason && p.Now.Sub(last) <= longestPause {
+			failed.note(event)
 		}
 	}
 	// The resizer tries seldom after an error that it takes for final, and leaves it in a condition.

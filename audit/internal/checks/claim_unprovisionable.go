@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
@@ -148,9 +147,7 @@ func diskTypeInReach(p *ObjectPass, volume *record.Volume) string {
 
 // driverOff holds for an in-tree class too, whose volumes go through the same driver.
 func driverOff(p *ObjectPass, _ request) (string, []result.Fix) {
-	if p.GKE == nil || !p.GKE.DiskDriverOff || slices.ContainsFunc(p.CSINodes, func(node *storagev1.CSINode) bool {
-		return slices.ContainsFunc(node.Spec.Drivers, func(driver storagev1.CSINodeDriver) bool { return driver.Name == inventory.CSIDriver })
-	}) {
+	if p.GKE == nil || !p.GKE.DiskDriverOff || slices.ContainsFunc(p.CSINodes, hasDriver) {
 		return "", nil
 	}
 	return "the Compute Engine persistent disk CSI driver is switched off, and no node runs one",

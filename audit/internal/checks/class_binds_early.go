@@ -61,7 +61,7 @@ func earlyClasses(p *ObjectPass, w *workload.Workload) []storage.Class {
 	add := func(annotations map[string]string, spec *corev1.PersistentVolumeClaimSpec) {
 		class := p.ClassOf(annotations, spec)
 		// A clone is made in its source's zone.
-		if class.BindsEarly() && spec.VolumeName == "" && spec.Selector == nil && cloneSource(p, w.Meta.Namespace, spec) == nil &&
+		if class.MakesDisks() && class.BindsEarly() && spec.VolumeName == "" && spec.Selector == nil && cloneSource(p, w.Meta.Namespace, spec) == nil &&
 			!slices.ContainsFunc(classes, func(other storage.Class) bool { return other.Name == class.Name }) {
 			classes = append(classes, class)
 		}

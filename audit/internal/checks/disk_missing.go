@@ -58,7 +58,7 @@ func findMissing(p *ObjectPass) {
 		if storage.Located(pv.Ref) {
 			involved.Disks = []inventory.Ref{pv.Ref}
 		}
-		p.suspect(record.Draft{Finding: f}, involved)
+		p.suspect(record.Draft{Finding: f, Volume: pv.Name}, involved)
 	}
 }
 

@@ -3,87 +3,89 @@ package checks
 import (
 	"fmt"
 	"regexp"
-	"time"
+	"strings"
+
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
-	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
 var ilbNotReady = &Check{
 	ID: "ilb-not-ready", Group: loadBalancers, Title: "An internal load balancer has no address",
-	Doc: "An internal LoadBalancer Service has had no address for over 10 minutes. Its events give the cause, while they last. " +
-		"A Service of another controller's loadBalancerClass raises nothing.",
+	Doc: "An internal LoadBalancer Service or Ingress has had no address for over 10 minutes. Its events give the cause, while they " +
+		"last. A Service of another controller's loadBalancerClass raises nothing.",
 	Severity: "high",
-	Requires: sources{inventory.Services}, Uses: sources{inventory.Events},
+	Requires: sources{inventory.Services}, Uses: sources{inventory.Ingresses, inventory.Events},
 	Revisions: revisions{inventory.Services: 2},
 	Objects:   findNotReady,
 }
 
-// syncFailure sums up a Service's SyncLoadBalancerFailed events.
-type syncFailure struct {
-	first, last time.Time
-	message     string
-}
-
 func findNotReady(p *ObjectPass) {
-	waiting := map[types.NamespacedName]*corev1.Service{}
 	for _, service := range p.Services {
-		// One without a creation time is a manifest, which never has an address.
-		live := !service.CreationTimestamp.IsZero() && service.DeletionTimestamp == nil
-		if live && inventory.IsInternal(service) && len(service.Status.LoadBalancer.Ingress) == 0 {
-			waiting[types.NamespacedName{Namespace: service.Namespace, Name: service.Name}] = service
+		if inventory.IsInternal(service) && len(service.Status.LoadBalancer.Ingress) == 0 {
+			reportNotReady(p, "Service", &service.ObjectMeta, func(message string) (string, []result.Fix) { return notReadyCause(p, service, message) })
 		}
 	}
-	if len(waiting) == 0 {
+	for _, ingress := range p.Ingresses {
+		if inventory.IsInternalIngress(ingress) && len(ingress.Status.LoadBalancer.Ingress) == 0 && p.Reads.Holds(inventory.Ingresses, 2) {
+			reportNotReady(p, "Ingress", &ingress.ObjectMeta, func(message string) (string, []result.Fix) { return ingressCause(p, ingress, message) })
+		}
+	}
+}
+
+// reportNotReady takes what gives the end of the summary, and the fixes, for the last error.
+func reportNotReady(p *ObjectPass, kind string, object *metav1.ObjectMeta, explain func(string) (string, []result.Fix)) {
+	// One without a creation time is a manifest, which never has an address.
+	if object.CreationTimestamp.IsZero() || object.DeletionTimestamp != nil {
 		return
 	}
-	failures := syncFailures(p.Events, waiting)
-	for _, service := range p.Services {
-		if waiting[types.NamespacedName{Namespace: service.Namespace, Name: service.Name}] == nil {
-			continue
-		}
-		f, failed := aboutService(service), failures[service]
-		// An old Service that has only just begun to fail has only just become a load balancer.
-		if p.fresh(service.CreationTimestamp.Time, failed.first) {
-			p.keepOpen(f)
-			continue
-		}
-		f.Severity, f.BrokenNow = result.High, true
-		f.Evidence = []string{"It was created at " + stamp(service.CreationTimestamp.Time) + "."}
-		if failed.message != "" {
-			f.Evidence = append(f.Evidence, fmt.Sprintf("The error at %s: %s", stamp(failed.last), failed.message))
-		}
-		var cause string
-		cause, f.Fixes = notReadyCause(p, service, failed.message)
-		f.Summary = fmt.Sprintf("The internal load balancer of Service %s/%s has no address%s.", service.Namespace, service.Name, cause)
-		p.report(f)
+	var failed failure
+	for _, event := range p.EventsAbout(kind, object) {
+		failed.note(event)
+	}
+	f := result.Finding{Kind: kind, Namespace: object.Namespace, Name: object.Name, Severity: result.High, BrokenNow: true}
+	// An old one that has only just begun to fail has only just become a load balancer.
+	if p.fresh(object.CreationTimestamp.Time, failed.since) {
+		p.keepOpen(f)
+		return
+	}
+	f.Evidence = []string{"It was created at " + stamp(object.CreationTimestamp.Time) + "."}
+	if failed.message != "" {
+		f.Evidence = append(f.Evidence, fmt.Sprintf("The error at %s: %s", stamp(failed.last), failed.message))
+	}
+	var cause string
+	cause, f.Fixes = explain(failed.message)
+	f.Summary = fmt.Sprintf("The internal load balancer of %s %s/%s has no address%s.", kind, object.Namespace, object.Name, cause)
+	p.report(f)
+}
+
+// retryFix has GKE sync a Service or an Ingress.
+func retryFix(p *ObjectPass, kind string, object *metav1.ObjectMeta) result.Fix {
+	return result.Fix{
+		Title: "Remove what the error names, then have GKE try again at once",
+		Notes: []string{"Any change of an annotation starts a new try, and the " + kind + "'s events then show how it went."},
+		Commands: []string{
+			p.Kubectl(object.Namespace, "annotate", "--overwrite", strings.ToLower(kind), shell.Name(object.Name)) + ` "fleetaudit.dev/retried=$(date +%s)"`,
+			p.Kubectl(object.Namespace, "get", "events", "--field-selector", "involvedObject.kind="+kind+",involvedObject.name="+object.Name),
+		},
 	}
 }
 
-func syncFailures(events []*corev1.Event, services map[types.NamespacedName]*corev1.Service) map[*corev1.Service]syncFailure {
-	failures := map[*corev1.Service]syncFailure{}
-	for _, event := range events {
-		about := &event.InvolvedObject
-		service := services[types.NamespacedName{Namespace: event.Namespace, Name: about.Name}]
-		if service == nil || event.Reason != inventory.SyncLoadBalancerFailed || about.UID != "" && about.UID != service.UID {
-			continue
-		}
-		failed := failures[service]
-		first, last := storage.Span(event)
-		if failed.first.IsZero() || first.Before(failed.first) {
-			failed.first = first
-		}
-		if !last.Before(failed.last) {
-			failed.last, failed.message = last, event.Message
-		}
-		failures[service] = failed
+func ingressCause(p *ObjectPass, ingress *networkingv1.Ingress, message string) (cause string, fixes []result.Fix) {
+	retry := retryFix(p, "Ingress", &ingress.ObjectMeta)
+	switch {
+	case strings.Contains(message, "purpose=PRIVATE"):
+		cause = ", because the one that it asks for is from the proxy-only subnet"
+		retry.Title = "Reserve its address in an ordinary subnet, then have GKE try again"
+	case strings.Contains(strings.ToLower(message), "proxy-only subnet"):
+		cause, retry.Title = ", because its region has no proxy-only subnet", "Create a proxy-only subnet there, then have GKE try again"
 	}
-	return failures
+	return cause, []result.Fix{retry}
 }
 
 var (
@@ -96,14 +98,7 @@ var (
 // notReadyCause returns the end of the summary, and the fixes.
 func notReadyCause(p *ObjectPass, service *corev1.Service, message string) (string, []result.Fix) {
 	namespace, name := service.Namespace, shell.Name(service.Name)
-	retry := result.Fix{
-		Title: "Remove what the error names, then have GKE try again at once",
-		Notes: []string{"Any change of an annotation starts a new try, and the Service's events then show how it went."},
-		Commands: []string{
-			p.Kubectl(namespace, "annotate", "--overwrite", "service", name) + ` "fleetaudit.dev/retried=$(date +%s)"`,
-			p.Kubectl(namespace, "get", "events", "--field-selector", "involvedObject.kind=Service,involvedObject.name="+service.Name),
-		},
-	}
+	retry := retryFix(p, "Service", &service.ObjectMeta)
 	switch quota := overQuota.FindStringSubmatch(message); {
 	case inTwoGroups.MatchString(message):
 		retry.Title = "Take the nodes' other instance group out of its backend service, then have GKE try again"

@@ -25,7 +25,7 @@ var volumeContended = &Check{
 	ID: "volume-contended", Group: disks, Title: "Pods on two nodes need a disk that one node can write",
 	Doc: "Two pods that must run at once share a single-writer disk, and can be on different nodes: a rolling update, several replicas, " +
 		"or two workloads. Recreate, a surge of 0 and Jobs that can take turns pass. So do pods held to one node, unless the claim is " +
-		"ReadWriteOncePod.",
+		"ReadWriteOncePod or the disk is inline.",
 	Severity: "critical while a pod waits; else medium, or in check high, unless only a rolling update overlaps and may stay on its node",
 	Requires: placementNeeds, Uses: append(sources{inventory.VolumeAttachments, inventory.Disks}, placementUses...),
 	Revisions: revisions{inventory.Pods: 2, inventory.Deployments: 2},
@@ -45,6 +45,7 @@ type sharer struct {
 type contention struct{ first, second sharer }
 
 func findContended(p *ObjectPass) {
+	findContendedInline(p)
 	model := p.Model()
 	sharers := map[*record.Volume][]sharer{}
 	for i := range model.Pods {

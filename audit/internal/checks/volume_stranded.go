@@ -85,7 +85,7 @@ func findStranded(p *ObjectPass) {
 			f.Severity, f.BrokenNow, f.Fixes = result.High, broken, fixes
 			f.Summary = fmt.Sprintf("%s has nowhere to run with its %s: %s.", called(s.user), described(volume), cause)
 			f.Evidence = s.evidence(volume)
-			if class := p.Class(volume.Class); class.BindsEarly() && volume.PV != "" && s.zoneIsToBlame() {
+			if class := p.Class(volume.Class); class.MakesDisks() && class.BindsEarly() && volume.PV != "" && s.zoneIsToBlame() {
 				f.Evidence = append(f.Evidence,
 					fmt.Sprintf("StorageClass %s has binding mode Immediate, so it picks a zone without looking at the pod.", class.Name))
 				f.Fixes = append(slices.Clip(f.Fixes), p.BindLate(class.Name))

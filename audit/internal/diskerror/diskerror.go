@@ -31,6 +31,7 @@ var refusals = []*regexp.Regexp{
 var (
 	notAMachine = regexp.MustCompile(`^(?:pd|hyperdisk|nvidia|local)-`)
 	limitError  = regexp.MustCompile(`(?i)disks count should be less than or equal to|maximum_persistent_disks|LIMIT_EXCEEDED\).*disk`)
+	unmounted   = regexp.MustCompile(`unmounted volumes=\[([^\]]*)\]`)
 	eventVolume = regexp.MustCompile(`for volume "([^"]+)"`)
 )
 
@@ -64,6 +65,14 @@ func VolumeIn(message string) string {
 		return match[1]
 	}
 	return ""
+}
+
+// Unmounted returns the volumes that a kubelet's timeout lists, as the pod names them.
+func Unmounted(message string) []string {
+	if match := unmounted.FindStringSubmatch(message); match != nil {
+		return strings.Fields(match[1])
+	}
+	return nil
 }
 
 // IsRetryNotice reports whether a message is only the driver's notice that it waits before it tries again.

@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"maps"
 	"math/big"
 
 	corev1 "k8s.io/api/core/v1"
@@ -50,9 +51,10 @@ func (e *Engine) addNode(node *corev1.Node, pool *Pool) {
 	if pool != nil {
 		target.Pool, target.Node = pool.Name, ""
 	}
-	offered := node.Status.Allocatable
+	offered, labelled := node.Status.Allocatable, newNode(node.Name, node.Labels, ZoneOf(node), e.lasting(node.Spec.Taints))
+	maps.Copy(labelled.Labels, node.Labels) // The scheduler believes each zone label, even where they disagree.
 	e.add(candidate{
-		target: target, node: newNode(node.Name, node.Labels, ZoneOf(node), e.lasting(node.Spec.Taints)),
+		target: target, node: labelled,
 		room: room{most: offered, sure: offered, measured: len(offered) > 0},
 	})
 }

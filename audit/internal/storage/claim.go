@@ -29,11 +29,11 @@ func (x *Index) PodsOf(namespace, claim string) []*corev1.Pod {
 // WaitingOn returns the pending pods on a node, once for each of their disks.
 func (x *Index) WaitingOn(node string) []*corev1.Pod { return x.waiting[node] }
 
-// EventsOf returns the events about a claim, less those about an earlier claim of its name.
-func (x *Index) EventsOf(claim *corev1.PersistentVolumeClaim) []*corev1.Event {
-	return slices.DeleteFunc(slices.Clone(x.claimEvents[name{claim.Namespace, claim.Name}]), func(event *corev1.Event) bool {
+// EventsAbout returns the events about an object, less those about an earlier one of its name.
+func (x *Index) EventsAbout(kind string, object *metav1.ObjectMeta) []*corev1.Event {
+	return slices.DeleteFunc(slices.Clone(x.eventsByObject[name{object.Namespace, object.Name}]), func(event *corev1.Event) bool {
 		_, last := Span(event)
-		return !isAbout(event, "PersistentVolumeClaim", &claim.ObjectMeta) || last.Before(claim.CreationTimestamp.Time)
+		return !isAbout(event, kind, object) || last.Before(object.CreationTimestamp.Time)
 	})
 }
 

@@ -73,9 +73,9 @@ func (c Class) MakesDisks() bool { return c.StorageClass != nil && makesDisks(c.
 // Regional reports whether its disks are in two zones.
 func (c Class) Regional() bool { return c.disk.Regional }
 
-// BindsEarly reports whether it makes a disk as soon as there is a claim, before any pod has a node.
+// BindsEarly reports whether it makes a volume as soon as there is a claim, before any pod has a node.
 func (c Class) BindsEarly() bool {
-	return c.MakesDisks() && ptr.Deref(c.VolumeBindingMode, storagev1.VolumeBindingImmediate) == storagev1.VolumeBindingImmediate
+	return c.StorageClass != nil && ptr.Deref(c.VolumeBindingMode, storagev1.VolumeBindingImmediate) == storagev1.VolumeBindingImmediate
 }
 
 // Zones returns the zones that it keeps to, or nil.

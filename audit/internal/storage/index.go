@@ -40,8 +40,9 @@ type Index struct {
 	defaultClass string
 	// events holds the attach failures by their own namespace and the volume that they name.
 	// Whoever can edit a namespace can write an Event, so none counts for another namespace's volume.
-	events      map[name][]*corev1.Event
-	claimEvents map[name][]*corev1.Event
+	events map[name][]*corev1.Event
+	// eventsByObject holds all events, by their own namespace and the name of what they are about.
+	eventsByObject map[name][]*corev1.Event
 	// waiting holds, by node, the pending pods that mount a disk.
 	waiting     map[string][]*corev1.Pod
 	podsByClaim map[name][]*corev1.Pod
@@ -104,7 +105,7 @@ func NewIndex(cluster *inventory.Cluster, t *table.Table) *Index {
 		nodes: map[string]*Node{}, nodesByVM: map[inventory.Ref]*Node{}, volumes: map[string]*corev1.PersistentVolume{},
 		pvs: map[string]*PV{}, claims: map[name]*corev1.PersistentVolumeClaim{}, classes: map[string]Class{},
 		events: map[name][]*corev1.Event{}, namings: map[inventory.Ref]int{}, bound: map[name]bool{},
-		claimEvents: map[name][]*corev1.Event{}, podsByClaim: map[name][]*corev1.Pod{},
+		eventsByObject: map[name][]*corev1.Event{}, podsByClaim: map[name][]*corev1.Pod{},
 		free: map[string][]*corev1.PersistentVolume{}, onVMs: map[inventory.Ref]bool{}, waiting: map[string][]*corev1.Pod{},
 	}
 	x.indexNodes()
@@ -225,10 +226,9 @@ func (x *Index) linkUsers() {
 	for _, event := range x.Events {
 		if volume := diskerror.VolumeIn(event.Message); volume != "" && event.Reason == inventory.FailedAttachVolume {
 			x.events[name{event.Namespace, volume}] = append(x.events[name{event.Namespace, volume}], event)
-		} else if event.InvolvedObject.Kind == "PersistentVolumeClaim" {
-			claim := name{event.Namespace, event.InvolvedObject.Name}
-			x.claimEvents[claim] = append(x.claimEvents[claim], event)
 		}
+		about := name{event.Namespace, event.InvolvedObject.Name}
+		x.eventsByObject[about] = append(x.eventsByObject[about], event)
 	}
 	for _, pv := range x.PVs {
 		pv.Events = x.events[name{pv.Namespace(), pv.Name}]
@@ -238,7 +238,7 @@ func (x *Index) linkUsers() {
 			continue
 		}
 		for _, volume := range pod.Spec.Volumes {
-			if claim := x.claims[name{pod.Namespace, claimName(pod.Name, volume)}]; claim != nil {
+			if claim := x.claims[name{pod.Namespace, ClaimName(pod.Name, volume)}]; claim != nil {
 				key := name{claim.Namespace, claim.Name}
 				x.podsByClaim[key] = append(x.podsByClaim[key], pod)
 				if pv := x.PVOf(claim); pv != nil {
@@ -252,7 +252,8 @@ func (x *Index) linkUsers() {
 	}
 }
 
-func claimName(pod string, volume corev1.Volume) string {
+// ClaimName returns the name of the claim behind a pod's volume, or "".
+func ClaimName(pod string, volume corev1.Volume) string {
 	switch {
 	case volume.PersistentVolumeClaim != nil:
 		return volume.PersistentVolumeClaim.ClaimName

@@ -257,13 +257,13 @@ func (m *Model) mountOf(w *workload.Workload, volume corev1.Volume) *mount {
 		return nil
 	}
 	// A controller's next pod gets a new claim. A pod that is its own workload keeps the one it has.
-	if found := m.byClaim[name{w.Meta.Namespace, claimName(w.Meta.Name, volume)}]; found != nil && w.Kind == "Pod" {
+	if found := m.byClaim[name{w.Meta.Namespace, ClaimName(w.Meta.Name, volume)}]; found != nil && w.Kind == "Pod" {
 		return found
 	}
 	template := volume.Ephemeral.VolumeClaimTemplate
 	next := m.planned(subjectOf(w, volume.Name), template.Annotations, &template.Spec)
 	for _, pod := range w.Pods {
-		if own := m.byClaim[name{pod.Namespace, claimName(pod.Name, volume)}]; own != nil && own.volume != nil && next.volume != nil {
+		if own := m.byClaim[name{pod.Namespace, ClaimName(pod.Name, volume)}]; own != nil && own.volume != nil && next.volume != nil {
 			own.volume.Successor = new(next.number)
 		}
 	}

@@ -59,7 +59,7 @@ func (m *Model) noteStranded(pod *Pod) {
 	default:
 		// A pool that is not seen, or parked, might have helped. The pod that still waits shows that none did.
 		pod.Stranded = pod.FitsWithoutVolumes &&
-			slices.ContainsFunc(pod.Unschedulable, func(p *corev1.Pod) bool { return notScheduled(p) != nil })
+			slices.ContainsFunc(pod.Unschedulable, func(p *corev1.Pod) bool { return NotScheduled(p) != nil })
 	}
 }
 
@@ -89,7 +89,7 @@ func (m *Model) noteNoNode(pod *Pod) {
 
 // keptOffByVolume knows the scheduler's older wording and its newer one.
 func keptOffByVolume(pod *corev1.Pod) bool {
-	verdict := notScheduled(pod)
+	verdict := NotScheduled(pod)
 	return verdict != nil && pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil &&
 		(strings.Contains(verdict.Message, "volume node affinity conflict") || strings.Contains(verdict.Message, "PersistentVolume's node affinity") ||
 			strings.Contains(verdict.Message, "no available volume zone"))
@@ -118,7 +118,7 @@ func (m *Model) podsLike(pod *Pod) []*corev1.Pod {
 // unschedulable goes by the pod's age where the scheduler's verdict is not on record.
 func (m *Model) unschedulable(pod *corev1.Pod) bool {
 	since := pod.CreationTimestamp.Time
-	if verdict := notScheduled(pod); verdict != nil {
+	if verdict := NotScheduled(pod); verdict != nil {
 		if verdict.Reason == corev1.PodReasonSchedulingGated {
 			return false
 		}
@@ -127,7 +127,8 @@ func (m *Model) unschedulable(pod *corev1.Pod) bool {
 	return !since.IsZero() && m.now.Sub(since) > scaleUpTime
 }
 
-func notScheduled(pod *corev1.Pod) *corev1.PodCondition {
+// NotScheduled returns the scheduler's verdict on a pod that has no node, or nil.
+func NotScheduled(pod *corev1.Pod) *corev1.PodCondition {
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
 			return &condition
