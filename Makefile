@@ -5,7 +5,7 @@ RELEASE_FLAGS = -ldflags "-s -w -X main.version=$(VERSION)"
 .PHONY: build test integration race faults sweep fuzz lint bench docs dist clean
 
 build:
-	CGO_ENABLED=0 go build $(RELEASE_FLAGS) -o bin/fleetaudit ./cmd/fleetaudit
+	CGO_ENABLED=0 go build $(RELEASE_FLAGS) -o bin/ ./cmd/...
 
 test:
 	go test ./...
@@ -20,8 +20,9 @@ race:
 faults:
 	go test -timeout 0 ./test/faults -seeds 1000 -every-fault
 	go test -timeout 0 ./test/e2e -run Seeded -seeds 300
+	go test -timeout 0 ./move -seeds 3000
 
-# Fails each kubectl and gcloud call of the runbook in turn. SLICE=K/N runs a part.
+# Fails each of the mover's calls in turn, on real controllers. SLICE=K/N runs a part.
 SLICE ?= 1/1
 sweep:
 	go test -tags integration -timeout 0 ./audit/internal/proof -v -run TestTheRunbook -sweep $(SLICE)
@@ -41,7 +42,7 @@ lint:
 	GOLANGCI_LINT_CACHE="$(CURDIR)/.cache/golangci-lint" golangci-lint run
 
 bench:
-	go test -tags integration -run '^$$' -bench . -benchtime 1x -timeout 60m ./test/bench
+	go test -tags integration -run '^$$' -bench . -benchtime 1x -timeout 60m -p 1 ./test/bench ./audit/internal/proof
 
 docs:
 	go test ./cmd/fleetaudit -run TestChecksPage -update
@@ -53,7 +54,7 @@ dist:
 	@set -e; for platform in $(PLATFORMS); do \
 		name=fleetaudit_$(VERSION)_$${platform%/*}_$${platform#*/}; \
 		echo dist/$$name.tar.gz; \
-		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath $(RELEASE_FLAGS) -o dist/$$name/fleetaudit ./cmd/fleetaudit; \
+		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath $(RELEASE_FLAGS) -o dist/$$name/ ./cmd/...; \
 		tar -cf - $(SHIPPED) | tar -xf - -C dist/$$name; \
 		tar -czf dist/$$name.tar.gz -C dist $$name; \
 		rm -r dist/$$name; \

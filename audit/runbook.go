@@ -3,6 +3,7 @@ package audit
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -11,8 +12,12 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
 
-// Subject is the workload or claim that a runbook moves.
-type Subject = runbook.Subject
+type (
+	// Subject is a workload or claim that a runbook moves.
+	Subject = runbook.Subject
+	// RunbookRequest says what a runbook moves, and where to.
+	RunbookRequest = runbook.Request
+)
 
 // ErrNoSubject says that no cluster that was read holds a runbook's subject.
 var ErrNoSubject = errors.New("no cluster in scope has")
@@ -32,49 +37,63 @@ func (a *Auditor) ForRunbook() *Auditor {
 	return a.only(func(check *checks.Check) bool { return check.Breaks && !check.OnChange }).reading(a.sizing()...)
 }
 
-// Runbook gathers a fleet to print one subject's script. It is safe for concurrent use.
+// Runbook gathers a fleet to print one cluster's runbook. It is safe for concurrent use.
 type Runbook struct {
 	*Records
-	subject Subject
-	// candidates holds the objects of the clusters that may have the subject.
+	request RunbookRequest
+	// candidates holds the objects of the clusters that may have a subject.
 	candidates sync.Map
+	first      sync.Once
 }
 
 // Runbook begins gathering. The auditor should come from ForRunbook.
-func (a *Auditor) Runbook(view View, subject Subject) *Runbook {
-	return &Runbook{Records: a.Begin(view), subject: subject}
+func (a *Auditor) Runbook(view View, request RunbookRequest) *Runbook {
+	return &Runbook{Records: a.Begin(view), request: request}
 }
 
 // AddCluster is as for Records.
 func (r *Runbook) AddCluster(cluster *inventory.Cluster) {
 	r.Records.AddCluster(cluster)
-	if r.subject.MayBeIn(cluster) {
+	if len(r.request.Subjects) == 0 {
+		r.first.Do(func() { r.candidates.Store(cluster.Key, cluster) })
+	} else if slices.ContainsFunc(r.request.Subjects, func(subject Subject) bool { return subject.MayBeIn(cluster) }) {
 		r.candidates.Store(cluster.Key, cluster)
 	}
 }
 
-// Print returns the script that moves the subject to a series or machine type, or says why there is none.
-func (r *Runbook) Print(to string) (script string, err error) {
-	judge := r.learn()
+// Print returns the runbook, or says why there is none.
+func (r *Runbook) Print() (runbook.Printed, error) {
+	judge, subjects := r.learn(), r.request.Subjects
 	var holders []string
+	var printer *runbook.Printer
+	found := map[Subject]bool{}
 	for _, cluster := range r.clusters {
 		objects, ok := r.candidates.Load(cluster.Key)
-		if !ok {
-			continue
+		holds := len(subjects) == 0
+		if crash := cluster.Crashes[wholeCluster]; ok && crash != "" {
+			return runbook.Printed{}, fmt.Errorf("cluster %s: %s", cluster.Key, crash)
+		} else if ok {
+			candidate := runbook.New(r.request, objects.(*inventory.Cluster), judge.Cluster(cluster), r.auditor.placement())
+			for _, subject := range subjects {
+				if candidate.Holds(subject) {
+					found[subject], holds = true, true
+				}
+			}
+			if holds {
+				printer = candidate
+			}
 		}
-		if crash := cluster.Crashes[wholeCluster]; crash != "" {
-			return "", fmt.Errorf("cluster %s: %s", cluster.Key, crash)
-		}
-		printed, why := runbook.New(objects.(*inventory.Cluster), judge.Cluster(cluster), r.auditor.placement()).Print(r.subject, to)
-		if !errors.Is(why, runbook.ErrNotHere) {
-			script, err, holders = printed, why, append(holders, cluster.Key.String())
+		if holds {
+			holders = append(holders, cluster.Key.String())
 		}
 	}
-	switch len(holders) {
-	case 0:
-		return "", fmt.Errorf("%w %s", ErrNoSubject, r.subject)
-	case 1:
-		return script, err
+	if i := slices.IndexFunc(subjects, func(subject Subject) bool { return !found[subject] }); i >= 0 {
+		return runbook.Printed{}, fmt.Errorf("%w %s", ErrNoSubject, subjects[i])
 	}
-	return "", fmt.Errorf("%s is in %d clusters, so name one with --cluster: %s", r.subject, len(holders), strings.Join(holders, ", "))
+	if len(holders) > 1 {
+		return runbook.Printed{}, fmt.Errorf("a runbook is for one cluster, so name one with --cluster: %s", strings.Join(holders, ", "))
+	} else if printer == nil {
+		return runbook.Printed{}, fmt.Errorf("%w anything to move: the scope has no cluster that could be read", ErrNoSubject)
+	}
+	return printer.Print(r.view.covers)
 }

@@ -1,7 +1,10 @@
 package audit_test
 
 import (
+	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -11,6 +14,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit"
 	"github.com/fleetaudit/fleetaudit/internal/fleet"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/internal/moveplan"
 )
 
 // runbook takes a workload, or with the prefix "claim " a claim.
@@ -23,8 +27,78 @@ func (w *world) runbook(t *testing.T, text, to string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return w.print(t, audit.RunbookRequest{Subjects: []audit.Subject{subject}, To: to})
+}
+
+func (w *world) print(t *testing.T, request audit.RunbookRequest) (string, error) {
+	t.Helper()
 	auditor := w.auditor(t).ForRunbook()
-	return walk(t, w, auditor, nil, func(view audit.View) *audit.Runbook { return auditor.Runbook(view, subject) }).Print(to)
+	printed, err := walk(t, w, auditor, nil, func(view audit.View) *audit.Runbook { return auditor.Runbook(view, request) }).Print()
+	return printed.Text, err
+}
+
+// bash runs a runbook, with a mover that only prints the plan that it is given.
+func bash(t *testing.T, runbook string) []byte {
+	t.Helper()
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "fleetaudit-move"), []byte("#!/bin/sh\ncat \"$2\""), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	command := exec.Command("bash", "-eu", "-c", runbook)
+	command.Env = []string{"PATH=" + dir + ":" + os.Getenv("PATH")}
+	output, err := command.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	return output
+}
+
+func parsePlan(t *testing.T, data []byte) *moveplan.Plan {
+	t.Helper()
+	plan, err := moveplan.Parse(data)
+	if err != nil {
+		t.Fatalf("%v:\n%s", err, data)
+	}
+	return plan
+}
+
+func TestOneRunbookTakesAllThatCanMove(t *testing.T) {
+	w := newWorld()
+	w.mixed()
+	for i, gib := range []int64{10, 50, 200, 500, 1000, 4000} {
+		w.StatefulSet("db", fmt.Sprint("pg", i), "pd-ssd", fleet.Size(gib))
+	}
+	w.StatefulSet("db", "done", "hyperdisk-balanced")
+	w.Volume("ops", "idle", "pd-balanced")
+	w.Volume("ops", "data", "pd-ssd")
+	w.DaemonSet("ops", "agent", "data")
+	w.operatorPod("cnpg-1", "postgresql.cnpg.io/v1", "Cluster", "cnpg", nil)
+	w.Class("mine", "hyperdisk-balanced")
+	w.Class("slow", "pd-standard")
+	planWith := func(class string) *moveplan.Plan {
+		text, err := w.print(t, audit.RunbookRequest{To: "n4", Class: class})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return parsePlan(t, bash(t, text))
+	}
+	plan := planWith("")
+	if len(plan.Moves) != 7 || len(plan.Classes) > 1 || len(plan.LeftOut) != 2 || plan.Moves[0].Volumes[0].To.IOPS == plan.Moves[5].Volumes[0].To.IOPS {
+		t.Errorf("%d moves, %d classes, and left out: %q", len(plan.Moves), len(plan.Classes), plan.LeftOut)
+	}
+	for _, m := range plan.Moves {
+		if class := m.Volumes[0].To.Class; class != "hyperdisk-balanced" {
+			t.Errorf("%s gets class %s", m.Subject, class)
+		}
+	}
+	if plan := planWith("mine"); len(plan.Classes) > 0 || !plan.Moves[0].Uses("mine") || plan.Moves[0].Workloads[0].Templates["data"].Class != "mine" {
+		t.Errorf("with --class: %+v", plan.Moves[0])
+	}
+	for class, reason := range map[string]string{"slow": "makes pd-standard", "none": "has no StorageClass none"} {
+		if _, err := w.print(t, audit.RunbookRequest{To: "n4", Class: class}); err == nil || !strings.Contains(err.Error(), reason) {
+			t.Errorf("with class %s the error is %v", class, err)
+		}
+	}
 }
 
 func controlledBy(meta *metav1.ObjectMeta, apiVersion, kind, name string) {
@@ -54,12 +128,12 @@ func TestRunbookPrints(t *testing.T) {
 	}{
 		"a StatefulSet": {
 			func(w *world) { w.pg() }, "db/pg",
-			[]string{"CONTEXT='" + context + "'", `"claim":"data-pg-0"`, `"iops":12000,"throughput":240`, `TEMPLATES='{"pg":{"data":`, `"tolerations":[]`},
+			[]string{"context: " + context, "claim: data-pg-0", "iops: 12000, throughput: 240", "data: {class: hyperdisk-balanced", "#     storage: 200Gi", "- n4"},
 		},
-		"the same one through its claim": {func(w *world) { w.pg() }, "claim db/data-pg-0", []string{"SUBJECT='db/StatefulSet/pg'"}},
+		"the same one through its claim": {func(w *world) { w.pg() }, "claim db/data-pg-0", []string{"subject: db/StatefulSet/pg"}},
 		"an idle claim": {
 			func(w *world) { w.Volume("db", "old", "pd-balanced", fleet.Size(1)) }, "claim db/old",
-			[]string{"SUBJECT='db/PersistentVolumeClaim/old'", "WORKLOADS='[]'", `"type":"hyperdisk-balanced","gib":4`},
+			[]string{"subject: db/PersistentVolumeClaim/old", "type: hyperdisk-balanced, gib: 4", "#     storage: 4Gi"},
 		},
 		"a claim that two workloads share": {
 			func(w *world) {
@@ -67,25 +141,39 @@ func TestRunbookPrints(t *testing.T) {
 				w.Deployment("db", "web", "files")
 				w.CronJob("db", "backup", "files")
 			},
-			"db/web", []string{`WORKLOADS='["CronJob/backup","Deployment/web"]'`},
+			"db/web", []string{"- {kind: CronJob, name: backup}", "- {kind: Deployment, name: web}"},
 		},
 		"the taint of the only pool that has its labels": {
 			func(w *world) {
 				w.Pool("red", "n4-standard-4", 1, fleet.Label("team", "red"), fleet.Taint("moved", "yes"))
 				w.pg().Spec.NodeSelector = map[string]string{"team": "red", "cloud.google.com/gke-nodepool": "old"}
 			},
-			"db/pg", []string{`"drop":["beta.kubernetes.io/instance-type","cloud.google.com/gke-nodepool",`, `"tolerations":[{"key":"moved","operator":"Equal"`},
+			"db/pg", []string{"drop: [beta.kubernetes.io/instance-type, cloud.google.com/gke-nodepool,", `{key: moved, operator: Equal, value: "yes"`},
 		},
-		"nothing to move": {func(w *world) { w.StatefulSet("db", "pg", "hyperdisk-balanced") }, "db/pg", []string{"VOLUMES='[]'", "TEMPLATES='{}'"}},
+		"nothing to move": {func(w *world) { w.StatefulSet("db", "pg", "hyperdisk-balanced") }, "db/pg", []string{"- {kind: StatefulSet, name: pg}"}},
+		"a ComputeClass that gives the series": {
+			func(w *world) {
+				rules := []any{map[string]any{"machineFamily": "n2"}, map[string]any{"machineFamily": "n4"}}
+				w.ComputeClass("cheap", map[string]any{"priorities": rules, "nodePoolAutoCreation": map[string]any{"enabled": true}})
+				selecting("cloud.google.com/compute-class", "cheap")(w.pg().Spec)
+			}, "db/pg",
+			[]string{"compute_class: cheap", "#   StatefulSet/pg, claim template data:", "new: [us-central1-a]"},
+		},
+		"Argo CD": {
+			func(w *world) {
+				w.pg().Meta.Annotations = map[string]string{"argocd.argoproj.io/tracking-id": "apps_shop:apps/StatefulSet:db/pg"}
+			}, "db/pg",
+			[]string{"-n apps annotate applications.argoproj.io/shop --overwrite argocd.argoproj.io/skip-reconcile=true", "skip-reconcile-"},
+		},
 		"an owner's name stays text": {
 			func(w *world) {
-				w.pg().Meta.Annotations = map[string]string{"meta.helm.sh/release-name": "x'\n$(exit 9)"}
+				w.pg().Meta.Annotations = map[string]string{"meta.helm.sh/release-name": "x'\nPLAN\n$(exit 9)\u2028version: 7"}
 			}, "db/pg",
-			[]string{`Helm release x'"'"'`},
+			[]string{"Helm release x'"},
 		},
 		"the Prometheus Operator": {
 			func(w *world) { controlledBy(w.pg().Meta, "monitoring.coreos.com/v1", "Prometheus", "main") }, "db/main",
-			[]string{"OWNER='prometheuses.monitoring.coreos.com/main'", `{"spec":{"paused":true}}`},
+			[]string{"operator: prometheuses.monitoring.coreos.com/main", `{"spec":{"paused":true}}`},
 		},
 		"CloudNativePG": {
 			func(w *world) {
@@ -120,15 +208,13 @@ func TestRunbookPrints(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			own, _, _ := strings.Cut(script, "# shellcheck shell=bash")
 			for _, want := range c.want {
-				if !strings.Contains(own, want) {
-					t.Errorf("it lacks %s:\n%s", want, own)
+				if !strings.Contains(script, want) {
+					t.Errorf("it lacks %s:\n%s", want, script)
 				}
 			}
-			// Setting the variables, or showing the steps, needs no program but cat.
-			if output, err := exec.Command("bash", "-eu", "-c", own).CombinedOutput(); err != nil {
-				t.Errorf("%v: %s", err, output)
+			if output := bash(t, script); strings.Contains(script, "fleetaudit-move") {
+				parsePlan(t, output)
 			}
 		})
 	}

@@ -119,7 +119,7 @@ func TestWhyAPodHasNowhereToRun(t *testing.T) {
 		{"unschedulable for an hour", check, waiting(time.Hour),
 			[]string{`"broken_now":true`, "--node-locations=us-central1-a,us-central1-b"}, nil},
 		{"for five minutes", check, waiting(5 * time.Minute), nil, []string{"broken_now"}},
-		{"another region", check, in("us-east1-b", asIs), []string{"another region", "to us-central1-a", "Retain"}, []string{"node-pools"}},
+		{"another region", check, in("us-east1-b", asIs), []string{"another region", "to us-central1-a", "--claim db/data-pg-0 --zone us-central1-a"}, []string{"node-pools"}},
 		{"the pod insists on its zone", check,
 			in(zoneB, func(_ *world, pg *fleet.Workload) { selecting(corev1.LabelTopologyZone, "us-central1-a")(pg.Spec) }),
 			[]string{"Copy the disk"}, []string{"node-pools"}},

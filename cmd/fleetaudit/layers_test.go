@@ -4,6 +4,7 @@ import (
 	"go/build"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,20 +18,24 @@ const (
 
 // layers says which of our packages each folder may import, besides its own.
 var layers = map[string][]string{
-	"config":             nil,
-	"cmd/fleetaudit":     {"config", "gcp", "audit", "report", "internal/inventory", "internal/result", "internal/history", "internal/demo", "internal/manifest", "internal/terraform"},
-	"gcp":                {"internal/inventory", "internal/kinds", "internal/document"},
-	"internal/kinds":     {"internal/inventory", "internal/document"},
-	"internal/manifest":  {"audit/change", "internal/document", "internal/kinds", "internal/inventory", "internal/result"},
-	"internal/terraform": {"audit/change", "internal/manifest", "internal/inventory", "internal/result"},
-	"internal/document":  nil,
-	"audit":              {"internal/moveplan", "internal/inventory", "internal/kinds", "internal/result", "internal/history"},
-	"report":             {"internal/result"},
-	"internal/history":   {"internal/result"},
-	"internal/inventory": nil,
-	"internal/result":    nil,
-	"internal/demo":      {"internal/fleet"},
-	"internal/fleet":     nil,
+	"cmd/fleetaudit-move": {"config", "gcp", "move", "internal/moveplan"},
+	"move":                {"internal/moveplan", "internal/pin", "internal/inventory"},
+	"internal/moveplan":   {"internal/pin", "internal/inventory"},
+	"internal/pin":        nil,
+	"config":              nil,
+	"cmd/fleetaudit":      {"config", "gcp", "audit", "report", "internal/inventory", "internal/result", "internal/history", "internal/demo", "internal/manifest", "internal/terraform"},
+	"gcp":                 {"internal/inventory", "internal/kinds", "internal/document"},
+	"internal/kinds":      {"internal/inventory", "internal/document"},
+	"internal/manifest":   {"audit/change", "internal/document", "internal/kinds", "internal/inventory", "internal/result"},
+	"internal/terraform":  {"audit/change", "internal/manifest", "internal/inventory", "internal/result"},
+	"internal/document":   nil,
+	"audit":               {"internal/pin", "internal/moveplan", "internal/inventory", "internal/kinds", "internal/result", "internal/history"},
+	"report":              {"internal/result"},
+	"internal/history":    {"internal/result"},
+	"internal/inventory":  nil,
+	"internal/result":     nil,
+	"internal/demo":       {"internal/fleet"},
+	"internal/fleet":      nil,
 }
 
 func TestLayers(t *testing.T) {
@@ -42,6 +47,20 @@ func TestLayers(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+// TestOnlyTheMoverCanWrite keeps fleetaudit, and so the job's image, free of the code that changes a cluster or a disk.
+func TestOnlyTheMoverCanWrite(t *testing.T) {
+	linked, err := exec.Command("go", "list", "-deps", ".").Output()
+	check(t, err)
+	image, err := os.ReadFile(filepath.Join(root, "Dockerfile"))
+	check(t, err)
+	if !strings.Contains(string(linked), module+"gcp") || slices.ContainsFunc(strings.Fields(string(linked)), func(pkg string) bool { return under(pkg, module+"move") }) {
+		t.Errorf("fleetaudit links:\n%s", linked)
+	}
+	if text := string(image); strings.Contains(text, "fleetaudit-move") || strings.Contains(text, "./cmd/...") {
+		t.Error("the image is built with the mover")
 	}
 }
 

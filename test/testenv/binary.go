@@ -14,12 +14,26 @@ import (
 	"testing"
 )
 
-var buildOnce = sync.OnceValues(build)
+var (
+	auditor = sync.OnceValues(func() (string, error) { return build("fleetaudit") })
+	mover   = sync.OnceValues(func() (string, error) { return build("fleetaudit-move") })
+)
 
 // Binary builds ./cmd/fleetaudit, once for each test process, and returns its path.
 func Binary(t testing.TB) string {
 	t.Helper()
-	path, err := buildOnce()
+	return built(t, auditor)
+}
+
+// Mover is the same for ./cmd/fleetaudit-move.
+func Mover(t testing.TB) string {
+	t.Helper()
+	return built(t, mover)
+}
+
+func built(t testing.TB, once func() (string, error)) string {
+	t.Helper()
+	path, err := once()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -27,7 +41,7 @@ func Binary(t testing.TB) string {
 }
 
 // build keeps one binary for each checkout in the user's cache, since no test is known to be the last and could remove it.
-func build() (string, error) {
+func build(name string) (string, error) {
 	module, err := exec.Command("go", "env", "GOMOD").Output()
 	if err != nil {
 		return "", fmt.Errorf("find the module: %w", err)
@@ -46,12 +60,12 @@ func build() (string, error) {
 	}
 
 	// Other packages' tests may be running the binary, so it is replaced in one step.
-	path := filepath.Join(dir, "fleetaudit")
+	path := filepath.Join(dir, name)
 	fresh := fmt.Sprintf("%s.%d", path, os.Getpid())
-	command := exec.Command("go", "build", "-o", fresh, "./cmd/fleetaudit")
+	command := exec.Command("go", "build", "-o", fresh, "./cmd/"+name)
 	command.Dir = root
 	if output, err := command.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build fleetaudit: %w\n%s", err, output)
+		return "", fmt.Errorf("build %s: %w\n%s", name, err, output)
 	}
 	return path, os.Rename(fresh, path)
 }

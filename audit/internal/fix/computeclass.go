@@ -14,6 +14,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
+	pins "github.com/fleetaudit/fleetaudit/internal/pin"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
@@ -38,7 +39,7 @@ func (f *Fixer) narrowerClass(user int, pin migration.Pin, title string) result.
 	where := nodeChoice{selector: map[string]*string{placement.ClassLabel: &name}}
 	if _, selected := w.NodeSelector[placement.ClassLabel]; !selected && w.Required != nil {
 		narrower := []corev1.NodeSelectorRequirement{placement.In(placement.ClassLabel, name)}
-		where = nodeChoice{required: narrowed(w.Required, narrower, placement.ClassLabel)}
+		where = nodeChoice{required: pins.Narrow(w.Required, narrower, placement.ClassLabel)}
 	}
 	fix := f.place(w, title, where)
 	fix.Patch = nil // Applied without the class, it would leave the workload nowhere to run.

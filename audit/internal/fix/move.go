@@ -50,7 +50,8 @@ func (f *Fixer) moveData(m *migration.Migration, outage bool) result.Fix {
 	} else if m.Started {
 		fix.Title = "Finish the move to " + words.List(types)
 	}
-	if !m.Pin.IsZero() {
+	// Beside a ComputeClass the new volumes' own node affinity does that.
+	if !m.Pin.IsZero() && slices.ContainsFunc(m.Workloads, func(w *record.Workload) bool { return w.ComputeClass == "" }) {
 		fix.Title += ", and pin it to " + machines(m.Pin)
 	}
 	if m.Started {

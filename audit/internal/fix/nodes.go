@@ -9,13 +9,14 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/words"
+	pins "github.com/fleetaudit/fleetaudit/internal/pin"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
 // SelectPools returns the fix that has a workload select pools in place of the labels with these keys.
 func (s Writer) SelectPools(w *record.Workload, pools, keys []string) result.Fix {
 	inPools := []corev1.NodeSelectorRequirement{placement.In(placement.PoolLabel, pools...)}
-	where := nodeChoice{required: narrowed(w.Required, inPools, keys...), selector: map[string]*string{}}
+	where := nodeChoice{required: pins.Narrow(w.Required, inPools, keys...), selector: map[string]*string{}}
 	for _, key := range keys {
 		if _, set := w.NodeSelector[key]; set {
 			where.selector[key] = nil

@@ -16,6 +16,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/words"
 	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
+	pins "github.com/fleetaudit/fleetaudit/internal/pin"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
@@ -100,7 +101,7 @@ func (s Writer) Repin(w *record.Workload, title string, anyOf ...corev1.NodeSele
 }
 
 func repinned(w *record.Workload, anyOf ...corev1.NodeSelectorRequirement) nodeChoice {
-	where := nodeChoice{required: narrowed(w.Required, anyOf, placement.MachineLabels...), selector: map[string]*string{}}
+	where := nodeChoice{required: pins.Narrow(w.Required, anyOf, placement.MachineLabels...), selector: map[string]*string{}}
 	for _, key := range placement.MachineLabels {
 		if _, set := w.NodeSelector[key]; set {
 			where.selector[key] = nil
@@ -109,42 +110,9 @@ func repinned(w *record.Workload, anyOf ...corev1.NodeSelectorRequirement) nodeC
 	return where
 }
 
-// narrowed returns the affinity that needs one of the conditions besides all that it needed before, but for the dropped keys.
-// A merge patch replaces the list of terms, so the old ones are repeated.
-func narrowed(required *corev1.NodeSelector, anyOf []corev1.NodeSelectorRequirement, dropped ...string) *corev1.NodeSelector {
-	terms := []corev1.NodeSelectorTerm{{}}
-	if required != nil {
-		// An empty term matches nothing. With a condition added it would start to match.
-		terms = slices.DeleteFunc(slices.Clone(required.NodeSelectorTerms), func(term corev1.NodeSelectorTerm) bool {
-			return len(term.MatchExpressions)+len(term.MatchFields) == 0
-		})
-	}
-	held := new(corev1.NodeSelector)
-	for _, term := range terms {
-		for _, condition := range anyOf {
-			var kept []corev1.NodeSelectorRequirement
-			for _, old := range term.MatchExpressions {
-				switch {
-				case slices.Contains(dropped, old.Key):
-				case old.Key == condition.Key && old.Operator == corev1.NodeSelectorOpIn && condition.Operator == old.Operator:
-					// Of two lists for one key, GKE's autoscaler reads either, so they become one.
-					condition.Values = slices.DeleteFunc(slices.Clone(condition.Values), func(v string) bool { return !slices.Contains(old.Values, v) })
-				default:
-					kept = append(kept, old)
-				}
-			}
-			if len(condition.Values) > 0 || condition.Operator != corev1.NodeSelectorOpIn {
-				narrow := corev1.NodeSelectorTerm{MatchExpressions: append(kept, condition), MatchFields: term.MatchFields}
-				held.NodeSelectorTerms = append(held.NodeSelectorTerms, narrow)
-			}
-		}
-	}
-	return held
-}
-
 // Hold returns the fix that keeps a workload to the nodes that meet one of the conditions.
 func (s Writer) Hold(w *record.Workload, title string, anyOf ...corev1.NodeSelectorRequirement) result.Fix {
-	return s.place(w, title, nodeChoice{required: narrowed(w.Required, anyOf)})
+	return s.place(w, title, nodeChoice{required: pins.Narrow(w.Required, anyOf)})
 }
 
 func (s Writer) place(w *record.Workload, title string, where nodeChoice) result.Fix {

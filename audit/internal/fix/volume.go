@@ -1,7 +1,6 @@
 package fix
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -77,32 +76,17 @@ func (s Writer) CorrectHandle(pv string, disk inventory.Ref) result.Fix {
 	return fix
 }
 
-// CopyToZone returns the fix that gives each volume a copy of its zonal disk in another zone of the cluster's project.
+// CopyToZone returns the fix that gives each volume a copy of its zonal disk in another zone.
 func (s Writer) CopyToZone(volumes []*record.Volume, zone string) result.Fix {
-	var fix result.Fix
-	var names []string
+	var names, args []string
 	for _, volume := range volumes {
-		names = append(names, volume.Name)
-		extras := cmp.Or(volume.Extras, &record.Extras{})
-		name := shell.Suffixed(volume.Ref.Name, zone)
-		duplicate := inventory.Ref{Project: cmp.Or(s.Key.Project, volume.Ref.Project), Location: zone, Name: name}
-		source := corev1.CSIPersistentVolumeSource{
-			Driver: inventory.CSIDriver, VolumeHandle: duplicate.Path("disks"), FSType: volume.FSType, ReadOnly: extras.ReadOnly,
-		}
-		if extras.Partition != "" {
-			source.VolumeAttributes = map[string]string{"partition": extras.Partition}
-		}
-		unattached := "users=$(" + shell.Compute("disks describe", volume.Ref, "--format=value(users)") + `) && test -z "$users"`
-		fix.Notes = nil // Each volume adds the same.
-		s.replaceVolume(&fix, volume.PV, merged(noZoneLabels, zoneAffinity([]string{zone}), nest("spec.gcePersistentDisk", nil),
-			nest("spec.csi", source)),
-			unattached, shell.Snapshot(name, volume.Ref, extras.KMSKey),
-			shell.Compute("disks create", duplicate, "--type="+volume.Disk.Type, "--kms-key="+extras.KMSKey,
-				"--source-snapshot=projects/"+volume.Ref.Project+"/global/snapshots/"+name), unattached)
+		names, args = append(names, volume.Name), append(args, "--claim", volume.Namespace+"/"+volume.Name)
 	}
-	fix.Title = fmt.Sprintf("Copy the disk of %s to %s", words.List(names), zone)
-	fix.Notes = append(fix.Notes, "It stops if a VM has the disk attached. The old disk and its snapshot stay, and cost money until you delete them.")
-	return fix
+	return result.Fix{
+		Title:    fmt.Sprintf("Copy the disk of %s to %s", words.List(names), zone),
+		Notes:    []string{"The command prints a runbook. The old disk stays until you run that with finish."},
+		Commands: []string{s.Fleetaudit("runbook", append(args, "--zone", zone)...)},
+	}
 }
 
 // Restore returns the fix that makes a deleted disk again from its newest snapshot. Zones holds a regional disk's two.

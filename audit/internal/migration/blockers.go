@@ -184,7 +184,7 @@ func (m *Migration) unstoppable(w *record.Workload) string {
 	case w.Owner.Controlled() && (op == nil || op.Pause == "" || len(m.Workloads) > 1):
 		return fmt.Sprintf("%s controls %s and would undo the work: use its own way to move data, "+
 			"or have it remove the workload and keep the claims, and move each with fleetaudit runbook --claim", operator.Name(w.Owner), w.Name)
-	case !slices.Contains([]string{"StatefulSet", "Deployment", "ReplicaSet", "CronJob"}, w.Kind):
+	case !moveplan.Stoppable(w.Kind):
 		return fmt.Sprintf("%s cannot be stopped and started again: delete it, move each claim with fleetaudit runbook --claim, and create it again", w)
 	}
 	return ""

@@ -69,13 +69,26 @@ func (p *Planner) Class(move Move) Class {
 	}
 	name := strings.ReplaceAll(to.String(), " ", "-")
 	// Classes that differ must not share a name, whichever fix is run first.
-	plain := len(settings)+len(old.Zones)+len(old.MountOptions) == 0 && !old.Retain && to.Provisioned == table.Speed{}
+	plain := len(settings)+len(old.Zones)+len(old.MountOptions) == 0 && to.Provisioned == table.Speed{} &&
+		(to.Type == Dynamic || parameters[topologyParameter] == "")
+	if old.Retain {
+		name += "-retain"
+	}
 	if !plain || p.cluster.StorageClass(name) != nil {
 		sum := sha256.Sum256(fmt.Append(nil, parameters, old.Retain, old.Zones, old.MountOptions))
 		name = fmt.Sprintf("%s-%x", name, sum[:3])
 	}
 	return Class{Name: name, Create: newClass(name, parameters, old)}
 }
+
+// SharedClass is like Class, for a disk that is copied. That gets its speed by itself, so disks of all sizes share the class.
+func (p *Planner) SharedClass(move Move) Class {
+	move.To.Provisioned = table.Speed{}
+	return p.Class(move)
+}
+
+// KeyOf returns the customer-managed key of a class's disks, or "".
+func KeyOf(class *record.StorageClass) string { return class.Parameters[keyParameter] }
 
 // Dynamic is the type of a class that picks a disk type for each node.
 const Dynamic = "dynamic"

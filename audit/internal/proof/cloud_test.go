@@ -4,9 +4,8 @@ package proof
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"maps"
+	"net/http"
 	"path"
 	"regexp"
 	"slices"
@@ -14,8 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spf13/pflag"
 	compute "google.golang.org/api/compute/v1"
+	"google.golang.org/api/googleapi"
 
 	"github.com/fleetaudit/fleetaudit/internal/fleet"
 )
@@ -26,9 +25,11 @@ type cloud struct {
 	project   *fleet.Project
 	snapshots map[string]*compute.Snapshot
 	// data holds the number of the last write on each disk and snapshot, by id.
-	data map[uint64]int
-	// busy holds how many more listings show each thing as not ready, by id.
-	busy map[uint64]int
+	data       map[uint64]int
+	operations map[string]*operation
+	// instant makes it answer at once. Otherwise each operation takes a while, and every so many calls meet a rate limit.
+	instant bool
+	calls   int
 	// whileAttached holds the ids of the snapshots that were taken of an attached disk.
 	whileAttached map[uint64]bool
 	lastID        uint64
@@ -64,211 +65,179 @@ func (c *cloud) setUsers(disk *compute.Disk, nodes []string) {
 	}
 }
 
-// gcloudFlags holds the flags of each command, as gcloud's reference has them. Any other is an error.
-var gcloudFlags = map[string]string{
-	"compute disks describe":      "zone region format",
-	"compute disks list":          "zones regions filter format",
-	"compute disks delete":        "zone region",
-	"compute disks remove-labels": "zone region labels",
-	"compute disks create": "zone region replica-zones source-snapshot type size provisioned-iops provisioned-throughput access-mode " +
-		"labels description resource-policies kms-key",
-	"compute snapshots list":        "filter format",
-	"compute snapshots delete":      "",
-	"compute snapshots create":      "source-disk source-disk-zone source-disk-region storage-location labels",
-	"beta compute snapshots create": "source-disk source-disk-zone source-disk-region storage-location labels kms-key",
+// operation ends at a time, whether or not anyone waits for it.
+type operation struct {
+	compute.Operation
+	where string
+	ends  time.Time
+	end   func()
 }
 
-// request is one call of gcloud.
-type request struct {
-	command, name string
-	flags         *pflag.FlagSet
-	// brokenOff is set when the caller does not wait for the operation, so that what it makes is not ready at once.
-	brokenOff bool
+const operationTime = 150 * time.Millisecond
+
+var computePath = regexp.MustCompile(`^/compute/v1/projects/` + project + `/(global|zones/[^/]+|regions/[^/]+)/(disks|snapshots|operations)(?:/([^/]+))?(?:/(\w+))?$`)
+
+func refusal(code int, reason, format string, args ...any) *googleapi.Error {
+	message := fmt.Sprintf(format, args...)
+	return &googleapi.Error{Code: code, Message: message, Errors: []googleapi.ErrorItem{{Reason: reason, Message: message}}}
 }
 
-func (r request) flag(name string) string {
-	value, _ := r.flags.GetString(name)
-	return value
-}
-
-func (r request) list(name string) []string {
-	return strings.FieldsFunc(r.flag(name), func(c rune) bool { return c == ',' })
-}
-
-func (r request) labels() map[string]string {
-	labels := map[string]string{}
-	for _, pair := range r.list("labels") {
-		key, value, _ := strings.Cut(pair, "=")
-		labels[key] = value
+// serveCompute knows a run by its token.
+func (r *rig) serveCompute(w http.ResponseWriter, request *http.Request) {
+	run, _ := r.runs.Load(strings.TrimPrefix(request.Header.Get("Authorization"), "Bearer "))
+	see, _ := run.(hook)
+	if strings.HasSuffix(request.URL.Path, "/wait") && !r.cloud.instant {
+		time.Sleep(operationTime / 2)
 	}
-	return labels
+	var reply any
+	limited := false
+	r.locked(func() { r.cloud.calls++; limited = !r.cloud.instant && r.cloud.calls%23 == 0 })
+	if limited {
+		reply = refusal(http.StatusForbidden, "rateLimitExceeded", "Rate Limit Exceeded")
+	} else if how := see.see(request); how == failBefore {
+		reply = refusal(http.StatusBadRequest, "invalid", "the test broke this call")
+	} else if r.locked(func() { reply = r.cloud.reply(request, how == failOperation) }); how == failAfter {
+		reply = refusal(http.StatusBadRequest, "invalid", "the test lost this reply")
+	}
+	if failed, ok := reply.(*googleapi.Error); ok {
+		w.WriteHeader(failed.Code)
+		reply = map[string]any{"error": failed}
+	}
+	var body []byte
+	r.locked(func() { body, _ = json.Marshal(reply) })
+	_, _ = w.Write(body) // A caller that is gone needs no answer.
 }
 
-func parseGcloud(args []string) (request, error) {
-	for command, flags := range gcloudFlags {
-		words := strings.Fields(command)
-		if len(args) < len(words) || !slices.Equal(args[:len(words)], words) {
-			continue
+func (c *cloud) reply(request *http.Request, fail bool) any {
+	for _, o := range c.operations {
+		if o.Status != "DONE" && time.Now().After(o.ends) {
+			o.Status = "DONE"
+			o.end()
 		}
-		r := request{command: strings.TrimPrefix(command, "beta "), flags: pflag.NewFlagSet("gcloud", pflag.ContinueOnError)}
-		r.flags.Bool("quiet", false, "")
-		for _, name := range strings.Fields("project " + flags) {
-			r.flags.String(name, "", "")
-		}
-		if err := r.flags.Parse(args[len(words):]); err != nil {
-			return r, err
-		}
-		if r.name = r.flags.Arg(0); r.flag("project") != project || !strings.HasSuffix(command, "list") && !resourceName.MatchString(r.name) {
-			return r, fmt.Errorf("no such project, or a bad name: %q", args)
-		}
-		return r, nil
 	}
-	return request{}, fmt.Errorf("no such command: %q", args)
-}
-
-// gcloud returns what the command prints.
-func (c *cloud) gcloud(args []string, brokenOff bool) (string, error) {
-	r, err := parseGcloud(args)
-	if err != nil {
-		return "", err
+	parts := computePath.FindStringSubmatch(request.URL.Path)
+	if parts == nil {
+		return refusal(http.StatusBadRequest, "invalid", "no such path: %s", request.URL.Path)
 	}
-	r.brokenOff = brokenOff
-	switch r.command {
-	case "compute disks list":
-		return c.listDisks(r)
-	case "compute snapshots list":
-		return c.listSnapshots(r)
-	case "compute disks create":
-		return "", c.createDisk(r)
-	case "compute snapshots create":
-		return "", c.createSnapshot(r)
-	case "compute snapshots delete":
-		if c.snapshots[r.name] == nil {
-			return "", fmt.Errorf("snapshot %s was not found", r.name)
-		}
-		delete(c.snapshots, r.name)
-		return "", nil
-	}
-	disk, err := c.find(r.name, r.flag("zone"), r.flag("region"))
+	where, kind, name := parts[1], parts[2], parts[3]
+	call := strings.TrimSpace(request.Method + " " + kind + map[bool]string{true: "/NAME"}[name != ""] + " " + parts[4])
+	disk, snapshot := c.diskIn(where, name), c.snapshots[name]
 	switch {
-	case err != nil:
-		return "", err
-	case r.command == "compute disks describe":
-		return asJSON(disk)
-	case r.command == "compute disks remove-labels":
-		maps.DeleteFunc(disk.Labels, func(key, _ string) bool { return slices.Contains(r.list("labels"), key) })
-	case len(disk.Users) > 0:
-		return "", fmt.Errorf("disk %s is in use", r.name)
-	default:
-		c.project.RemoveDisk(disk)
+	case kind == "operations" && c.operations[name] != nil && c.operations[name].where == where && call == "POST operations/NAME wait":
+		return &c.operations[name].Operation
+	case (kind == "snapshots") != (where == "global") || kind == "operations" || name != "" && disk == nil && kind == "disks" ||
+		name != "" && snapshot == nil && kind == "snapshots":
+		return refusal(http.StatusNotFound, "notFound", "%s was not found", request.URL.Path)
 	}
-	return "", nil
-}
-
-func asJSON(value any) (string, error) {
-	data, err := json.Marshal(value)
-	return string(data), err
-}
-
-func isIn(disk *compute.Disk, zone, region string) bool {
-	return zone != "" && path.Base(disk.Zone) == zone || region != "" && path.Base(disk.Region) == region
-}
-
-func (c *cloud) find(name, zone, region string) (*compute.Disk, error) {
-	if disk := c.disk(name); disk != nil && isIn(disk, zone, region) {
-		return disk, nil
-	}
-	return nil, fmt.Errorf("disk %s was not found", name)
-}
-
-// passes knows the filters name=VALUE and labels.KEY=VALUE.
-func passes(filter, name string, labels map[string]string) bool {
-	key, value, _ := strings.Cut(filter, "=")
-	return key == "name" && name == value || value != "" && labels[strings.TrimPrefix(key, "labels.")] == value
-}
-
-// progress lets an operation go on, and returns the status of what it makes.
-func (c *cloud) progress(id uint64) string {
-	if c.busy[id] = max(c.busy[id]-1, 0); c.busy[id] > 0 {
-		return "CREATING"
-	}
-	return "READY"
-}
-
-func (c *cloud) listDisks(r request) (string, error) {
-	found := []*compute.Disk{}
-	for _, disk := range c.project.Disks {
-		if isIn(disk, r.flag("zones"), r.flag("regions")) && passes(r.flag("filter"), disk.Name, disk.Labels) {
-			disk.Status, found = c.progress(disk.Id), append(found, disk)
+	label, value, _ := strings.Cut(strings.TrimPrefix(request.URL.Query().Get("filter"), "labels."), "=")
+	value = strings.Trim(value, `"`)
+	switch call {
+	case "GET disks/NAME":
+		return disk
+	case "GET snapshots/NAME":
+		return snapshot
+	case "GET disks":
+		return &compute.DiskList{Items: slices.DeleteFunc(slices.Clone(c.project.Disks), func(d *compute.Disk) bool {
+			return c.diskIn(where, d.Name) == nil || d.Labels[label] != value
+		})}
+	case "GET snapshots":
+		list := &compute.SnapshotList{}
+		for _, s := range c.snapshots {
+			if s.Labels[label] == value {
+				list.Items = append(list.Items, s)
+			}
 		}
-	}
-	return asJSON(found)
-}
-
-func (c *cloud) listSnapshots(r request) (string, error) {
-	found := []*compute.Snapshot{}
-	for _, snapshot := range c.snapshots {
-		if passes(r.flag("filter"), snapshot.Name, snapshot.Labels) {
-			snapshot.Status, found = c.progress(snapshot.Id), append(found, snapshot)
+		return list
+	case "POST snapshots":
+		return c.createSnapshot(decoded[compute.Snapshot](request), fail)
+	case "POST disks":
+		return c.createDisk(where, decoded[compute.Disk](request), fail)
+	case "POST disks/NAME setLabels":
+		labels := decoded[compute.ZoneSetLabelsRequest](request).Labels
+		return c.begin(where, fail, func() { disk.Labels = labels }, func() {})
+	case "DELETE snapshots/NAME":
+		status := snapshot.Status
+		snapshot.Status = "DELETING"
+		return c.begin(where, fail, func() { delete(c.snapshots, name) }, func() { snapshot.Status = status })
+	case "DELETE disks/NAME":
+		if len(disk.Users) > 0 {
+			return refusal(http.StatusBadRequest, "resourceInUseByAnotherResource", "disk %s is in use", name)
 		}
+		disk.Status = "DELETING"
+		return c.begin(where, fail, func() { c.project.RemoveDisk(disk) }, func() { disk.Status = "READY" })
 	}
-	return asJSON(found)
+	return refusal(http.StatusBadRequest, "invalid", "no such method: %s", call)
 }
 
-func (c *cloud) begin(r request, data int) (id uint64, status string) {
-	id = c.newID()
-	if c.data[id] = data; r.brokenOff {
-		c.busy[id] = 3
-		return id, "CREATING"
-	}
-	return id, "READY"
+func decoded[T any](request *http.Request) *T {
+	body := new(T)
+	_ = json.NewDecoder(request.Body).Decode(body) // What is missing is refused later.
+	return body
 }
 
-func keyOf(r request) *compute.CustomerEncryptionKey {
-	if r.flag("kms-key") == "" {
-		return nil
+func (c *cloud) diskIn(where, name string) *compute.Disk {
+	if disk := c.disk(name); disk != nil && strings.HasSuffix(disk.Zone+disk.Region, "/"+where) {
+		return disk
 	}
-	return &compute.CustomerEncryptionKey{KmsKeyName: r.flag("kms-key") + "/cryptoKeyVersions/1"}
-}
-
-func (c *cloud) createSnapshot(r request) error {
-	disk, err := c.find(r.flag("source-disk"), r.flag("source-disk-zone"), r.flag("source-disk-region"))
-	switch {
-	case err != nil:
-		return err
-	case c.snapshots[r.name] != nil:
-		return fmt.Errorf("snapshot %s exists", r.name)
-	case r.flag("storage-location") != region || (disk.DiskEncryptionKey == nil) != (keyOf(r) == nil):
-		return errors.New("the snapshot would leave the disk's region or key")
-	}
-	snapshot := &compute.Snapshot{
-		Name: r.name, SourceDisk: disk.SelfLink, SourceDiskId: strconv.FormatUint(disk.Id, 10), DiskSizeGb: disk.SizeGb, Labels: r.labels(),
-	}
-	snapshot.Id, snapshot.Status = c.begin(r, c.data[disk.Id])
-	c.snapshots[r.name], c.whileAttached[snapshot.Id] = snapshot, len(disk.Users) > 0
 	return nil
 }
 
-func (c *cloud) createDisk(r request) error {
-	snapshot, zones := c.snapshots[r.flag("source-snapshot")], slices.Concat(r.list("zone"), r.list("replica-zones"))
-	number := func(flag string) int64 {
-		n, _ := strconv.ParseInt(strings.TrimSuffix(r.flag(flag), "GB"), 10, 64)
-		return n
+func (c *cloud) begin(where string, fail bool, succeed, undo func()) *compute.Operation {
+	o := &operation{Operation: compute.Operation{Name: fmt.Sprint("operation-", c.newID()), Status: "RUNNING"}, where: where, end: succeed}
+	if !c.instant {
+		o.ends = time.Now().Add(operationTime)
+	}
+	if fail {
+		o.end = func() {
+			o.HttpErrorStatusCode = http.StatusForbidden
+			o.Error = &compute.OperationError{Errors: []*compute.OperationErrorErrors{{Code: "QUOTA_EXCEEDED", Message: "Quota exceeded."}}}
+			undo()
+		}
+	}
+	c.operations[o.Name] = o
+	return &o.Operation
+}
+
+func (c *cloud) createSnapshot(snapshot *compute.Snapshot, fail bool) any {
+	disk := c.disk(path.Base(snapshot.SourceDisk))
+	switch {
+	case disk == nil || !strings.HasSuffix(disk.SelfLink, "/"+snapshot.SourceDisk) || !resourceName.MatchString(snapshot.Name):
+		return refusal(http.StatusBadRequest, "invalid", "no such disk, or a bad name")
+	case c.snapshots[snapshot.Name] != nil:
+		return refusal(http.StatusConflict, "alreadyExists", "snapshot %s exists", snapshot.Name)
+	case !slices.Equal(snapshot.StorageLocations, []string{region}) || (disk.DiskEncryptionKey == nil) != (snapshot.SnapshotEncryptionKey == nil):
+		return refusal(http.StatusBadRequest, "invalid", "the snapshot would leave the disk's region or key")
+	}
+	snapshot.Id, snapshot.Status, snapshot.DiskSizeGb = c.newID(), "CREATING", disk.SizeGb
+	snapshot.SourceDisk, snapshot.SourceDiskId = disk.SelfLink, strconv.FormatUint(disk.Id, 10)
+	c.snapshots[snapshot.Name], c.data[snapshot.Id], c.whileAttached[snapshot.Id] = snapshot, c.data[disk.Id], len(disk.Users) > 0
+	return c.begin("global", fail, func() { snapshot.Status = "READY" }, func() { snapshot.Status = "FAILED" })
+}
+
+func (c *cloud) createDisk(where string, asked *compute.Disk, fail bool) any {
+	snapshot, zones := c.snapshots[path.Base(asked.SourceSnapshot)], []string{path.Base(where)}
+	if strings.HasPrefix(where, "regions/") {
+		zones = nil
+		for _, zone := range asked.ReplicaZones {
+			zones = append(zones, path.Base(zone))
+		}
 	}
 	switch {
-	case c.disk(r.name) != nil:
-		return fmt.Errorf("disk %s exists", r.name)
+	case c.disk(asked.Name) != nil:
+		return refusal(http.StatusConflict, "alreadyExists", "disk %s exists", asked.Name)
 	case snapshot == nil || snapshot.Status != "READY":
-		return errors.New("the snapshot is not ready")
-	case len(zones) != 1+len(r.list("region")):
-		return errors.New("a disk needs a zone, or a region and two replica zones")
-	case number("size") < max(snapshot.DiskSizeGb, 4) || number("provisioned-iops") > 500*number("size"):
-		return errors.New("the disk is too small")
+		return refusal(http.StatusBadRequest, "invalid", "the snapshot is not ready")
+	case !strings.Contains(asked.Type, where+"/diskTypes/") || len(asked.ReplicaZones) != 2*strings.Count(where, "regions/") || !resourceName.MatchString(asked.Name):
+		return refusal(http.StatusBadRequest, "invalid", "a disk needs a good name, a type of its location, and in a region two replica zones")
+	case asked.SizeGb < max(snapshot.DiskSizeGb, 4) || asked.ProvisionedIops > 500*asked.SizeGb:
+		return refusal(http.StatusBadRequest, "invalid", "the disk is too small")
 	}
-	disk := c.project.Disk(r.name, r.flag("type"), number("size"), zones...)
-	disk.Id, disk.Status = c.begin(r, c.data[snapshot.Id])
-	disk.CreationTimestamp, disk.Labels, disk.Description, disk.DiskEncryptionKey = now(), r.labels(), r.flag("description"), keyOf(r)
-	disk.ProvisionedIops, disk.ProvisionedThroughput = number("provisioned-iops"), number("provisioned-throughput")
-	disk.ResourcePolicies, disk.AccessMode = r.list("resource-policies"), r.flag("access-mode")
-	return nil
+	disk := c.project.Disk(asked.Name, path.Base(asked.Type), asked.SizeGb, zones...)
+	disk.Id, disk.Status, disk.CreationTimestamp, disk.Labels, disk.Description = c.newID(), "CREATING", now(), asked.Labels, asked.Description
+	disk.ProvisionedIops, disk.ProvisionedThroughput = asked.ProvisionedIops, asked.ProvisionedThroughput
+	disk.ResourcePolicies, disk.AccessMode, c.data[disk.Id] = asked.ResourcePolicies, asked.AccessMode, c.data[snapshot.Id]
+	if key := asked.DiskEncryptionKey; key != nil {
+		disk.DiskEncryptionKey = &compute.CustomerEncryptionKey{KmsKeyName: key.KmsKeyName + "/cryptoKeyVersions/1"}
+	}
+	return c.begin(where, fail, func() { disk.Status = "READY" }, func() { c.project.RemoveDisk(disk) })
 }

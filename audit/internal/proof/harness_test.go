@@ -41,7 +41,7 @@ func newSite() *site {
 	return &site{fleet: f, cluster: f.Project(project).Cluster("main", region)}
 }
 
-func (s *site) start(t *testing.T) {
+func (s *site) start(t testing.TB) {
 	t.Helper()
 	s.Kubernetes = testenv.StartKubernetes(t)
 	s.Load(t, s.cluster)
@@ -50,7 +50,7 @@ func (s *site) start(t *testing.T) {
 }
 
 // read reads the site, or some of its namespaces, as a live run does.
-func read[C audit.Collector](t *testing.T, s *site, auditor *audit.Auditor, begin func(audit.View) C, namespaces ...string) C {
+func read[C audit.Collector](t testing.TB, s *site, auditor *audit.Auditor, begin func(audit.View) C, namespaces ...string) C {
 	t.Helper()
 	url := s.google.URL
 	reader, err := gcp.Live(t.Context(), oauth2.StaticTokenSource(&oauth2.Token{AccessToken: double.Token}), gcp.Options{
@@ -68,7 +68,7 @@ func read[C audit.Collector](t *testing.T, s *site, auditor *audit.Auditor, begi
 }
 
 // audit returns the site's findings.
-func (s *site) audit(t *testing.T) []result.Finding {
+func (s *site) audit(t testing.TB) []result.Finding {
 	t.Helper()
 	auditor, err := audit.New(audit.Options{})
 	check(t, err)
@@ -80,7 +80,7 @@ func (s *site) audit(t *testing.T) []result.Finding {
 }
 
 // await polls until pending has nothing left to name.
-func await(t *testing.T, pending func() string) {
+func await(t testing.TB, pending func() string) {
 	t.Helper()
 	deadline := time.Now().Add(patience)
 	for left := pending(); left != ""; left = pending() {
@@ -91,7 +91,7 @@ func await(t *testing.T, pending func() string) {
 	}
 }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -33,8 +33,6 @@ type tenant struct {
 	fewestReady, stops int
 	// lucky sends pods to nodes that attach their disks. Without it they go to a wrong one, if the scheduler allows any.
 	lucky bool
-	// realReads has the real kubectl make the script's reads too.
-	realReads bool
 }
 
 func (r *rig) tenant(namespace string) *tenant {

@@ -5,9 +5,7 @@ package proof
 import (
 	"fmt"
 	"maps"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,16 +18,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetaudit/fleetaudit/audit"
+	"github.com/fleetaudit/fleetaudit/move"
 )
 
 // mover is the person who moves the workload named app in one namespace.
 type mover struct {
 	*rig
-	t         *testing.T
+	t         testing.TB
 	namespace string
-	// script is the file of the last runbook printed.
-	script string
-	// said holds all that the scripts have printed, and failed the calls that the test has failed.
+	// runbook is the last one printed.
+	runbook string
+	// said holds all that the mover has printed, and failed the calls that the test has failed.
 	said   string
 	failed []string
 	// pods is how many pods should be ready. Old holds each claim's disk at the start, and spec the StatefulSet's spec.
@@ -63,26 +62,29 @@ func (m *mover) print() {
 		subject, err = audit.ParseClaim(m.namespace + "/data")
 	}
 	check(m.t, err)
+	m.printFor(audit.RunbookRequest{Subjects: []audit.Subject{subject}, To: "n4"})
+}
+
+func (m *mover) printFor(request audit.RunbookRequest) {
+	m.t.Helper()
 	auditor, err := audit.New(audit.Options{})
 	check(m.t, err)
 	auditor = auditor.ForRunbook()
-	fleet := read(m.t, m.site, auditor, func(view audit.View) *audit.Runbook { return auditor.Runbook(view, subject) }, m.namespace)
-	script, err := fleet.Print("n4")
+	printed, err := read(m.t, m.site, auditor, func(view audit.View) *audit.Runbook { return auditor.Runbook(view, request) }, m.namespace).Print()
 	check(m.t, err)
-	m.script = filepath.Join(m.t.TempDir(), "move.sh")
-	check(m.t, os.WriteFile(m.script, []byte(script), 0o600))
+	m.runbook = printed.Text
 }
 
-func (m *mover) try(see hook, args ...string) (string, error) {
-	output, err := m.bash(m.t, see, append([]string{m.script}, args...)...)
+func (m *mover) try(see hook, verb move.Verb) (string, error) {
+	output, err := m.run(m.t, m.runbook, see, move.Options{Verb: verb}, nil)
 	m.said += output
 	return output, err
 }
 
-// do runs a command of the script, which must succeed, and returns what it printed.
-func (m *mover) do(verb string) string {
+// do runs a verb, which must succeed, and returns what it printed.
+func (m *mover) do(verb move.Verb) string {
 	m.t.Helper()
-	output, err := m.try(nil, verb, "--yes")
+	output, err := m.try(nil, verb)
 	if err != nil {
 		m.t.Fatalf("%s: %v\n%s", verb, err, output)
 	}
@@ -90,9 +92,9 @@ func (m *mover) do(verb string) string {
 }
 
 // breakOff runs a command until the first call with all the words, which fails.
-func (m *mover) breakOff(verb string, how fault, words ...string) {
+func (m *mover) breakOff(verb move.Verb, how fault, words ...string) {
 	m.t.Helper()
-	if !m.failOnce(verb, func(c toolCall) fault {
+	if !m.failOnce(verb, func(c apiCall) fault {
 		if c.has(words...) {
 			return how
 		}
@@ -103,23 +105,23 @@ func (m *mover) breakOff(verb string, how fault, words ...string) {
 }
 
 // refuses requires the command to fail for the reason, with no call that changes anything.
-func (m *mover) refuses(reason string, args ...string) {
+func (m *mover) refuses(reason string, verb move.Verb) {
 	m.t.Helper()
-	if output, err := m.try(m.readOnly, args...); err == nil || !strings.Contains(output, reason) {
-		m.t.Fatalf("%s did not refuse with %q: %v\n%s", args, reason, err, output)
+	if output, err := m.try(m.readOnly, verb); err == nil || !strings.Contains(output, reason) {
+		m.t.Fatalf("%s did not refuse with %q: %v\n%s", verb, reason, err, output)
 	}
 }
 
-func (m *mover) readOnly(c toolCall) fault {
+func (m *mover) readOnly(c apiCall) fault {
 	if c.changes() {
-		m.t.Errorf("this call changes something: %q", c.args)
+		m.t.Errorf("this call changes something: %q", c)
 	}
 	return noFault
 }
 
 func (m *mover) kubectl(arguments string) string {
 	m.t.Helper()
-	output, err := m.bash(m.t, nil, "-c", fmt.Sprintf("kubectl --context %s -n %s %s", gkeContext, m.namespace, arguments))
+	output, err := m.bash(m.t, "-c", fmt.Sprintf("kubectl --context %s -n %s %s", gkeContext, m.namespace, arguments))
 	if err != nil {
 		m.t.Fatalf("kubectl %s: %v\n%s", arguments, err, output)
 	}

@@ -161,7 +161,7 @@ func (f *follower) follow(command string) {
 	case "bash":
 		command += " --yes"
 	}
-	if output, err := f.bash(f.t, nil, "-c", "cd '"+f.dir+"' && "+command); err != nil {
+	if output, err := f.bash(f.t, "-c", "cd '"+f.dir+"' && "+command); err != nil {
 		f.t.Fatalf("%s\n%v: %s", command, err, output)
 	}
 }
@@ -187,9 +187,10 @@ func (f *follower) runbook(args []string) {
 	subject, err := audit.ParseWorkload(flag("workload"))
 	check(f.t, err)
 	auditor := f.auditor().ForRunbook()
-	script, err := read(f.t, f.site, auditor, func(view audit.View) *audit.Runbook { return auditor.Runbook(view, subject) }).Print(flag("to"))
+	request := audit.RunbookRequest{Subjects: []audit.Subject{subject}, To: flag("to")}
+	script, err := read(f.t, f.site, auditor, func(view audit.View) *audit.Runbook { return auditor.Runbook(view, request) }).Print()
 	check(f.t, err)
-	check(f.t, os.WriteFile(filepath.Join(f.dir, rest[2]), []byte(script), 0o600))
+	check(f.t, os.WriteFile(filepath.Join(f.dir, rest[2]), []byte(script.Text), 0o600))
 }
 
 func (f *follower) gke(args []string) {

@@ -15,18 +15,16 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/cache"
 )
 
-// rig is a site on which disks can be moved: real controllers and kubectl, with a fake gcloud, kubelet and disk driver.
+// rig is a site on which disks can be moved: real controllers, with a fake Compute Engine, kubelet and disk driver.
 // Build its cluster, call start, and then work in it with one mover for each namespace.
 type rig struct {
 	*site
 	cloud   cloud
 	tenants map[string]*tenant
 	writes  int
-	dynamic dynamic.Interface
 
 	pods        watched[*corev1.Pod]
 	claims      watched[*corev1.PersistentVolumeClaim]
@@ -35,7 +33,8 @@ type rig struct {
 	classes     watched[*storagev1.StorageClass]
 	attachments watched[*storagev1.VolumeAttachment]
 
-	// env is that of a shell whose kubectl and gcloud report to the rig. Runs holds each running shell's hook.
+	computeURL string
+	// env is that of a shell that reaches the rig. Runs holds each running mover's hook, by its token.
 	env  []string
 	runs sync.Map
 }
@@ -47,7 +46,7 @@ func newRig() *rig {
 	r := &rig{site: newSite(), tenants: map[string]*tenant{}}
 	r.cloud = cloud{
 		project: r.cluster.Project, snapshots: map[string]*compute.Snapshot{},
-		data: map[uint64]int{}, busy: map[uint64]int{}, whileAttached: map[uint64]bool{},
+		data: map[uint64]int{}, operations: map[string]*operation{}, whileAttached: map[uint64]bool{},
 	}
 	return r
 }
@@ -55,12 +54,11 @@ func newRig() *rig {
 // locked runs while nothing else looks at the cloud or the tenants.
 func (r *rig) locked(do func()) { r.google.Change(do) }
 
-func (r *rig) start(t *testing.T) {
+func (r *rig) start(t testing.TB) {
 	for _, node := range r.cluster.Nodes() {
 		node.Object.Annotations[attachDetach] = "true"
 	}
 	r.site.start(t)
-	r.dynamic = dynamic.NewForConfigOrDie(r.Config)
 	core, storage := r.Client.CoreV1().RESTClient(), r.Client.StorageV1().RESTClient()
 	r.pods = watch(t, core, "pods", &corev1.Pod{}, r.countReady)
 	r.claims = watch(t, core, "persistentvolumeclaims", &corev1.PersistentVolumeClaim{}, nil)
@@ -87,7 +85,7 @@ func (r *rig) start(t *testing.T) {
 // watched holds the objects of one kind as a watch has them. They are shared, so never change one.
 type watched[T runtime.Object] struct{ store cache.Store }
 
-func watch[T runtime.Object](t *testing.T, client cache.Getter, resource string, kind T, changed func(object T, gone bool)) watched[T] {
+func watch[T runtime.Object](t testing.TB, client cache.Getter, resource string, kind T, changed func(object T, gone bool)) watched[T] {
 	notify := func(object any, gone bool) {
 		if typed, ok := object.(T); ok && changed != nil {
 			changed(typed, gone)

@@ -4,7 +4,10 @@ package proof
 
 import (
 	"maps"
+	"os"
 	"os/exec"
+	"path"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -17,7 +20,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/fleetaudit/fleetaudit/audit"
 	"github.com/fleetaudit/fleetaudit/internal/fleet"
+	"github.com/fleetaudit/fleetaudit/move"
 )
 
 // story is one workload, in a namespace of the story's name, and what is done with it.
@@ -33,6 +38,11 @@ type story struct {
 // playStories plays so many at a time on one control plane. The N4 pool has a taint, as a careful team's has.
 func playStories(t *testing.T, atOnce int, stories []story) {
 	r := newRig()
+	r.setUp(t, stories)
+	r.play(t, atOnce, stories)
+}
+
+func (r *rig) setUp(t testing.TB, stories []story) {
 	both, nodes := fleet.Zones(zones[0], zones[1]), 1+len(stories)/14
 	r.cluster.Pool("old", "n2-standard-32", nodes, both, fleet.Label("team", "red"))
 	r.cluster.Pool("new", "n4-standard-32", nodes, both, fleet.Label("team", "red"), fleet.Taint("moved", "yes"))
@@ -46,6 +56,9 @@ func playStories(t *testing.T, atOnce int, stories []story) {
 		}
 	}
 	r.start(t)
+}
+
+func (r *rig) play(t *testing.T, atOnce int, stories []story) {
 	var playing sync.WaitGroup
 	turns := make(chan struct{}, atOnce)
 	for _, each := range stories {
@@ -145,15 +158,13 @@ func TestTheRunbookMovesAndComesBack(t *testing.T) {
 		{name: "idle", build: idleClaim, pods: 0, play: thereAndBack},
 		{name: "gaps-resumed", build: database(2, pinned), pods: 2, play: betweenTwo("move")},
 		{name: "gaps-undone", build: database(2, pinned), pods: 2, play: betweenTwo("rollback")},
-		{name: "shellcheck", build: database(1, pinned), pods: 1, play: shellcheck},
+		{name: "by-hand", build: database(2, pinned), pods: 2, play: throughBash},
+		{name: "other-zone", build: inTwoZones, pods: 0, play: toOneZone},
 	})
 }
 
 func TestTheRunbookInRarerStates(t *testing.T) {
-	if *sweep == "" {
-		t.Skip("it runs with -sweep")
-	}
-	playStories(t, 10, []story{
+	playStories(t, 10, inSlice([]story{
 		{name: "half-moved", build: database(2, unpinned, deletesAllClaims, withLog), pods: 2, play: halfMoved},
 		{name: "broken", build: database(3, unpinned, noPartition), pods: 3, play: brokenReplica},
 		{name: "broken-alone", build: database(1, unpinned), pods: 1, play: brokenAlone},
@@ -164,14 +175,16 @@ func TestTheRunbookInRarerStates(t *testing.T) {
 		{name: "in-tree", build: statefulSet(pinned, fleet.InTree(), fleet.Size(1)), pods: 1, play: thereAndBack},
 		{name: "shared", build: sharedWithCronJob, pods: 1, play: sharedClaim},
 		{name: "two-people", build: database(1, pinned), pods: 1, play: twoPeople},
-	})
+		{name: "held-back", build: database(2, pinned, onDelete), pods: 2, play: heldUpdate},
+		{name: "reverted", build: database(3, pinned), pods: 3, play: revertedByGit},
+	}))
 }
 
 func thereAndBack(m *mover) {
 	m.do("move")
 	m.wantMoved()
 	if m.pods == 0 {
-		m.refuses("not in use yet", "finish", "--yes")
+		m.refuses("not in use yet", "finish")
 	}
 	m.rollBack()
 	m.wantAvailable(m.pods-1, 2*m.pods)
@@ -179,8 +192,7 @@ func thereAndBack(m *mover) {
 }
 
 func threeReplicas(m *mover) {
-	m.locked(func() { m.tenant(m.namespace).realReads = true })
-	if said, err := m.try(m.readOnly); err != nil || !strings.Contains(said, "Nothing has moved") {
+	if said, err := m.try(m.readOnly, "status"); err != nil || !strings.Contains(said, "Nothing has moved") {
 		m.t.Fatalf("status: %v\n%s", err, said)
 	}
 	if said := m.do("move"); !strings.Contains(said, "storageClassName: hyperdisk-balanced") {
@@ -207,14 +219,14 @@ func threeReplicas(m *mover) {
 	m.kubectl("scale statefulset app --replicas=4")
 	m.pods = 4
 	m.wantNoHarm()
-	m.refuses("no old disk to go back to", "rollback", "--yes")
+	m.refuses("no old disk to go back to", "rollback")
 	m.finish()
-	m.refuses("the move is finished", "rollback", "--yes")
+	m.refuses("The move is finished", "rollback")
 }
 
 func secondTry(m *mover) {
-	m.breakOff("move", failAfter, "disks create")
-	m.refuses("is not done", "finish", "--yes")
+	m.breakOff("move", failAfter, "POST", "sourceSnapshot")
+	m.refuses("is not done", "finish")
 	m.rollBack()
 	m.do("move")
 	m.wantMoved()
@@ -235,7 +247,7 @@ func secondTry(m *mover) {
 
 // halfMoved leaves one replica on each side, with nobody watching.
 func halfMoved(m *mover) {
-	m.breakOff("move", failBefore, "snapshots create", m.old["data-app-0"].Name)
+	m.breakOff("move", failBefore, "POST", "/snapshots", m.old["data-app-0"].Name)
 	m.killPods()
 	m.wantNoHarm()
 	m.rollBack()
@@ -244,7 +256,7 @@ func halfMoved(m *mover) {
 
 // writtenInBetween has someone start the workload again after the copy was made.
 func writtenInBetween(m *mover) {
-	m.breakOff("move", failAfter, "disks create")
+	m.breakOff("move", failAfter, "POST", "sourceSnapshot")
 	m.locked(func() { m.tenant(m.namespace).lucky = true })
 	m.kubectl("scale deployment app --replicas=1")
 	m.awaitReady()
@@ -252,30 +264,31 @@ func writtenInBetween(m *mover) {
 	m.do("move")
 	m.wantMoved()
 	m.kubectl("scale deployment app --replicas=0")
-	m.refuses("not in use", "finish", "--yes")
+	m.refuses("not in use", "finish")
 	m.kubectl("scale deployment app --replicas=1")
 	m.awaitReady()
 	m.finish()
 }
 
 func refusals(m *mover) {
-	m.refuses("not confirmed", "move")
-	m.refuses("nothing has moved", "finish", "--yes")
-	if _, err := m.try(m.readOnly, "rollback", "--yes"); err != nil {
+	if said, err := m.run(m.t, m.runbook, m.readOnly, move.Options{Verb: move.Move}, func() bool { return false }); err == nil {
+		m.t.Errorf("it went on without a yes:\n%s", said)
+	}
+	m.refuses("Nothing has moved", "finish")
+	if _, err := m.try(m.readOnly, "rollback"); err != nil {
 		m.t.Errorf("a rollback of what never moved: %v", err)
 	}
-	m.kubectl("autoscale statefulset app --max=5")
 	m.kubectl("annotate statefulset app argocd.argoproj.io/tracking-id=shop:apps/StatefulSet:shop/app")
 	m.kubectl(`patch pdb app --type=merge -p '{"spec":{"maxUnavailable":0}}'`)
 	m.kubectl("wait pdb/app --for=jsonpath={.status.desiredHealthy}=2")
-	said, err := m.try(m.readOnly, "move", "--yes")
-	for _, reason := range []string{"HorizontalPodAutoscaler app", "Argo CD application shop", "PodDisruptionBudget app"} {
+	said, err := m.try(m.readOnly, "move")
+	for _, reason := range []string{"Argo CD application shop", "PodDisruptionBudget app"} {
 		if err == nil || !strings.Contains(said, reason) {
 			m.t.Errorf("move did not stop for %s:\n%s", reason, said)
 		}
 	}
 	m.locked(func() { m.disks()["data-app-1"].Id++ })
-	m.refuses("is not the one that this script was made for", "move", "--yes")
+	m.refuses("is not the one that the runbook was printed for", "move")
 	m.wantAvailable(2, 0)
 }
 
@@ -297,8 +310,8 @@ func (m *mover) breakPod(pod string) {
 // forgiveStuck returns a hook that forgets the harm that was there before, once its pod has gone.
 func (m *mover) forgiveStuck() hook {
 	var once sync.Once
-	return func(c toolCall) fault {
-		if c.has("volumeattachments") {
+	return func(c apiCall) fault {
+		if c.has("GET", "volumeattachments") {
 			once.Do(func() { m.locked(func() { m.tenant(m.namespace).harms = nil }) })
 		}
 		return noFault
@@ -306,7 +319,7 @@ func (m *mover) forgiveStuck() hook {
 }
 
 func (m *mover) moveBroken() {
-	if said, err := m.try(m.forgiveStuck(), "move", "--yes"); err != nil {
+	if said, err := m.try(m.forgiveStuck(), "move"); err != nil {
 		m.t.Fatalf("%v\n%s", err, said)
 	}
 	m.wantMoved()
@@ -328,29 +341,29 @@ func brokenAlone(m *mover) {
 func turnRound(m *mover) {
 	m.do("move")
 	m.wantMoved()
-	m.breakOff("rollback", failAfter, "delete StatefulSet")
+	m.breakOff("rollback", failAfter, "PATCH", "/statefulsets/", `"finalizers":null`)
 	m.do("move")
 	m.wantMoved()
 	m.rollBack()
 	m.wantAvailable(1, 6)
 	m.do("move")
 	m.wantMoved()
-	m.breakOff("finish", failAfter, "disks delete")
+	m.breakOff("finish", failAfter, "DELETE", "/disks/")
 	m.finish()
 }
 
 func printedAgain(m *mover) {
-	m.breakOff("move", failAfter, "delete StatefulSet")
+	m.breakOff("move", failAfter, "PATCH", "/statefulsets/", `"finalizers":null`)
 	m.kubectl("wait statefulset/app --for=delete")
 	m.print()
-	m.breakOff("move", failBefore, "snapshots create", m.old["data-app-0"].Name)
+	m.breakOff("move", failBefore, "POST", "/snapshots", m.old["data-app-0"].Name)
 	m.print()
 	m.do("move")
 	m.wantMoved()
 	m.print()
 	m.rollBack()
 	m.wantAvailable(1, 4)
-	m.refuses("has changed since this script was printed", "move", "--yes")
+	m.refuses("has changed since the runbook was printed", "move")
 }
 
 // scaledDown has a claim that no replica uses now, and that a scale-up brings back.
@@ -373,7 +386,13 @@ func sharedWithCronJob(c *fleet.Cluster, namespace string) {
 func sharedClaim(m *mover) {
 	const state = "get cronjob backup -o jsonpath={.spec.suspend}{..nodeSelector}{..matchExpressions[*].values}"
 	before := m.kubectl(state)
+	m.kubectl("autoscale deployment app --max=5")
+	m.kubectl(`create job run --from=cronjob/backup --dry-run=client -o json | kubectl patch --local -f - -o json -p '{"spec":{"suspend":true}}' |` +
+		" kubectl --context " + gkeContext + " -n " + m.namespace + " create -f -")
 	m.do("move")
+	if jobs := m.kubectl("get jobs -o name"); jobs != "" {
+		m.t.Errorf("%s is left with the old pin", jobs)
+	}
 	m.wantMoved()
 	if got := m.kubectl(state); got != `false["n4"]` {
 		m.t.Errorf("the CronJob is %s", got)
@@ -384,25 +403,88 @@ func sharedClaim(m *mover) {
 	}
 }
 
-// twoPeople has one roll back while the other's copy is being made. The earlier run must then stop.
+// twoPeople has one try to roll back while the other's copy is being made.
 func twoPeople(m *mover) {
-	said, err := m.try(func(c toolCall) fault {
-		if c.has("disks create") {
-			if said, err := m.try(nil, "rollback", "--yes"); err != nil {
-				m.t.Errorf("%v\n%s", err, said)
-			}
+	var once sync.Once
+	said, err := m.try(func(c apiCall) fault {
+		if c.has("POST", "sourceSnapshot") {
+			once.Do(func() {
+				if said, _ := m.run(m.t, m.runbook, m.readOnly, move.Options{Verb: move.Rollback}, nil); !strings.Contains(said, "another mover is at work") {
+					m.t.Errorf("the second mover said:\n%s", said)
+				}
+			})
 		}
 		return noFault
-	}, "move", "--yes")
-	if err == nil {
-		m.t.Errorf("the move went on:\n%s", said)
+	}, "move")
+	if err != nil {
+		m.t.Fatalf("%v\n%s", err, said)
 	}
-	m.rollBack()
+	m.wantMoved()
 	m.wantAvailable(0, 1)
 }
 
-func shellcheck(m *mover) {
-	if output, err := exec.Command("shellcheck", m.script).CombinedOutput(); err != nil {
+func heldUpdate(m *mover) {
+	m.kubectl("set image statefulset/app '*=app:2'")
+	m.refuses("holds back", "move")
+	m.kubectl("rollout undo statefulset/app")
+	thereAndBack(m)
+}
+
+func revertedByGit(m *mover) {
+	m.do("move")
+	m.kubectl(`patch statefulset app --type=merge -p '{"spec":{"template":{"spec":{"affinity":null,"nodeSelector":{"cloud.google.com/gke-nodepool":"old"}}}}}'`)
+	m.pods = 2
+	m.awaitReady()
+	m.refuses("pin or claim templates of before", "finish")
+	if said := m.do("status"); !strings.Contains(said, "- n4") || strings.Contains(said, "gke-nodepool") {
+		m.t.Errorf("status advises another pin:\n%s", said)
+	}
+	m.pods = 3
+	m.do("move")
+	m.wantMoved()
+	m.finish()
+}
+
+// throughBash runs the printed file as a person does, saved with CRLF. The first hook presses Ctrl-C.
+func throughBash(m *mover) {
+	file := filepath.Join(m.t.TempDir(), "move.sh")
+	check(m.t, os.WriteFile(file, []byte(m.runbook), 0o600))
+	if output, err := exec.Command("shellcheck", file).CombinedOutput(); err != nil {
 		m.t.Errorf("%v: %s", err, output)
 	}
+	check(m.t, os.WriteFile(file, []byte(strings.ReplaceAll(m.runbook, "\n", "\r\n")), 0o600))
+	shell := m.shell(m.t, file, "move", "--after-replica", `echo "back: $NAMESPACE $WORKLOAD $POD"; kill -INT $PPID; sleep 1`)
+	shell.Stdin = strings.NewReader("yes\n")
+	said, _ := shell.CombinedOutput()
+	if m.said = string(said); shell.ProcessState.ExitCode() != 1 || !strings.Contains(m.said, "back: by-hand app app-1") || strings.Contains(m.said, "Pod app-0") {
+		m.t.Fatal("it did not stop after the first replica")
+	}
+	m.wantNoHarm()
+	if said, err := m.bash(m.t, file, "move", "--yes", "--after-replica", "true"); err != nil || !strings.Contains(said, "Pod app-0 was down for") {
+		m.t.Fatalf("%v\n%s", err, said)
+	}
+	m.wantMoved()
+	m.wantAvailable(1, 2)
+}
+
+// inTwoZones gives a pod disks that no node has both of.
+func inTwoZones(c *fleet.Cluster, namespace string) {
+	c.Volume(namespace, "data", "pd-ssd")
+	c.Volume(namespace, "small", "pd-ssd", fleet.Size(10), fleet.InZone(zones[1]), fleet.InTree())
+	c.Remove(c.Deployment(namespace, "app", "data", "small").ReplicaSet)
+}
+
+func toOneZone(m *mover) {
+	small, err := audit.ParseClaim(m.namespace + "/small")
+	check(m.t, err)
+	m.printFor(audit.RunbookRequest{Subjects: []audit.Subject{small}, Zone: zones[0]})
+	m.do("move")
+	m.pods = 1
+	delete(m.old, "data")
+	m.finish()
+	m.locked(func() {
+		if disk := m.disks()["small"]; path.Base(disk.Zone) != zones[0] || path.Base(disk.Type) != "pd-ssd" || disk.SizeGb != 10 {
+			m.t.Errorf("the copy is %+v", disk)
+		}
+	})
 }

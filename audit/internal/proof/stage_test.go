@@ -83,7 +83,7 @@ func (s *stage) startMachines(t *testing.T) {
 }
 
 // kubeconfigIn writes one whose current context is a user without rights, so that a command must name its cluster.
-func (s *site) kubeconfigIn(t *testing.T, home string) string {
+func (s *site) kubeconfigIn(t testing.TB, home string) string {
 	config, err := clientcmd.LoadFromFile(s.Kubeconfig)
 	check(t, err)
 	admin := config.Contexts[config.CurrentContext]

@@ -3,22 +3,36 @@
 package proof
 
 import (
-	"bufio"
+	"bytes"
 	"context"
 	"crypto/rand"
-	"fmt"
-	"net"
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
+
+	"golang.org/x/oauth2"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/yaml"
+
+	"github.com/fleetaudit/fleetaudit/internal/moveplan"
+	"github.com/fleetaudit/fleetaudit/move"
+	"github.com/fleetaudit/fleetaudit/move/gce"
+	"github.com/fleetaudit/fleetaudit/move/kube"
+	"github.com/fleetaudit/fleetaudit/test/testenv"
 )
 
-// fault says how a call of kubectl or gcloud fails.
+// fault says how a call fails.
 type fault string
 
 const (
@@ -26,108 +40,121 @@ const (
 	// failBefore fails a call before it takes effect. FailAfter lets it take effect, and loses the reply.
 	failBefore fault = "before"
 	failAfter  fault = "after"
+	// failOperation lets a call to Compute Engine begin an operation, which then fails.
+	failOperation fault = "operation"
 )
 
-// toolCall is one call of kubectl or gcloud. Its first argument is the tool, and place says where the script makes it.
-type toolCall struct {
-	args  []string
-	place string
+// apiCall is one request to Kubernetes or Compute Engine.
+type apiCall struct{ method, url, body string }
+
+func (c apiCall) has(words ...string) bool {
+	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(c.method+" "+c.url+" "+c.body, word) })
 }
 
-func (c toolCall) has(words ...string) bool {
-	line := strings.Join(c.args, " ")
-	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(line, word) })
+func (c apiCall) changes() bool {
+	return c.method != http.MethodGet && !c.has("dryRun=All") && !c.has("/wait")
 }
 
-func (c toolCall) changes() bool {
-	reads := []string{"get", "list", "describe", "--dry-run=server"}
-	return !slices.ContainsFunc(c.args, func(word string) bool { return slices.Contains(reads, word) || strings.HasSuffix(word, "?dryRun=All") })
+// hook sees each call before it is made, but for watches and those about the lock.
+type hook func(apiCall) fault
+
+// see puts a request back as it was.
+func (h hook) see(request *http.Request) fault {
+	call := apiCall{method: request.Method, url: request.URL.RequestURI()}
+	if request.Body != nil {
+		body, _ := io.ReadAll(request.Body)
+		call.body, request.Body = string(body), io.NopCloser(bytes.NewReader(body))
+	}
+	if h == nil || call.has("watch=true") || call.has("limit=1") || call.has("/leases") || strings.HasPrefix(call.url, "/api/v1/namespaces?") {
+		return noFault
+	}
+	return h(call)
 }
 
-// hook sees each call before it is made.
-type hook func(toolCall) fault
+type hooked struct {
+	hook
+	base http.RoundTripper
+}
 
-// serveTools answers the kubectl and gcloud of testdata/tools.sh.
-func (r *rig) serveTools(t *testing.T) {
-	tools, err := filepath.Abs("testdata/tools.sh")
+func (h hooked) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	how := h.see(request)
+	if how == noFault {
+		return h.base.RoundTrip(request)
+	} else if how == failAfter {
+		if response, err := h.base.RoundTrip(request); err == nil {
+			_ = response.Body.Close()
+		}
+	}
+	return nil, errors.New("the test broke this call")
+}
+
+// serveTools starts the fake Compute Engine, and gives the plain user the mover's ClusterRole and nothing else.
+func (r *rig) serveTools(t testing.TB) {
+	server := httptest.NewServer(http.HandlerFunc(r.serveCompute))
+	t.Cleanup(server.Close)
+	r.computeURL = server.URL
+
+	var role rbacv1.ClusterRole
+	data, err := os.ReadFile("../../../deploy/clusterrole-move.yaml")
+	check(t, errors.Join(err, yaml.UnmarshalStrict(data, &role)))
+	_, err = r.Client.RbacV1().ClusterRoles().Create(t.Context(), &role, metav1.CreateOptions{})
 	check(t, err)
+	_, err = r.Client.RbacV1().ClusterRoleBindings().Create(t.Context(), &rbacv1.ClusterRoleBinding{
+		ObjectMeta: metav1.ObjectMeta{Name: role.Name}, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: role.Name},
+		Subjects: []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: testenv.User}},
+	}, metav1.CreateOptions{})
+	check(t, err)
+
 	home := t.TempDir()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
-	t.Cleanup(func() { _ = listener.Close() })
 	r.env = []string{
-		"HOME=" + home, "KUBECONFIG=" + r.kubeconfigIn(t, home), "PATH=" + os.Getenv("PATH"),
-		"BASH_ENV=" + tools, "RIG_PORT=" + strconv.Itoa(listener.Addr().(*net.TCPAddr).Port),
-		"POLL=1", "TIMEOUT=" + strconv.Itoa(int(patience.Seconds())),
+		"HOME=" + home, "KUBECONFIG=" + r.kubeconfigIn(t, home), "FLEETAUDIT_ENDPOINTS_COMPUTE=" + server.URL, "FLEETAUDIT_ACCESS_TOKEN=any",
 		"GOGC=off", "GOMAXPROCS=1", // These make each short run of kubectl cheaper.
 	}
-	go func() {
-		for {
-			connection, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go r.answer(t.Context(), connection)
-		}
-	}()
 }
 
-func (r *rig) answer(ctx context.Context, connection net.Conn) {
-	defer func() { _ = connection.Close() }()
-	reader := bufio.NewReader(connection)
-	next := func() string {
-		word, _ := reader.ReadString(0) // A caller that is gone needs no answer.
-		return strings.TrimSuffix(word, "\x00")
-	}
-	run, _ := r.runs.Load(next())
-	place := next()
-	count, _ := strconv.Atoi(next())
-	call := make([]string, count)
-	for i := range call {
-		call[i] = next()
-	}
-	verdict, text, how := "fail", "the test broke this call", noFault
-	if see, ok := run.(hook); ok && see != nil {
-		how = see(toolCall{call, place})
-	}
-	namespace, targets, reads := readsAsJSON(toolCall{args: call})
-	if reads {
-		r.locked(func() { reads = !r.tenant(strings.TrimPrefix(call[2], "--namespace=")).realReads })
-	}
-	switch {
-	case how == failBefore:
-	case reads && how == noFault:
-		var err error
-		if text, err = r.get(ctx, namespace, targets); err != nil {
-			text = err.Error()
-		} else {
-			verdict = "print"
+// run is the mover with its real clients, in this process, so that the test sees each call. See may be nil.
+func (r *rig) run(t testing.TB, runbook string, see hook, options move.Options, confirm func() bool) (string, error) {
+	_, text, _ := strings.Cut(runbook, "<<'PLAN'\n")
+	plan, err := moveplan.Parse([]byte(strings.TrimSuffix(text, "PLAN\n")))
+	check(t, err)
+	if see != nil {
+		var mu sync.Mutex
+		own := see
+		see = func(call apiCall) fault {
+			mu.Lock()
+			defer mu.Unlock()
+			return own(call)
 		}
-	case call[0] == "kubectl" && how == failAfter:
-		verdict = "run-and-fail"
-	case call[0] == "kubectl":
-		verdict = "run"
-	default:
-		r.locked(func() {
-			if output, err := r.cloud.gcloud(call[1:], how == failAfter); err != nil {
-				text = "ERROR: " + err.Error()
-			} else if how == noFault {
-				verdict, text = "print", output
-			}
-		})
 	}
-	_, _ = fmt.Fprintf(connection, "%s\n%s", verdict, text)
-}
-
-// bash runs in a new folder, so that no run can lean on the files of another. See may be nil.
-func (r *rig) bash(t *testing.T, see hook, args ...string) (string, error) {
 	id := rand.Text()
 	r.runs.Store(id, see)
 	defer r.runs.Delete(id)
-	ctx, cancel := context.WithTimeout(t.Context(), 10*patience)
-	defer cancel()
+	config := rest.CopyConfig(r.Config)
+	config.BearerToken, config.WrapTransport = testenv.UserToken, func(base http.RoundTripper) http.RoundTripper { return hooked{see, base} }
+	cluster, err := kube.New(config)
+	check(t, err)
+	cloud, err := gce.New(t.Context(), oauth2.StaticTokenSource(&oauth2.Token{AccessToken: id}), r.computeURL)
+	check(t, err)
+	var said bytes.Buffer
+	mover := move.Mover{Cluster: cluster, Cloud: cloud, Confirm: confirm, Out: &said, Identity: id, Timeout: *longestWait, Parallel: 1}
+	if err = mover.Run(t.Context(), t.Context(), plan, options); err != nil {
+		said.WriteString("Stopped: " + err.Error() + "\n")
+	}
+	return said.String(), err
+}
+
+// shell is a command of bash in a new folder, so that no run can lean on the files of another.
+func (r *rig) shell(t testing.TB, args ...string) *exec.Cmd {
+	ctx, cancel := context.WithTimeout(t.Context(), 2*patience)
+	t.Cleanup(cancel)
 	shell := exec.CommandContext(ctx, "bash", args...)
-	shell.Dir, shell.Env, shell.WaitDelay = t.TempDir(), append([]string{"RIG_RUN=" + id}, r.env...), time.Second
-	output, err := shell.CombinedOutput()
+	path := "PATH=" + filepath.Dir(testenv.Mover(t)) + string(os.PathListSeparator) + os.Getenv("PATH")
+	shell.Dir, shell.Env, shell.WaitDelay = t.TempDir(), append([]string{path}, r.env...), time.Second
+	return shell
+}
+
+func (r *rig) bash(t testing.TB, args ...string) (string, error) {
+	output, err := r.shell(t, args...).CombinedOutput()
 	return string(output), err
 }

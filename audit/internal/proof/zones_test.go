@@ -3,7 +3,7 @@
 package proof
 
 import (
-	"path"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -53,14 +53,10 @@ func TestTheFixesForZones(t *testing.T) {
 			c.Volume(namespace, "small", "pd-ssd", fleet.Size(10), fleet.InZone(zones[1]), fleet.InTree())
 			c.Remove(c.Deployment(namespace, "app", "large", "small").ReplicaSet)
 		}, func(a *actor) {
+			// TestTheRunbookMovesAndComesBack runs it.
 			fix := a.fixTitled(a.want(stranded, result.High), "Copy the disk of small")
-			cured(stranded, fix.Title)(a)
-			pv := a.volumeOf("small")
-			if pv.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimRetain || path.Base(pv.Spec.CSI.VolumeHandle) == pv.Name {
-				a.t.Errorf("the volume is not a retained copy: %+v", pv.Spec)
-			}
-			if output, err := a.try(fix.Commands[0]); err == nil || a.volumeOf("small").UID != pv.UID {
-				a.t.Errorf("a second try, which would bring back old data, went on: %s", output)
+			if !strings.HasSuffix(fix.Commands[0], "--claim two-zones/small --zone "+zones[0]) {
+				a.t.Errorf("the fix is %q", fix.Commands)
 			}
 		}},
 		{"no-label", func(c *fleet.Cluster, namespace string) {

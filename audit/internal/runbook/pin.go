@@ -5,21 +5,21 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	helpers "k8s.io/component-helpers/scheduling/corev1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-	"k8s.io/klog/v2"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
+	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/internal/moveplan"
+	"github.com/fleetaudit/fleetaudit/internal/pin"
 )
 
 // pin returns the edit that takes the workloads off the old machines and holds them to the new ones.
-func (m *move) pin() pin {
+func (m *move) pin() pin.Edit {
 	if m.Pin.IsZero() {
-		return pin{}
+		return pin.Edit{}
 	}
-	edit := pin{Drop: []string{placement.FamilyLabel, corev1.LabelInstanceTypeStable, corev1.LabelInstanceType}, Require: m.Pin.Conditions()}
+	edit := pin.Edit{Drop: []string{placement.FamilyLabel, corev1.LabelInstanceTypeStable, corev1.LabelInstanceType}, Require: m.Pin.Conditions()}
 	for _, spec := range m.specs() {
-		for _, need := range needsOf(spec) {
+		for _, need := range pin.Of(spec).Conditions() {
 			namesOldNodes := need.Key == placement.PoolLabel || need.Key == corev1.LabelHostname || need.Key == "cloud.google.com/gke-boot-disk" ||
 				strings.HasPrefix(need.Key, placement.DiskTypeLabelPrefix)
 			if namesOldNodes && need.Operator != corev1.NodeSelectorOpNotIn && !slices.Contains(edit.Drop, need.Key) {
@@ -62,24 +62,14 @@ func (m *move) specs() []*corev1.PodSpec {
 	return specs
 }
 
-func needsOf(spec *corev1.PodSpec) []corev1.NodeSelectorRequirement {
-	var needs []corev1.NodeSelectorRequirement
-	for key, value := range spec.NodeSelector {
-		needs = append(needs, placement.In(key, value))
-	}
-	if required := placement.Required(spec); required != nil {
-		for _, term := range required.NodeSelectorTerms {
-			needs = append(needs, term.MatchExpressions...)
-		}
-	}
-	return needs
-}
-
 // zones returns those of the disks that move or, with none, those of the new pools.
 func (m *move) zones() []string {
 	var zones []string
 	for _, move := range m.Moves {
 		zones = appendNew(zones, move.Volume.Zones...)
+	}
+	if m.Zone != "" {
+		return appendNew(zones, m.Zone)
 	}
 	if len(zones) == 0 {
 		for _, pool := range m.newPools() {
@@ -99,48 +89,16 @@ func (m *move) newPools() []*placement.Pool {
 		node := &corev1.Node{}
 		node.Labels = pool.Labels
 		return pool.Machine.Series() != m.series() || pool.Parked || special || slices.ContainsFunc(m.specs(), func(spec *corev1.PodSpec) bool {
-			selector, required := edited(spec, placement.OwnedByGKE, corev1.NodeSelectorRequirement{Key: anyNode, Operator: corev1.NodeSelectorOpDoesNotExist})
-			matches, _ := nodeaffinity.NewRequiredNodeAffinity(selector, &corev1.Affinity{
-				NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: required},
-			}).Match(node)
-			return !matches
+			return !pin.Of(spec).Only(func(label string) bool { return !placement.OwnedByGKE(label) }).Selects(node)
 		})
 	})
-}
-
-// anyNode is a label that no node has. A term that asks for its absence matches all nodes, where an empty term matches none.
-const anyNode = "fleetaudit.dev/no-such-label"
-
-// edited returns the pod's node selector and required affinity without some keys, and with more requirements in each term.
-func edited(spec *corev1.PodSpec, drop func(key string) bool, require ...corev1.NodeSelectorRequirement) (map[string]string, *corev1.NodeSelector) {
-	selector := map[string]string{}
-	for key, value := range spec.NodeSelector {
-		if !drop(key) {
-			selector[key] = value
-		}
-	}
-	required := placement.Required(spec).DeepCopy()
-	if required == nil {
-		required = &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{}}}
-	} else {
-		// An empty term matches nothing. With a requirement added it would start to match.
-		required.NodeSelectorTerms = slices.DeleteFunc(required.NodeSelectorTerms, func(term corev1.NodeSelectorTerm) bool {
-			return len(term.MatchExpressions)+len(term.MatchFields) == 0
-		})
-	}
-	for i := range required.NodeSelectorTerms {
-		needs := &required.NodeSelectorTerms[i].MatchExpressions
-		*needs = append(slices.DeleteFunc(*needs, func(need corev1.NodeSelectorRequirement) bool { return drop(need.Key) }), require...)
-	}
-	return selector, required
 }
 
 func (m *move) tolerationsFor(pool *placement.Pool) []corev1.Toleration {
 	var needed []corev1.Toleration
 	for _, taint := range pool.Taints {
 		for _, spec := range m.specs() {
-			tolerated := helpers.TolerationsTolerateTaint(klog.Logger{}, spec.Tolerations, &taint, true)
-			if !tolerated && taint.Effect != corev1.TaintEffectPreferNoSchedule && !m.options.Passing(taint.Key) {
+			if !pin.Of(spec).Tolerates(taint) && !m.options.Passing(taint.Key) {
 				needed = appendNew(needed, corev1.Toleration{Key: taint.Key, Operator: corev1.TolerationOpEqual, Value: taint.Value, Effect: taint.Effect})
 			}
 		}
@@ -148,19 +106,24 @@ func (m *move) tolerationsFor(pool *placement.Pool) []corev1.Toleration {
 	return needed
 }
 
-// scalesUp returns the zones where the script need not see a node, because GKE would add one.
-func (m *move) scalesUp(avoid sides) sides {
-	if gke := m.index.GKE; gke != nil && (gke.Autopilot || gke.AutoProvisioning != nil) {
-		return sides{Old: m.zones(), New: m.zones()}
+// scalesUp returns the zones where the mover need not see a node, because GKE would add one.
+func (m *move) scalesUp(avoid moveplan.Sides) (zones moveplan.Sides) {
+	creates := func(w *record.Workload) bool { return m.cluster.ComputeClasses[w.ComputeClass].Creates }
+	if gke := m.index.GKE; gke != nil && (gke.Autopilot || gke.AutoProvisioning != nil) || slices.ContainsFunc(m.Workloads, creates) {
+		zones = moveplan.Sides{Old: m.zones(), New: m.zones()}
 	}
-	var zones sides
+	newPools := m.newPools()
 	for _, pool := range m.index.Pools {
-		if pool.Autoscaled && !slices.Contains(avoid.Old, pool.Machine.Series()) {
+		if !pool.Autoscaled {
+			continue
+		}
+		if !slices.Contains(avoid.Old, pool.Machine.Series()) {
 			zones.Old = appendNew(zones.Old, pool.Zones...)
 		}
-	}
-	for _, pool := range m.newPools() {
-		if pool.Autoscaled {
+		ofClass := func(w *record.Workload) bool {
+			return w.ComputeClass != "" && pool.Labels[placement.ClassLabel] == w.ComputeClass
+		}
+		if m.Zone != "" || slices.Contains(newPools, pool) || pool.Machine.Series() == m.series() && slices.ContainsFunc(m.Workloads, ofClass) {
 			zones.New = appendNew(zones.New, pool.Zones...)
 		}
 	}

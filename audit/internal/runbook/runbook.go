@@ -1,12 +1,16 @@
-// Package runbook prints the script that moves a workload's volumes: a block of variables above runbook.sh.
-// It only prints. A person reads the script, and runs it with their own rights.
+// Package runbook prints the plan that moves a cluster's volumes, under the few lines of shell that hand it to fleetaudit-move.
+// It only prints. A person reads the runbook, and runs it with their own rights.
 package runbook
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/judge"
 	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
@@ -17,73 +21,179 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/internal/moveplan"
 )
 
-// ErrNotHere says that the cluster does not hold the subject.
-var ErrNotHere = errors.New("not in this cluster")
+// Request says what to move, and where to.
+type Request struct {
+	// Subjects is empty for all that must move.
+	Subjects []Subject
+	// To is a series or machine type. Zone takes its place for disks that keep their type.
+	To, Zone string
+	// Class names a StorageClass of the user's for the new disks.
+	Class string
+}
+
+// Printed is a runbook, with what it leaves out and why.
+type Printed struct {
+	Text    string
+	LeftOut []string
+}
 
 // Printer prints the runbooks of one cluster.
 type Printer struct {
+	Request
 	cluster *judge.Cluster
 	options placement.Options
 	index   *storage.Index
 	planner *migration.Planner
 	shell   shell.Commands
-	live    []*workload.Workload
+	live    map[Subject]*workload.Workload
+	// users gives each workload's index in the records, and claims each namespace's claims.
+	users  map[*record.Workload]int
+	claims map[string][]*corev1.PersistentVolumeClaim
+	plan   moveplan.Plan
 }
 
 // New takes a cluster's objects, and the cluster as the audit judges it.
-func New(objects *inventory.Cluster, judged *judge.Cluster, options placement.Options) *Printer {
-	return &Printer{
-		cluster: judged, options: options, index: storage.NewIndex(objects, options.Table), planner: migration.New(judged),
-		shell: shell.For(judged.Key, judged.Context), live: workload.List(objects),
+func New(request Request, objects *inventory.Cluster, judged *judge.Cluster, options placement.Options) *Printer {
+	p := &Printer{
+		Request: request, cluster: judged, options: options, index: storage.NewIndex(objects, options.Table), planner: migration.New(judged),
+		shell: shell.For(judged.Key, judged.Context), live: map[Subject]*workload.Workload{}, users: map[*record.Workload]int{},
+		claims: map[string][]*corev1.PersistentVolumeClaim{},
+		plan:   moveplan.Plan{Version: moveplan.Version, Context: shell.ContextOf(judged.Key, judged.Context)},
 	}
+	for _, w := range workload.List(objects) {
+		p.live[Subject{w.Meta.Namespace, w.Kind, w.Meta.Name}] = w
+	}
+	for user, w := range judged.Workloads {
+		p.users[w] = user
+	}
+	for _, claim := range p.index.Claims {
+		p.claims[claim.Namespace] = append(p.claims[claim.Namespace], claim)
+	}
+	return p
 }
 
-// move is a migration with all that its script is made from.
+// move is a migration with all that its plan is made from.
 type move struct {
 	*Printer
 	migration.Migration
+	subject Subject
 	// volumes holds all the volumes of its workloads, also those that stay.
 	volumes []*record.Volume
 }
 
-// Print returns the script that moves the subject to a series or machine type, or says why there is no safe one.
-func (p *Printer) Print(subject Subject, to string) (string, error) {
-	target := migration.Target{To: to}
-	volumes := p.volumesOf(subject)
-	if len(volumes) == 0 {
-		return p.printFromMark(subject, target)
-	}
-	m := p.moveOf(volumes[0], target)
-	if m.OwnWay() {
-		return p.printSteps(subject, volumes, target)
-	}
-	for _, volume := range volumes {
-		if other := volume.Users(); !slices.Contains(m.volumes, volume) {
-			return "", p.ambiguous(subject, p.cluster.Workloads[other[0]], m)
+// Holds reports whether the cluster has the subject, or a move of it that is under way.
+func (p *Printer) Holds(subject Subject) bool {
+	_, marked := subject.marked(p.index.Volumes)
+	for _, w := range p.live {
+		if w.Meta.Namespace == subject.Namespace && subject.names(storage.Describe(w)) {
+			return true
 		}
 	}
-	if reasons := m.unknowns(); len(reasons) > 0 {
-		return "", refuse(subject, reasons)
+	return marked || len(p.volumesOf(subject)) > 0 || subject.Kind == ClaimKind && p.index.Claim(subject.Namespace, subject.Name) != nil
+}
+
+// Print returns the runbook, or says why there is no safe one. Covers narrows a request for all to some namespaces.
+func (p *Printer) Print(covers func(namespace string) bool) (Printed, error) {
+	if unread := p.planner.Unread(); unread != nil {
+		return Printed{}, refuse(p.cluster.Key, unread)
 	}
-	return m.script(m.subject(subject)).String(), nil
-}
-
-func (m *move) unknowns() []string {
-	m.Blockers.Add(m.planner.Unread()...)
-	return m.Blockers.Reasons()
-}
-
-func refuse(subject Subject, reasons []string) error {
-	return fmt.Errorf("there is no safe script for %s: %s", subject, strings.Join(reasons, "; "))
-}
-
-func (p *Printer) ambiguous(subject Subject, other *record.Workload, m *move) error {
-	if other.OneClaimEach() {
-		return fmt.Errorf("each user of %s has a claim of their own: move one at a time, with --claim", subject)
+	if err := p.checkClass(); err != nil {
+		return Printed{}, err
 	}
-	return fmt.Errorf("%s is more than one workload: name one, such as %s/%s or %[2]s/%[4]s", subject, subject.Namespace, other, m.Workloads[0])
+	moves := map[Subject]*move{}
+	if len(p.Subjects) == 0 {
+		p.addAll(moves, covers)
+	}
+	for _, subject := range p.Subjects {
+		m, err := p.moveFor(subject)
+		switch {
+		case err != nil:
+			return Printed{}, err
+		case m.OwnWay() && len(p.Subjects) == 1:
+			text, err := p.printSteps(subject, p.volumesOf(subject), migration.Target{To: p.To})
+			return Printed{Text: text}, err
+		case m.OwnWay():
+			return Printed{}, fmt.Errorf("%s moves the operator's way, so it needs a runbook of its own", subject)
+		case len(m.Blockers) > 0:
+			return Printed{}, refuse(subject, m.Blockers)
+		}
+		moves[m.subject] = cmp.Or(moves[m.subject], m)
+	}
+	if len(moves) == 0 && len(p.plan.LeftOut) > 0 {
+		return Printed{}, errors.New("there is no safe runbook for anything that must move: " + strings.Join(p.plan.LeftOut, "; "))
+	}
+	ordered := slices.SortedFunc(maps.Values(moves), func(a, b *move) int { return strings.Compare(a.subject.String(), b.subject.String()) })
+	return Printed{p.text(ordered), p.plan.LeftOut}, nil
+}
+
+func refuse(what fmt.Stringer, blockers moveplan.Blockers) error {
+	return fmt.Errorf("there is no safe runbook for %s: %s", what, strings.Join(blockers.Reasons(), "; "))
+}
+
+// addAll adds whatever must move, and each move that is not finished, so that one runbook serves to the end.
+func (p *Printer) addAll(moves map[Subject]*move, covers func(namespace string) bool) {
+	met := map[*record.Volume]bool{}
+	for _, volume := range slices.Concat(p.cluster.Volumes, p.cluster.Templates) {
+		if met[volume] || volume.Form() == record.Unclaimed || !covers(volume.Namespace) {
+			continue
+		}
+		m := p.moveOf(volume)
+		for _, other := range m.volumes {
+			met[other] = true
+		}
+		begun := slices.ContainsFunc(m.volumes, func(v *record.Volume) bool { return v.Move != "" })
+		templates := slices.ContainsFunc(m.Claims, func(move migration.Move) bool { return m.templateOwner(move.Volume) != nil })
+		switch {
+		case len(m.Moves) == 0 && !templates && !begun && len(m.Blockers) == 0:
+		case m.OwnWay():
+			owner := m.Workloads[0].Owner
+			p.leaveOut("%s/%s/%s moves the operator's way: print its steps with --workload", volume.Namespace, owner.Kind, owner.Name)
+		case len(m.Blockers) > 0:
+			p.leaveOut("%s: %s", m.subject, strings.Join(m.Blockers.Reasons(), "; "))
+		default:
+			moves[m.subject] = m
+		}
+	}
+	for _, pv := range p.index.Volumes {
+		if mark, ok := markOf(pv); ok && covers(mark.Namespace) && moves[mark] == nil {
+			moves[mark] = p.fromMark(mark)
+		}
+	}
+}
+
+func (p *Printer) leaveOut(format string, args ...any) {
+	p.plan.LeftOut = appendNew(p.plan.LeftOut, fmt.Sprintf(format, args...))
+}
+
+func (p *Printer) moveFor(subject Subject) (*move, error) {
+	volumes := p.volumesOf(subject)
+	if len(volumes) == 0 {
+		if mark, ok := subject.marked(p.index.Volumes); ok {
+			return p.fromMark(mark), nil
+		}
+		return nil, fmt.Errorf("%s has no Compute Engine disk that could be read", subject)
+	}
+	m := p.moveOf(volumes[0])
+	for _, volume := range volumes {
+		if m.OwnWay() || slices.Contains(m.volumes, volume) {
+			continue
+		}
+		other := p.cluster.Workloads[volume.Users()[0]]
+		if other.OneClaimEach() || len(m.Workloads) == 0 {
+			return nil, fmt.Errorf("each user of %s has a claim of their own: move them with --claim, or with --all", subject)
+		}
+		return nil, fmt.Errorf("%s is more than one workload: name one, such as %s/%s or %[2]s/%[4]s", subject, subject.Namespace, other, m.Workloads[0])
+	}
+	return m, nil
+}
+
+// fromMark is for a subject with no volume in sight. The mover makes a StatefulSet or a claim again, so after
+// a kill the mark on its volumes may be all there is of it. Such a move takes everything from its record.
+func (p *Printer) fromMark(mark Subject) *move {
+	return &move{Printer: p, Migration: migration.Migration{To: p.To}, subject: mark}
 }
 
 func (p *Printer) volumesOf(subject Subject) []*record.Volume {
@@ -101,58 +211,40 @@ func (p *Printer) volumesOf(subject Subject) []*record.Volume {
 	return volumes
 }
 
-func (p *Printer) moveOf(volume *record.Volume, target migration.Target) *move {
-	m := &move{Printer: p, Migration: *p.planner.Of(volume, target), volumes: []*record.Volume{volume}}
+func (p *Printer) moveOf(volume *record.Volume) *move {
+	m := &move{Printer: p, volumes: []*record.Volume{volume}, subject: Subject{volume.Namespace, ClaimKind, volume.Name}}
+	if p.Zone == "" {
+		m.Migration = *p.planner.Of(volume, migration.Target{To: p.To})
+	} else {
+		var chosen []*record.Volume
+		for _, subject := range p.Subjects {
+			chosen = append(chosen, p.volumesOf(subject)...)
+		}
+		m.Migration = *p.planner.ToZone(volume, chosen, p.Zone)
+	}
 	// A hub starts a pod for one claim at a time, and cannot be stopped for it. So the claim moves as an idle one.
 	m.Workloads = slices.DeleteFunc(m.Workloads, (*record.Workload).OneClaimEach)
-	for user, w := range p.cluster.Workloads {
-		if slices.Contains(m.Workloads, w) {
-			m.volumes = append(m.volumes, p.planner.Volumes(user)...)
+	for _, w := range m.Workloads {
+		m.volumes = append(m.volumes, p.planner.Volumes(p.users[w])...)
+	}
+	if len(m.Workloads) > 0 {
+		m.subject = Subject{volume.Namespace, m.Workloads[0].Kind, m.Workloads[0].Name}
+	} else if len(m.Moves) > 0 {
+		m.subject.Name = m.Moves[0].Volume.Name
+	}
+	// All runbooks of a move that has begun go by the name that it began with.
+	for _, v := range m.volumes {
+		if mark, err := ParseSubject(v.Move); err == nil && mark.Namespace == volume.Namespace {
+			m.subject = mark
 		}
 	}
+	m.blockClass()
 	return m
-}
-
-// printFromMark is for a subject with no volume in sight. The script makes a StatefulSet or a claim again, so after
-// a kill the mark on its volumes may be all there is of it. Such a script takes everything from its record.
-func (p *Printer) printFromMark(subject Subject, target migration.Target) (string, error) {
-	if mark, ok := subject.marked(p.index.Volumes); ok {
-		m := &move{Printer: p, Migration: migration.Migration{To: target.To}}
-		if reasons := m.unknowns(); len(reasons) > 0 {
-			return "", refuse(subject, reasons)
-		}
-		return m.script(mark).String(), nil
-	}
-	if slices.ContainsFunc(p.live, func(w *workload.Workload) bool { return subject.names(storage.Describe(w)) }) ||
-		subject.Kind == ClaimKind && p.index.Claim(subject.Namespace, subject.Name) != nil {
-		return "", fmt.Errorf("%s has no Compute Engine disk that could be read", subject)
-	}
-	return "", ErrNotHere
-}
-
-// subject returns the name by which all scripts of this move go, whichever of its workloads or claims was asked for.
-func (m *move) subject(asked Subject) Subject {
-	for _, volume := range m.volumes {
-		if pv := m.index.Volume(volume.PV); pv != nil {
-			if mark, ok := markOf(pv); ok && mark.Namespace == asked.Namespace {
-				return mark
-			}
-		}
-	}
-	if len(m.Workloads) == 0 {
-		return asked
-	}
-	return Subject{asked.Namespace, m.Workloads[0].Kind, m.Workloads[0].Name}
 }
 
 // object returns a workload as it was read, or nil.
 func (p *Printer) object(w *record.Workload) *workload.Workload {
-	for _, live := range p.live {
-		if live.Kind == w.Kind && live.Meta.Namespace == w.Namespace && live.Meta.Name == w.Name {
-			return live
-		}
-	}
-	return nil
+	return p.live[Subject{w.Namespace, w.Kind, w.Name}]
 }
 
 func ownWay(w *record.Workload) bool {

@@ -2,6 +2,7 @@ package runbook
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,11 +12,14 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/operator"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/internal/moveplan"
+	"github.com/fleetaudit/fleetaudit/internal/pin"
 )
 
 // printSteps gives an operator's own way for each of its parts that has one of the volumes: a cluster, a node pool or a node set.
 func (p *Printer) printSteps(subject Subject, volumes []*record.Volume, target migration.Target) (string, error) {
-	var parts, refusals []string
+	var parts []string
+	var refusals moveplan.Blockers
 	for _, volume := range volumes {
 		for _, user := range volume.Users() {
 			if w := p.cluster.Workloads[user]; ownWay(w) {
@@ -27,8 +31,8 @@ func (p *Printer) printSteps(subject Subject, volumes []*record.Volume, target m
 	ways := 0
 	for _, part := range parts {
 		m := p.moveOfPart(subject.Namespace, part, target)
-		if reasons := m.unknowns(); len(reasons) > 0 {
-			return "", refuse(subject, reasons)
+		if m.blockClass(); len(m.Blockers) > 0 {
+			return "", refuse(subject, m.Blockers)
 		}
 		if len(m.Moves)+len(m.Claims) == 0 {
 			fmt.Fprintf(&text, "%s has nothing to move.\n\n", part)
@@ -36,7 +40,7 @@ func (p *Printer) printSteps(subject Subject, volumes []*record.Volume, target m
 		}
 		steps, err := m.steps(subject)
 		if err != nil {
-			refusals = append(refusals, fmt.Sprintf("%s: %v", part, err))
+			refusals.Addf("%s: %v", part, err)
 			fmt.Fprintf(&text, "%s cannot move: %v.\n\n", part, err)
 			continue
 		}
@@ -71,17 +75,25 @@ func (p *Printer) moveOfPart(namespace, part string, target migration.Target) *m
 }
 
 func (m *move) steps(subject Subject) ([]operator.Step, error) {
-	s, first := &script{}, m.object(m.Workloads[0])
+	first := m.object(m.Workloads[0])
 	resource, name := operator.Resource(m.Workloads[0].Owner)
 	way := &operator.Move{
 		Owner: m.Workloads[0].Owner, Resource: resource + "/" + name, Series: m.series(), StatefulSet: first.StatefulSet,
 		Kubectl: func(args ...string) string { return m.shell.Kubectl(subject.Namespace, args...) },
 	}
-	var retain []string
+	var retain, classes []string
 	for _, move := range slices.Concat(m.Moves, m.Claims) {
 		v := move.Volume
-		way.Claims = append(way.Claims, operator.Claim{Name: v.Name, Volume: v.PV, Template: v.Template, Class: s.use(m.planner.Class(move)), GiB: move.To.SizeGiB})
-		if validName(v.PV) {
+		// The operator makes the new disks, so their speed must be in the class.
+		class := migration.Class{Name: m.Class}
+		if m.Class == "" {
+			class = m.planner.Class(move)
+		}
+		if class.Create != nil {
+			classes = appendNew(classes, m.shell.Create(class.Create))
+		}
+		way.Claims = append(way.Claims, operator.Claim{Name: v.Name, Volume: v.PV, Template: v.Template, Class: class.Name, GiB: move.To.SizeGiB})
+		if migration.ValidName(v.PV) {
 			retain = append(retain, m.shell.Patch("", "pv", v.PV, []byte(`{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}`)))
 		}
 	}
@@ -92,9 +104,11 @@ func (m *move) steps(subject Subject) ([]operator.Step, error) {
 		}
 	}
 	edit := m.pin()
-	drop := func(key string) bool { return slices.Contains(edit.Drop, key) }
+	edit.Require = []pin.Condition{placement.In(placement.FamilyLabel, m.series())}
+	goal := edit.Apply(pin.Of(first.Spec))
 	way.Dropped = edit.Drop
-	way.NodeSelector, way.Required = edited(first.Spec, drop, placement.In(placement.FamilyLabel, m.series()))
+	way.NodeSelector, way.Required = map[string]string{}, goal.Required
+	maps.Copy(way.NodeSelector, goal.NodeSelector)
 	// The API server adds these two to every pod.
 	way.Tolerations = appendNew(slices.DeleteFunc(slices.Clone(first.Spec.Tolerations), func(t corev1.Toleration) bool {
 		return t.Key == corev1.TaintNodeNotReady || t.Key == corev1.TaintNodeUnreachable
@@ -108,10 +122,8 @@ func (m *move) steps(subject Subject) ([]operator.Step, error) {
 		Say:      "Take a backup, and have a pool of the new machines in each zone. Then keep the old disks, whatever happens to their claims.",
 		Commands: retain,
 	}}
-	for _, class := range s.classes {
-		if class.Provisioner != "" {
-			steps = append(steps, operator.Step{Say: "Create the class for the new disks.", Commands: []string{m.shell.Create(class)}})
-		}
+	if len(classes) > 0 {
+		steps = append(steps, operator.Step{Say: "Create the class for the new disks.", Commands: classes})
 	}
 	if owner := way.Owner; owner.Argo != "" || owner.Flux != "" {
 		steps = append(steps, operator.Step{Say: "Switch off the automated sync of Argo CD or Flux, which would undo the next steps."})

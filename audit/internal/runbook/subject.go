@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
@@ -25,14 +25,11 @@ func ParseSubject(text string) (Subject, error) {
 	if len(parts) == 2 {
 		parts = slices.Insert(parts, 1, "")
 	}
-	if len(parts) != 3 || !validName(parts[0]) || !validName(parts[2]) {
+	if len(parts) != 3 || !migration.ValidName(parts[0]) || !migration.ValidName(parts[2]) {
 		return Subject{}, fmt.Errorf("%q is not NAMESPACE/NAME", text)
 	}
 	return Subject{parts[0], parts[1], parts[2]}, nil
 }
-
-// validName reports whether Kubernetes would take the name. No such name can be read as a flag, or holds a space.
-func validName(name string) bool { return len(validation.IsDNS1123Subdomain(name)) == 0 }
 
 func (s Subject) String() string {
 	return strings.ReplaceAll(s.Namespace+"/"+s.Kind+"/"+s.Name, "//", "/")
@@ -48,7 +45,7 @@ func (s Subject) names(w *record.Workload) bool {
 }
 
 func markOf(pv *corev1.PersistentVolume) (Subject, bool) {
-	mark, err := ParseSubject(pv.Annotations[record.MoveAnnotation])
+	mark, err := ParseSubject(pv.Annotations[inventory.MoveAnnotation])
 	return mark, err == nil
 }
 

@@ -50,7 +50,7 @@ func (m *Model) noteTemplates(w *workload.Workload, pod func() *placement.Pod) {
 func (x *Index) kept(pv *PV) *record.Kept {
 	was := cmp.Or(pv.Spec.ClaimRef, &corev1.ObjectReference{})
 	claim := x.Claim(was.Namespace, was.Name)
-	since, marked := pv.Annotations[record.KeptSinceAnnotation]
+	since, marked := pv.Annotations[inventory.KeptSinceAnnotation]
 	replaced := claim != nil && claim.Spec.VolumeName != "" && claim.Spec.VolumeName != pv.Name &&
 		pv.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimDelete
 	// A volume that was only made again, as for another affinity, has the same disk as the one in use.

@@ -29,7 +29,7 @@ func (m *Model) provisioned(pv *PV) *mount {
 		Ref: pv.Ref, Disk: pv.Type, Source: pv.Source, SizeGiB: WholeGiB(pv.Spec.Capacity.Storage()),
 		Modes: pv.Spec.AccessModes, Block: ptr.Deref(pv.Spec.VolumeMode, "") == corev1.PersistentVolumeBlock,
 	}
-	volume.Move, volume.Kept = pv.Annotations[record.MoveAnnotation], m.index.kept(pv)
+	volume.Move, volume.Kept = pv.Annotations[inventory.MoveAnnotation], m.index.kept(pv)
 	volume.NoAffinity = pv.Spec.NodeAffinity == nil
 	m.noteOwnAffinity(&volume, pv.Spec.NodeAffinity)
 	if pv.Claim != nil {

@@ -5,18 +5,23 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"strings"
 
 	"github.com/fleetaudit/fleetaudit/audit"
 	"github.com/fleetaudit/fleetaudit/config"
 )
 
-// Runbook prints the script that moves the volumes of a workload, or of a claim. It changes and publishes nothing.
-func Runbook(ctx context.Context, cfg *config.Config, env Env, workload, claim, to string) error {
-	subject, err := runbookSubject(workload, claim)
-	if err != nil {
-		return err
-	}
-	series, err := machineType(to)
+// RunbookFlags holds the flags of runbook, as they were typed.
+type RunbookFlags struct {
+	Workloads, Claims []string
+	All               bool
+	To, Zone, Class   string
+}
+
+// Runbook prints the runbook that moves some volumes of one cluster. It changes and publishes nothing.
+func Runbook(ctx context.Context, cfg *config.Config, env Env, flags RunbookFlags) error {
+	request, err := flags.request()
 	if err != nil {
 		return err
 	}
@@ -25,33 +30,54 @@ func Runbook(ctx context.Context, cfg *config.Config, env Env, workload, claim, 
 		return err
 	}
 	j.auditor = j.auditor.ForRunbook()
-	fleet, err := collect(ctx, j, "", func(view audit.View) *audit.Runbook { return j.auditor.Runbook(view, subject) })
+	fleet, err := collect(ctx, j, "", func(view audit.View) *audit.Runbook { return j.auditor.Runbook(view, request) })
 	if err != nil {
 		return err
 	}
 	if ctx.Err() != nil {
 		return errInterrupted
 	}
-	script, err := fleet.Print(series)
+	printed, err := fleet.Print()
 	if errors.Is(err, audit.ErrNoSubject) && !fleet.Conclude().Result.Run.Complete {
-		return fmt.Errorf("%s was not found, and not all of the scope could be read", subject)
+		return fmt.Errorf("%w, but not all of the scope could be read", err)
 	} else if err != nil {
 		return &UsageError{err}
 	}
-	_, err = io.WriteString(env.Stdout, script)
+	for _, reason := range printed.LeftOut {
+		j.log.Warn("left out of the runbook: " + reason)
+	}
+	_, err = io.WriteString(env.Stdout, printed.Text)
 	return err
 }
 
-func runbookSubject(workload, claim string) (audit.Subject, error) {
-	flag, text, parse := "--workload", workload, audit.ParseWorkload
-	if (workload == "") == (claim == "") {
-		return audit.Subject{}, usagef("say what to move with either --workload NAMESPACE/NAME or --claim NAMESPACE/NAME")
-	} else if claim != "" {
-		flag, text, parse = "--claim", claim, audit.ParseClaim
+var zoneName = regexp.MustCompile(`^[a-z]+-[a-z]+[0-9]+-[a-z0-9]+$`)
+
+func (f RunbookFlags) request() (request audit.RunbookRequest, err error) {
+	request.Zone, request.Class = strings.ToLower(strings.TrimSpace(f.Zone)), strings.TrimSpace(f.Class)
+	switch {
+	case f.All == (len(f.Workloads)+len(f.Claims) > 0):
+		return request, usagef("say what to move with either --workload NAMESPACE/NAME and --claim NAMESPACE/NAME, or --all")
+	case (f.To == "") == (f.Zone == ""):
+		return request, usagef("say where to with either --to SERIES or --zone ZONE")
+	case f.To != "":
+		if request.To, err = machineType(f.To); err != nil {
+			return request, err
+		}
+	case f.All:
+		return request, usagef("--zone needs --workload or --claim")
+	case !zoneName.MatchString(request.Zone):
+		return request, usagef("--zone: %q is no zone, such as us-central1-a", f.Zone)
 	}
-	subject, err := parse(text)
-	if err != nil {
-		return subject, usagef("%s: %v", flag, err)
+	for i, text := range append(f.Workloads, f.Claims...) {
+		flag, parse := "--workload", audit.ParseWorkload
+		if i >= len(f.Workloads) {
+			flag, parse = "--claim", audit.ParseClaim
+		}
+		subject, err := parse(text)
+		if err != nil {
+			return request, usagef("%s: %v", flag, err)
+		}
+		request.Subjects = append(request.Subjects, subject)
 	}
-	return subject, nil
+	return request, nil
 }

@@ -1,0 +1,333 @@
+package move
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/fleetaudit/fleetaudit/internal/pin"
+)
+
+// replica is an ordinal of a StatefulSet that moves one at a time.
+type replica struct {
+	name string
+	// index counts from the first ordinal, as a partition does.
+	index int
+	// wanted is false for one that was scaled away, and still has claims.
+	wanted bool
+	// pod is nil while there is none, or only a placeholder.
+	pod, placeholder *corev1.Pod
+	volumes          []*volume
+	// unplanned is set when it has a claim that the runbook does not know, of the side that is being left.
+	unplanned bool
+	// outdated is set when its pod has a pin that is not the goal's.
+	outdated bool
+}
+
+func (r *replica) toSwitch() []*volume { return filter(r.volumes, (*volume).mustSwitch) }
+
+func (r *replica) left() bool { return r.outdated || r.placeholder != nil || len(r.toSwitch()) > 0 }
+
+func (r *replica) down() bool { return r.wanted && !ready(r.pod) }
+
+// replicas returns them by index.
+func (w *workload) replicas() []*replica {
+	type key struct{}
+	return once(w.m.State, key{}, "replicas", func() ([]*replica, error) {
+		all := map[int]*replica{}
+		at := func(name string) *replica {
+			_, ordinal := splitOrdinal(name)
+			if index := ordinal - w.firstOrdinal(); all[ordinal] == nil {
+				all[ordinal] = &replica{name: fmt.Sprint(w.Name, "-", ordinal), index: index, wanted: index >= 0 && index < w.ownReplicas()}
+			}
+			return all[ordinal]
+		}
+		for i := range w.ownReplicas() {
+			at(fmt.Sprint("-", w.firstOrdinal()+i))
+		}
+		for _, v := range w.m.volumes {
+			at(v.Claim).volumes = append(at(v.Claim).volumes, v)
+		}
+		for _, claim := range w.m.unplannedClaims() {
+			if w.templateOf(claim.Name) != nil {
+				at(claim.Name).unplanned = true
+			}
+		}
+		for _, pod := range w.pods() {
+			if r := at(pod.Name); pod.Annotations[mark] == w.m.plan.Subject {
+				r.placeholder = pod
+			} else {
+				r.pod, r.outdated = pod, r.wanted && w.outdated(pod)
+			}
+		}
+		return slices.SortedFunc(maps.Values(all), func(a, b *replica) int { return cmp.Compare(a.index, b.index) }), nil
+	})
+}
+
+// outdated leaves a pod alone, in a rollback, whose pin is not of the move's making.
+func (w *workload) outdated(pod *corev1.Pod) bool {
+	revision := revisionOf(pod)
+	if w.m.forward {
+		return !w.madeWith(revision, w.newPin())
+	}
+	return !w.madeWith(revision, w.oldPin()) && (w.madeWith(revision, w.newPin()) || w.madeWith(revision, w.waitingPin()))
+}
+
+// inTurn moves a StatefulSet one replica at a time.
+func (m *move) inTurn() *Step {
+	w := m.workloads[0]
+	if r := w.nextReplica(); r != nil {
+		step := w.switchReplica(r)
+		if step != nil {
+			step.Replica = r.name
+		}
+		return step
+	}
+	if m.record.Turn != nil {
+		return m.awaitReturn(m.record.Turn.Pod)
+	}
+	if !m.forward {
+		// The template is about to go back for every replica.
+		return cmp.Or(stop(m.claimBlockers(nil)), w.remake(partitionOf(*w.wanted().Strategy) > 0))
+	}
+	if !w.isOverridden() && !w.offGoal() {
+		return nil
+	}
+	if step := cmp.Or(stop(m.claimBlockers(nil)), w.steer(nil)); step != nil {
+		return step
+	}
+	// Under the owners' own partition, a pod that dies would come back with the current revision.
+	if !w.madeWith(w.set.Status.CurrentRevision, w.newPin()) {
+		return cmp.Or(w.awaitAll(), wait("%s to end its rollout", w)).safe()
+	}
+	return nil
+}
+
+// nextReplica goes down from the highest in a move, and up in a rollback.
+func (w *workload) nextReplica() *replica {
+	left := filter(w.replicas(), (*replica).left)
+	// One that is down costs no budget, and the others cannot move before it is back.
+	down := filter(left, (*replica).down)
+	if turn := w.m.record.Turn; turn != nil {
+		r := cmp.Or(filter(w.replicas(), func(r *replica) bool { return r.name == turn.Pod })...)
+		if r == nil || len(down) == 0 || r.down() || !r.left() {
+			return r
+		}
+	}
+	begun := filter(left, func(r *replica) bool { return slices.ContainsFunc(r.volumes, (*volume).held) })
+	if w.m.forward {
+		slices.Reverse(left)
+	}
+	return cmp.Or(slices.Concat(down, begun, left)...)
+}
+
+func (w *workload) switchReplica(r *replica) *Step {
+	m, volumes := w.m, r.toSwitch()
+	steerBefore := func() *Step { return w.steer(nil) }
+	steerAfter := func() *Step { return w.steer(r) }
+	others := func() *Step { return w.awaitOthers(r) }
+	gate := func() *Step {
+		return m.gate(r.name, volumes, filter([]*corev1.Pod{r.pod}, ready), others, func() *Step { return w.tryEviction(r) })
+	}
+	if len(volumes) == 0 {
+		if r.outdated {
+			return first(gate, steerAfter, others, func() *Step { return m.remove(r.pod) })
+		}
+		return first(func() *Step { return m.gate(r.name, nil, nil) }, steerAfter, func() *Step { return w.bringBack(r) })
+	}
+	if step := stop(m.claimBlockers(volumes)); step != nil {
+		return step
+	}
+	before := first(gate, m.hold(volumes), others, each(m.podsWith(volumes), m.remove), m.exempt(volumes),
+		together(volumes, (*volume).copyDisk), each(volumes, (*volume).reserve))
+	if before != nil {
+		if step := steerBefore(); step != nil && before.Blockers == nil {
+			step.Safe = before.Safe && step.Wait == ""
+			return step
+		}
+		return before
+	}
+	return first(steerAfter, func() *Step { return w.blockPod(r) }, each(volumes, (*volume).release))
+}
+
+// awaitOthers keeps a ready replica up until all the others are.
+func (w *workload) awaitOthers(r *replica) *Step {
+	if !ready(r.pod) {
+		return nil
+	}
+	for _, other := range w.replicas() {
+		if other.down() {
+			return cmp.Or(stop(w.m.claimBlockers(nil)), w.awaitPod("replica "+other.name, other.pod))
+		}
+	}
+	if status := w.set.Status; status.AvailableReplicas < status.ReadyReplicas {
+		return wait("the other replicas to be available")
+	}
+	return nil
+}
+
+// tryEviction waits until the pod's budget lets it go.
+func (w *workload) tryEviction(r *replica) *Step {
+	if !ready(r.pod) || w.m.Done["evictable "+string(r.pod.UID)] {
+		return nil
+	}
+	return cmp.Or(stop(w.m.budgetBlockers()), act(dryRun(against(Evict, r.pod))).once("evictable "+string(r.pod.UID)))
+}
+
+// bringBack lets the StatefulSet create a replica whose claims have arrived, and ends its turn.
+func (w *workload) bringBack(r *replica) *Step {
+	switch {
+	case r.placeholder != nil && !leaving(r.placeholder):
+		return act(against(Delete, r.placeholder))
+	case r.wanted && r.pod == nil && r.placeholder == nil:
+		// The controller has backed off while it could not create the pod. Any change wakes it.
+		moment := fmt.Sprint(r.name, " ", w.m.record.Turn.Since.UnixNano())
+		if step := patch(w.set, func(set *appsv1.StatefulSet) { annotate(set, mark, moment) }); step != nil {
+			return step
+		}
+	}
+	// Replicas that are down together may need each other to get ready.
+	alone := w.m.AfterReplica != "" || !slices.ContainsFunc(w.replicas(), func(other *replica) bool { return other.left() && other.down() })
+	if r.placeholder != nil || r.down() && (alone || r.pod == nil) {
+		if lower := cmp.Or(filter(w.replicas(), (*replica).down)...); lower != nil && lower != r && lower.left() {
+			w.m.record.Turn = nil // The controller creates no pod above one that is down.
+			return w.m.save()
+		}
+		return cmp.Or(stop(w.m.claimBlockers(nil)), w.awaitPod("replica "+r.name, r.pod))
+	}
+	return w.m.awaitReturn(r.name)
+}
+
+// low reports whether a replica's next pod needs the pin for the old disks. Switched is one that counts as done, or nil.
+func (w *workload) low(r, switched *replica) bool {
+	switch {
+	case r == switched:
+		return !w.m.forward
+	case r.unplanned:
+		return w.m.forward
+	case len(r.volumes) > 0:
+		return slices.ContainsFunc(r.volumes, func(v *volume) bool { return v.latest() == v.PV }) &&
+			(w.m.forward || !slices.ContainsFunc(r.volumes, func(v *volume) bool { return v.latest() != v.PV }))
+	case w.m.forward:
+		return r.outdated && ready(r.pod)
+	}
+	return r.wanted && !r.outdated
+}
+
+// steer keeps the partition between the low replicas and the high ones, and the template at the pin for the high ones.
+func (w *workload) steer(switched *replica) *Step {
+	partition, anyLow, anyHigh := 0, false, w.m.forward
+	for _, r := range w.replicas() {
+		if w.low(r, switched) {
+			partition = max(partition, r.index+1)
+			// While all pods are ready with the template's revision, the controller would drop the low one at once.
+			anyLow = anyLow || r.wanted && (!ready(r.pod) || !w.madeWith(revisionOf(r.pod), w.newPin()))
+		} else if r.wanted {
+			anyHigh = true
+		}
+	}
+	strategy := w.partitioned(partition)
+	// No partition fits a replica that is down and moves before its turn. Until it has its pod, any missing pod gets the template.
+	if r := switched; r != nil && w.m.forward && r.wanted && r.index < partition && (r.pod == nil || r.outdated) {
+		strategy = appsv1.StatefulSetUpdateStrategy{Type: appsv1.OnDeleteStatefulSetStrategyType}
+	}
+	return first(w.noteSettings, func() *Step {
+		if !anyLow && !w.m.forward {
+			return nil
+		}
+		return w.remake(anyLow)
+	}, func() *Step {
+		return patch(w.set, func(set *appsv1.StatefulSet) {
+			if anyHigh {
+				w.setPin(set, w.newPin())
+			}
+			override(set, strategy)
+		})
+	}, w.awaitObserved)
+}
+
+// remake makes the StatefulSet again if its claim templates are wrong, or with low the revision below its partition.
+// A StatefulSet takes the template that it is created with as that revision.
+func (w *workload) remake(low bool) *Step {
+	if !w.templatesChange() {
+		if !low || !w.observed {
+			return w.awaitObserved()
+		} else if w.madeWith(w.set.Status.CurrentRevision, w.lowPin()) {
+			return nil
+		}
+	}
+	return first(w.noteSettings, func() *Step { return w.m.beginRemake(w.set) })
+}
+
+func (w *workload) lowPin() pin.Pin {
+	if w.m.forward {
+		return w.waitingPin()
+	}
+	return w.oldPin()
+}
+
+// successor changes the StatefulSet into the one that takes its place.
+func (w *workload) successor(set *appsv1.StatefulSet) {
+	if set.Spec.VolumeClaimTemplates = w.goalTemplates(); w.m.record.InTurn {
+		w.setPin(set, w.lowPin())
+		override(set, w.partitioned(w.ownReplicas()))
+	}
+}
+
+func (w *workload) partitioned(partition int) appsv1.StatefulSetUpdateStrategy {
+	update := *cmp.Or(w.set.Spec.UpdateStrategy.RollingUpdate, &appsv1.RollingUpdateStatefulSetStrategy{})
+	update.Partition = new(int32(partition))
+	return appsv1.StatefulSetUpdateStrategy{Type: appsv1.RollingUpdateStatefulSetStrategyType, RollingUpdate: &update}
+}
+
+func override(set *appsv1.StatefulSet, strategy appsv1.StatefulSetUpdateStrategy) {
+	set.Spec.UpdateStrategy = strategy
+	annotate(set, overridden, describe(strategy))
+}
+
+func partitionOf(strategy appsv1.StatefulSetUpdateStrategy) int {
+	if strategy.RollingUpdate == nil {
+		return 0
+	}
+	return int(ptr.Deref(strategy.RollingUpdate.Partition, 0))
+}
+
+// blockPod takes the replica's name. While a claim does not exist the StatefulSet may create it. That binds to the
+// reserved volume, unless the scheduler is quicker and has an empty disk made for the pod.
+func (w *workload) blockPod(r *replica) *Step {
+	if !r.wanted || r.placeholder != nil {
+		return nil
+	} else if r.pod != nil {
+		return w.m.remove(r.pod)
+	}
+	return act(create(w.placeholder(r.name)))
+}
+
+// placeholder is a pod that is never scheduled. It is like the real one, so that policies let it in, but no selector finds it.
+func (w *workload) placeholder(name string) *corev1.Pod {
+	template := w.set.Spec.Template.DeepCopy()
+	selector := cmp.Or(w.set.Spec.Selector, &metav1.LabelSelector{})
+	if keys := slices.Sorted(maps.Keys(selector.MatchLabels)); len(keys) > 0 {
+		delete(template.Labels, keys[0])
+	}
+	for _, expression := range selector.MatchExpressions {
+		delete(template.Labels, expression.Key)
+	}
+	spec := template.Spec
+	spec.Volumes, spec.SchedulingGates = nil, []corev1.PodSchedulingGate{{Name: mark}}
+	for _, containers := range [][]corev1.Container{spec.Containers, spec.InitContainers} {
+		for i := range containers {
+			containers[i].VolumeMounts, containers[i].VolumeDevices = nil, nil
+		}
+	}
+	return &corev1.Pod{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, Spec: spec,
+		ObjectMeta: metav1.ObjectMeta{Namespace: w.m.namespace, Name: name, Labels: template.Labels, Annotations: map[string]string{mark: w.m.plan.Subject}},
+	}
+}
