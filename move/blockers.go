@@ -38,6 +38,11 @@ func (m *move) blockers() moveplan.Blockers {
 			blockers.Addf("Claim %s does not exist. Print the runbook again.", v.Claim)
 		}
 	}
+	for _, v := range m.volumes {
+		if m.stored == nil && m.named(m.Leave, v.Claim) {
+			blockers.Addf("Claim %s cannot be left out of a move that has not begun: its pod would have nowhere to run.", v.Claim)
+		}
+	}
 	blockers.Add(m.downtimeBlockers(m.toSwitch())...)
 	if m.forward {
 		blockers.Add(m.classBlockers()...)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -40,7 +41,7 @@ type run struct {
 	why             string
 	since, reminded time.Time
 	downtimes       []Downtime
-	// down is set while the run must not be left as it is.
+	// down is set while pods may be down.
 	down bool
 }
 
@@ -70,7 +71,7 @@ func (r *run) drive(ctx context.Context) error {
 }
 
 func (r *run) take(ctx context.Context, step *Step) error {
-	if r.down = !step.Safe; step.Safe {
+	if r.down = !step.Safe && step.Back == nil && !slices.ContainsFunc(step.Actions, is[Hook]); step.Safe {
 		if r.stopping.Err() != nil {
 			return errStopped
 		}
@@ -78,7 +79,7 @@ func (r *run) take(ctx context.Context, step *Step) error {
 		var cancel context.CancelCauseFunc
 		ctx, cancel = context.WithCancelCause(ctx)
 		defer cancel(nil)
-		if len(step.Actions) == 0 || !isWrite(step.Actions[0]) {
+		if len(step.Actions) == 0 || !is[Write](step.Actions[0]) {
 			defer context.AfterFunc(r.stopping, func() { cancel(errStopped) })()
 		}
 	}
@@ -111,8 +112,8 @@ func (r *run) take(ctx context.Context, step *Step) error {
 	return nil
 }
 
-func isWrite(action Action) bool {
-	_, ok := action.(Write)
+func is[T Action](action Action) bool {
+	_, ok := action.(T)
 	return ok
 }
 
@@ -131,7 +132,7 @@ func fingerprint(action Action) string {
 func (r *run) actAll(ctx context.Context, step *Step) error {
 	done := make(chan struct{})
 	defer close(done)
-	if len(step.Actions) > 0 && !isWrite(step.Actions[0]) {
+	if len(step.Actions) > 0 && !is[Write](step.Actions[0]) {
 		go func() {
 			for began := time.Now(); ; {
 				select {

@@ -54,6 +54,12 @@ func (mover *Mover) Run(ctx, stopping context.Context, plan *moveplan.Plan, opti
 	if err := looking.Wait(); err != nil {
 		return err
 	}
+	// With a slip in --leave, finish would delete the very disks that were to be kept.
+	for _, claim := range slices.Concat(options.Restore, options.Leave) {
+		if !slices.ContainsFunc(tasks, func(t *task) bool { return slices.Contains(t.review.Names, claim) }) {
+			return fmt.Errorf("%q is not NAMESPACE/NAME of a claim in this runbook", claim)
+		}
+	}
 	if out.reviews(plan, options.Verb, tasks); options.Verb == Status {
 		return nil
 	}

@@ -73,7 +73,10 @@ func (w *workload) owns(pod *corev1.Pod) bool {
 	case "Deployment":
 		return controlledBy(pod, "ReplicaSet", w.Name+"-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey])
 	case "CronJob":
-		return slices.ContainsFunc(w.jobs(), func(job *batchv1.Job) bool { return controlledBy(pod, "Job", job.Name) })
+		owner := cmp.Or(metav1.GetControllerOfNoCopy(pod), &metav1.OwnerReference{})
+		job := cmp.Or(filter(list[*batchv1.Job](w.m.State, Jobs, w.m.namespace), func(job *batchv1.Job) bool { return job.Name == owner.Name })...)
+		// The pod of a Job that was deleted stays for a moment.
+		return owner.Kind == "Job" && (job != nil && controlledBy(job, w.Kind, w.Name) || job == nil && slices.ContainsFunc(claimsOf(&pod.Spec), w.mounts))
 	}
 	return controlledBy(pod, w.Kind, w.Name)
 }

@@ -3,6 +3,7 @@ package move
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -17,6 +18,8 @@ type Review struct {
 	Phase         Phase
 	// Arrived counts the claims that are on their new disks.
 	Arrived, Claims int
+	// Names holds NAMESPACE/NAME of each claim that is in the move, or was.
+	Names []string
 	// Lines says where each claim's data is.
 	Lines []string
 	// Pointless says why the verb has nothing to do. Refused is set when that makes it a mistake.
@@ -47,6 +50,9 @@ func Look(request Request, state *State) Review {
 		if v.boundTo() != v.PV && v.knows(v.boundTo()) || review.Phase == Finished {
 			review.Arrived++
 		}
+	}
+	for _, name := range slices.Concat(slices.Collect(maps.Keys(m.record.Claims)), m.record.Others) {
+		review.Names = append(review.Names, m.namespace+"/"+name)
 	}
 	if review.Pointless != "" {
 		review.Refused = m.Verb == Finish && review.Phase == NotBegun || m.Verb == Rollback && review.Phase == Finished && review.Claims > 0

@@ -50,6 +50,9 @@ func TestAYesIsForWhatWasAsked(t *testing.T) {
 		w.whileAsked(move.Finish, func() {
 			w.add(volumes, &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "twin"}, Spec: corev1.PersistentVolumeSpec{PersistentVolumeSource: source(old)}})
 		}, "Volume twin still uses disk "+old)
+		if _, err := w.run(move.Options{Verb: move.Finish, Leave: []string{"shop/data-app-0", "shop/data-ap-1"}}); err == nil {
+			t.Error("finish took a claim that is not in the move")
+		}
 		w.doWith(move.Options{Verb: move.Finish, Leave: []string{"shop/data-app-0"}})
 		if _, kept := w.disks[old]; !kept || len(w.disks) != 4 {
 			t.Errorf("%d disks are left, and the one in use: %t", len(w.disks), kept)

@@ -14,7 +14,6 @@ import (
 	"os/exec"
 	"os/signal"
 	"runtime/debug"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -183,11 +182,6 @@ func (a *app) readPlan() (*moveplan.Plan, error) {
 	// With no context named, a kubeconfig would give its current one, which may be any cluster.
 	if plan.Context = cmp.Or(a.context, plan.Context); plan.Context == "" {
 		return nil, errors.New("the runbook does not name its cluster: give the kubeconfig context with --context")
-	}
-	for _, claim := range slices.Concat(a.options.Restore, a.options.Leave) {
-		if namespace, name, _ := strings.Cut(claim, "/"); namespace == "" || name == "" {
-			return nil, fmt.Errorf("%q is not NAMESPACE/NAME", claim)
-		}
 	}
 	return move.Select(plan, a.only, a.skip)
 }

@@ -179,13 +179,16 @@ func (r *rig) attach() (calls []call) {
 	users := map[*compute.Disk][]string{}
 	for _, attachment := range r.attachments.all() {
 		disk, node := r.diskOf(r.volumes.get(*attachment.Spec.Source.PersistentVolumeName)), attachment.Spec.NodeName
-		if disk == nil || !r.takes(node, disk) {
-			continue
+		status := storagev1.VolumeAttachmentStatus{Attached: disk != nil && r.takes(node, disk)}
+		if status.Attached {
+			users[disk] = append(users[disk], node)
+		} else {
+			// Without an answer the controller would wait two minutes, and attach the disk nowhere else.
+			status.AttachError = &storagev1.VolumeError{Message: "the machine does not take this disk"}
 		}
-		users[disk] = append(users[disk], node)
-		if !attachment.Status.Attached {
+		if !attachment.Status.Attached && attachment.Status.AttachError == nil && disk != nil {
 			attached := attachment.DeepCopy()
-			attached.Status = storagev1.VolumeAttachmentStatus{Attached: true}
+			attached.Status = status
 			calls = append(calls, func(ctx context.Context) error {
 				_, err := r.Client.StorageV1().VolumeAttachments().UpdateStatus(ctx, attached, metav1.UpdateOptions{})
 				return err
