@@ -289,3 +289,26 @@ func TestEveryCommandParsesAndNamesStayText(t *testing.T) {
 		t.Errorf("sh: %v\n%s", err, output)
 	}
 }
+
+func TestAPinUnderHelmLeadsWithTheValues(t *testing.T) {
+	for _, test := range []struct {
+		chart, component string
+		twoSeries        bool
+		values, note     string
+	}{
+		{"postgresql-16.4.1", "read", false, "readReplicas:\n  nodeSelector:\n    cloud.google.com/machine-family: n2\n", "chart postgresql"},
+		{"rabbitmq-15.0.0-rc.1", "", true, "nodeAffinityPreset:\n  key: cloud.google.com/machine-family\n  type: hard\n  values:\n  - e2\n  - n2\n", "chart rabbitmq"},
+		{"our-own-1.0.0", "primary", false, "", "must set the pods' nodeSelector"},
+	} {
+		w := newWorld()
+		if w.mixed(); test.twoSeries {
+			w.Pool("small", "e2-standard-4", 1)
+		}
+		meta := w.pg().Meta
+		meta.Annotations = map[string]string{"meta.helm.sh/release-name": "orders"}
+		meta.Labels = map[string]string{"helm.sh/chart": test.chart, "app.kubernetes.io/component": test.component}
+		if fix := only(t, w.audit(t).Result, "disk-pool-incompatible").Fixes[0]; fix.Values != test.values || !strings.Contains(strings.Join(fix.Notes, " "), test.note) {
+			t.Errorf("%s: values %q, notes %q", test.chart, fix.Values, fix.Notes)
+		}
+	}
+}

@@ -53,7 +53,7 @@ func TestAHubsIdleClaims(t *testing.T) {
 		w := newWorld()
 		hub(func(_ *world, in login) { in(user) })(w)
 		for _, f := range w.audit(t).Result.Findings {
-			if values := f.Fixes[0].YAML; f.Workload != "JupyterHub/lab" || !strings.HasPrefix(values, "singleuser:") ||
+			if values := f.Fixes[0].Values; f.Workload != "JupyterHub/lab" || !strings.HasPrefix(values, "singleuser:") ||
 				!strings.Contains(values, "- n2") {
 				t.Errorf("with %s logged in, %s is of %s, and its first fix is %+v", user, f.Name, f.Workload, f.Fixes[0])
 			}

@@ -58,7 +58,7 @@ func (c *conclusion) offerStopgaps(cluster *judge.Cluster, rows []result.NodePoo
 			}
 		}
 		if stopgap.Withheld == "" {
-			stopgap.Command = fix.NewWriter(cluster.Key, cluster.Context).KeepOff(pool)
+			stopgap.Command, stopgap.Terraform = fix.NewWriter(cluster.Key, cluster.Context).KeepOff(pool), fix.KeepOffBlock(pool)
 			closed.SetBit(closed, i, 1)
 		}
 		rows[i].Stopgap = stopgap

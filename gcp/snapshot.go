@@ -151,7 +151,7 @@ func (r *replay) cluster(ctx context.Context, c *inventory.Cluster, t target, _ 
 			kind.Narrow(&c.Objects, r.Namespaces)
 		}
 	}
-	c.Reads = append(c.Reads, r.readsOfKinds(c.Reads, objects)...)
+	c.Reads = append(c.Reads, r.readsOfKinds(c.Key, c.Reads, objects)...)
 	// What a saved read does not mention was not asked for then, and is looked for in the files like any other.
 	unsaid := r.Options
 	unsaid.Sources = slices.DeleteFunc(slices.Clone(r.Sources), func(source inventory.Source) bool {
@@ -161,7 +161,7 @@ func (r *replay) cluster(ctx context.Context, c *inventory.Cluster, t target, _ 
 	case c.IngressUID != nil:
 		c.Reads = r.unlessSaid(c.Reads, complete(inventory.IngressUID))
 	case c.UsesGroups():
-		remedy := r.toAdd("the cluster's", "kubectl get configmap ingress-uid -n kube-system -o json > ingress-uid.json")
+		remedy := r.toAdd("the cluster's", kubectl(c.Key)+" get configmap ingress-uid -n kube-system -o json > ingress-uid.json")
 		c.Reads = r.unlessSaid(c.Reads, outcome(inventory.IngressUID, notHeld("the ConfigMap kube-system/ingress-uid", remedy)))
 	case c.Reads.Whole(inventory.Services):
 		c.Reads = r.unlessSaid(c.Reads, empty(inventory.IngressUID, noGroupsUsed))

@@ -33,7 +33,7 @@ func readOfLists(source inventory.Source, lists snapshot.Coverage, remedy string
 }
 
 // readsOfKinds gives one remedy for all the kinds that a cluster's files lack.
-func (r *replay) readsOfKinds(known inventory.Reads, objects *snapshot.Objects) inventory.Reads {
+func (r *replay) readsOfKinds(key inventory.ClusterKey, known inventory.Reads, objects *snapshot.Objects) inventory.Reads {
 	var reads inventory.Reads
 	var paths []string
 	for _, kind := range kinds.Listed {
@@ -52,7 +52,7 @@ func (r *replay) readsOfKinds(known inventory.Reads, objects *snapshot.Objects) 
 	for i := range reads {
 		if reads[i].State == inventory.Unlisted {
 			// Unlike kubectl's usual output, these lists name their kind even when they are empty.
-			reads[i].Remedy = r.toAdd("the cluster's", `for p in `+strings.Join(paths, " ")+`; do kubectl get --raw $p >> ${p##*/}.json; done`)
+			reads[i].Remedy = r.toAdd("the cluster's", `for p in `+strings.Join(paths, " ")+"; do "+kubectl(key)+` get --raw $p >> ${p##*/}.json; done`)
 			if objects.NodesLeftOut {
 				reads[i].State, reads[i].Reason = inventory.Failed, "the export failed: the cluster has running VMs, and its files hold no Node"
 			}
@@ -67,6 +67,14 @@ func (r *replay) toAdd(folder, command string) string {
 		return "Take the snapshot again, with the checks that need this switched on."
 	}
 	return "In " + folder + " folder, run: " + command
+}
+
+// kubectl names the cluster, so that the command cannot export another. Without a name, the shell stops until the reader sets one.
+func kubectl(key inventory.ClusterKey) string {
+	if key.Context() == "" {
+		return `kubectl --context "${CONTEXT:?}"`
+	}
+	return "kubectl --context " + shellescape.Quote(key.Context())
 }
 
 // gcloud is the remedy that adds a command's output to a file, which may hold several JSON values.

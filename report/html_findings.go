@@ -46,10 +46,12 @@ type entryFixes struct {
 }
 
 type pageFix struct {
-	Title    string   `json:"title"`
-	Notes    []string `json:"notes,omitempty"`
-	Commands string   `json:"commands,omitempty"`
-	YAML     string   `json:"yaml,omitempty"`
+	Title     string   `json:"title"`
+	Notes     []string `json:"notes,omitempty"`
+	Commands  string   `json:"commands,omitempty"`
+	YAML      string   `json:"yaml,omitempty"`
+	Values    string   `json:"values,omitempty"`
+	YAMLLabel string   `json:"yamlLabel,omitempty"`
 }
 
 // entryRow is what a row says besides the entry's own fields. Change is empty for an entry that is not open.
@@ -201,7 +203,10 @@ func (p *pageData) addFixes(open []*digest.Entry) {
 func script(lines []string) string { return digest.Lines(strings.Join(lines, "\n")) }
 
 func (p *pageData) fix(fix result.Fix) pageFix {
-	shown := pageFix{prose(fix.Title), each(fix.Notes, prose), script(fix.Commands), digest.Lines(fix.YAML)}
-	p.fixBytes += len(shown.Title) + len(strings.Join(shown.Notes, "")) + len(shown.Commands) + len(shown.YAML)
+	shown := pageFix{prose(fix.Title), each(fix.Notes, prose), script(fix.Commands), digest.Lines(fix.YAML), digest.Lines(fix.Values), ""}
+	if fix.YAML != "" {
+		shown.YAMLLabel = digest.YAMLLabel(fix)
+	}
+	p.fixBytes += len(shown.Title) + len(strings.Join(shown.Notes, "")) + len(shown.Commands) + len(shown.YAML) + len(shown.Values)
 	return shown
 }

@@ -89,6 +89,7 @@ func (m markdown) causes() {
 			remedy.Commands, more = digest.First(remedy.Commands, listEntries)
 			m.fix(remedy.Label, remedy.Fix)
 			m.more(more)
+			m.snippet("In Terraform, for the pool's `node_config`:", "hcl", remedy.Terraform)
 		}
 		m.list(cause.Withheld(), entryLines)
 	}
@@ -130,7 +131,7 @@ func (m markdown) repeats(group digest.Repeats, withCommands int, withOthers boo
 		}
 	} else {
 		for _, fix := range fixes {
-			m.fix("Fix", result.Fix{Title: fix.Title, Notes: fix.Notes, YAML: fix.YAML})
+			m.fix("Fix", result.Fix{Title: fix.Title, Notes: fix.Notes, YAML: fix.YAML, Kustomize: fix.Kustomize, Values: fix.Values})
 		}
 		for _, e := range group[:withCommands] {
 			m.member(e, withOthers)
@@ -182,10 +183,15 @@ func (m markdown) folded(fixes []result.Fix) {
 func (m markdown) fix(label string, fix result.Fix) {
 	m.block("**" + label + ":** " + escape(fix.Title))
 	m.list(fix.Notes, listEntries)
+	m.snippet("The values for Helm:", "yaml", fix.Values)
 	m.commands(fix)
-	if fix.YAML != "" {
-		m.block("The patch, for Git:")
-		m.block(fence("yaml", fix.YAML))
+	m.snippet("The "+digest.YAMLLabel(fix)+":", "yaml", fix.YAML)
+}
+
+func (m markdown) snippet(label, language, text string) {
+	if text != "" {
+		m.block(label)
+		m.block(fence(language, text))
 	}
 }
 

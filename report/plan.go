@@ -51,7 +51,9 @@ func (t terminal) steps(c *digest.Planned) {
 		for _, command := range step.Commands {
 			t.verbatim(5, command)
 		}
-		if step.YAML != "" && len(step.Commands) == 0 {
+		if step.Values != "" {
+			t.verbatim(5, step.Values)
+		} else if step.YAML != "" && len(step.Commands) == 0 {
 			t.verbatim(5, step.YAML)
 		}
 	}

@@ -95,7 +95,7 @@ func (c cause) fixes(f *result.Finding) []result.Fix {
 			continue // It is for another manifest.
 		}
 		// A manifest would undo a patch of the live object, and what does not exist yet takes no command.
-		if !c.isNew && (c.declares == nil || fix.YAML == "") && (c.pool == "" || f.Kind != PoolKind) {
+		if !c.isNew && (c.declares == nil || fix.YAML+fix.Values == "") && (c.pool == "" || f.Kind != PoolKind) {
 			continue
 		}
 		fix.Commands = append([]string{}, fix.Commands[:fix.Setup]...)

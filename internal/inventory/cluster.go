@@ -220,3 +220,11 @@ type Suspect struct {
 	// Volumes, VolumeAttachments and Nodes hold names of Kubernetes objects.
 	Volumes, VolumeAttachments, Nodes []string
 }
+
+// Context returns the name that gcloud gives the cluster in a kubeconfig. It is empty when the key lacks a part.
+func (k ClusterKey) Context() string {
+	if k.Project == "" || k.Location == "" {
+		return ""
+	}
+	return "gke_" + k.Project + "_" + k.Location + "_" + k.Name
+}

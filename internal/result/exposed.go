@@ -56,7 +56,8 @@ func Merge(f, other Finding) Finding {
 }
 
 func (fix Fix) same(other Fix) bool {
-	return fix.Title == other.Title && fix.YAML == other.YAML && slices.Equal(fix.Commands, other.Commands) && slices.Equal(fix.Notes, other.Notes)
+	return fix.Title == other.Title && fix.YAML == other.YAML && fix.Values == other.Values &&
+		slices.Equal(fix.Commands, other.Commands) && slices.Equal(fix.Notes, other.Notes)
 }
 
 func mergeExposures(all, more []Exposed) []Exposed {

@@ -122,9 +122,13 @@ type Fix struct {
 	Workload string `json:"-"`
 	// Setup counts the first of them that only make what the rest need, and so can run before a change is applied.
 	Setup int `json:"-"`
-	// Patch is a JSON merge patch for the workload, and YAML the same patch for Git.
+	// Patch is a JSON merge patch for the workload, and YAML the change for Git.
 	Patch json.RawMessage `json:"patch,omitempty"`
 	YAML  string          `json:"yaml,omitempty"`
+	// Kustomize is set when YAML holds whole patches. Else it is an object to add, or a part to copy where the notes say.
+	Kustomize bool `json:"kustomize,omitempty"`
+	// Values makes the change through the workload's Helm chart.
+	Values string `json:"helm_values,omitempty"`
 	// Rollback holds the commands that undo the fix. They are not part of it.
 	Rollback []string `json:"rollback,omitempty"`
 }

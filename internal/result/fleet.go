@@ -50,6 +50,8 @@ type NodePool struct {
 // Stopgap is the taint that keeps new pods off a pool until its workloads are fixed. Exactly one field is set.
 type Stopgap struct {
 	Command string `json:"command,omitempty"`
+	// Terraform is the same taint as a block for the pool's node_config.
+	Terraform string `json:"terraform,omitempty"`
 	// Withheld says why no taint is offered, such as "2 workloads need this pool".
 	Withheld string `json:"withheld,omitempty"`
 }

@@ -21,6 +21,8 @@ type Scope struct {
 	Settings   string   `json:"settings"`
 	Input      Input    `json:"input"`
 	Namespaces []string `json:"namespaces,omitempty"`
+	// Flags holds those that name a snapshot or a kubeconfig, for commands that read the same input again.
+	Flags []string `json:"flags,omitempty"`
 	// BranchedFrom is the key of the scope whose history this one began with.
 	BranchedFrom string `json:"branched_from,omitempty"`
 	// Secondary is set when the reports at the top of --out are another scope's.

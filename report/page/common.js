@@ -3,7 +3,7 @@
 // Text from the result reaches the page only as text nodes, so it is never parsed as HTML.
 "use strict";
 
-/** @typedef {{title: string, notes?: string[], commands?: string, yaml?: string}} Fix */
+/** @typedef {{title: string, notes?: string[], commands?: string, yaml?: string, yamlLabel?: string, values?: string}} Fix */
 /** @typedef {{columns: string[], rows: number[][]}} Table */
 /** @typedef {Record<string, string>} Row */
 /** @typedef {{texts: string[], entries: Table, findings: number[][], fixes: Record<number, {first?: Fix[], others?: Fix[]}>, volumes: Table}} Data */

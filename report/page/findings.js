@@ -64,12 +64,16 @@ function fixOf(label, fix, row) {
   const purpose = `${fix.title} (${row.title}, ${row.cluster})`;
   const node = element("div", "", element("h4", "", `${label}: ${fix.title}`));
   if (fix.notes) node.append(list(fix.notes));
+  /** @type {(label: string, text?: string) => void} */
+  const addYAML = (label, text) => {
+    if (!text) return;
+    const block = snippet(label, purpose, text);
+    block.classList.add("yaml");
+    node.append(block);
+  };
+  addYAML("values for Helm", fix.values);
   if (fix.commands) node.append(snippet("commands", purpose, fix.commands));
-  if (fix.yaml) {
-    const patch = snippet("patch for Git", purpose, fix.yaml);
-    patch.classList.add("yaml");
-    node.append(patch);
-  }
+  addYAML(fix.yamlLabel ?? "", fix.yaml);
   return node;
 }
 

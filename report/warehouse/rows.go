@@ -1,6 +1,7 @@
 package warehouse
 
 import (
+	"cmp"
 	"iter"
 	"maps"
 	"slices"
@@ -117,7 +118,7 @@ func (s source) findingRow(state string, f result.Finding) findingRow {
 		row.ClusterLabels = labelsOf(f.ClusterLabels)
 	}
 	for _, x := range f.Fixes {
-		row.Fixes = append(row.Fixes, fix{x.Title, x.Notes, x.Commands, string(x.Patch), x.YAML, x.Rollback})
+		row.Fixes = append(row.Fixes, fix{x.Title, x.Notes, x.Commands, string(x.Patch), cmp.Or(x.YAML, x.Values), x.Rollback})
 	}
 	if from := f.LearnedFrom; from != nil {
 		row.LearnedFrom = from.Project + "/" + from.Location + "/" + from.Cluster

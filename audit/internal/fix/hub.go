@@ -31,7 +31,7 @@ func notebookValues(w *record.Workload, where nodeChoice) []byte {
 
 // placeNotebooks has no helm command, since the chart may be wrapped in another.
 func placeNotebooks(fix *result.Fix, w *record.Workload, where nodeChoice) {
-	fix.YAML, fix.Notes = asYAML(notebookValues(w, where)), []string{
+	fix.Values, fix.Notes = asYAML(notebookValues(w, where)), []string{
 		fmt.Sprintf("Add these values to the JupyterHub chart in namespace %s, and upgrade its release. "+
 			"They hold from each user's next login.", w.Namespace),
 		"They add to singleuser.nodeSelector. A profile in singleuser.profileList with an affinity of its own needs the same change.",

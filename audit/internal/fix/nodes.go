@@ -27,7 +27,8 @@ func (s Writer) SelectPools(w *record.Workload, pools, keys []string) result.Fix
 
 // OffHostNetwork returns the fix that gives a workload's pods a network of their own.
 func (s Writer) OffHostNetwork(w *record.Workload) result.Fix {
-	fix := result.Fix{Title: "Take " + w.String() + " off the host network", YAML: asYAML(nest("hostNetwork", false))}
+	fix := result.Fix{Title: "Take " + w.String() + " off the host network"}
+	patchOf(&fix, w, inTemplate(w, "spec.hostNetwork", false))
 	switch path := templatePaths[w.Kind]; {
 	case w.Owner.Controlled():
 		fix.Notes = []string{"Its controller would revert a patch. Set this for its pods in " + operator.Name(w.Owner) + "."}
@@ -35,7 +36,7 @@ func (s Writer) OffHostNetwork(w *record.Workload) result.Fix {
 		fix.Notes = []string{"A " + w.Kind + "'s network cannot be changed. Set this in its pod spec, then delete it and create it again."}
 	default:
 		fix.Patch = nest(path+".hostNetwork", false)
-		fix.YAML, fix.Commands = asYAML(fix.Patch), []string{s.Patch(w.Namespace, w.Kind, w.Name, fix.Patch)}
+		fix.Commands = []string{s.Patch(w.Namespace, w.Kind, w.Name, fix.Patch)}
 		fix.Notes = rolloutNotes(w)
 	}
 	fix.Notes = append(fix.Notes, "If it needs the node's network, give it credentials through a projected token instead.")

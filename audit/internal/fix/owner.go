@@ -29,7 +29,8 @@ func (s Writer) placeThroughOperator(fix *result.Fix, w *record.Workload, where 
 	}
 	if !strings.Contains(op.PodPath, "[]") {
 		resource, name := operator.Resource(w.Owner)
-		fix.YAML, fix.Commands = asYAML(patch), []string{s.Patch(w.Namespace, resource, name, patch)}
+		patchOfOwner(fix, w, patch)
+		fix.Commands = []string{s.Patch(w.Namespace, resource, name, patch)}
 	}
 	if op.Place != nil {
 		edit := op.Place(w.Owner, where.patch(""))

@@ -124,11 +124,7 @@ func (s Writer) place(w *record.Workload, title string, where nodeChoice) result
 	case w.Owner.Controlled():
 		s.placeThroughOperator(&fix, w, where)
 	case path == "":
-		spec := "spec."
-		if w.Kind == "Job" {
-			spec = "spec.template.spec."
-		}
-		fix.YAML = asYAML(where.patch(spec))
+		patchOf(&fix, w, where.patch(podPath(w)+"spec."))
 		fix.Notes = []string{"A " + w.Kind + "'s affinity cannot be changed. " +
 			"Add this to its manifest, then delete it and create it again, which restarts it."}
 	default:
@@ -137,10 +133,11 @@ func (s Writer) place(w *record.Workload, title string, where nodeChoice) result
 			// Without a partition, a deleted pod comes back from the old template while its siblings run it.
 			fix.Patch = merged(fix.Patch, nest(partitionPath, 0))
 		}
-		fix.YAML, fix.Commands = asYAML(fix.Patch), []string{s.Patch(w.Namespace, w.Kind, w.Name, fix.Patch)}
-		fix.Notes = rolloutNotes(w)
+		patchOf(&fix, w, fix.Patch)
+		fix.Commands, fix.Notes = []string{s.Patch(w.Namespace, w.Kind, w.Name, fix.Patch)}, rolloutNotes(w)
 	}
 	fix.Notes = append(fix.Notes, ownerNotes(w)...)
+	placeThroughHelm(&fix, w, where)
 	return fix
 }
 

@@ -44,7 +44,8 @@ func (f *Fixer) reclass(m *migration.Migration, volume *record.Volume) []result.
 	// While it has data on an old or unknown type, the pin for the new one would take its pods to where their disks do not attach.
 	if !m.Pin.IsZero() && len(m.Moves) == 0 && !m.Blockers.ByHand() && !f.keptTo(volume, m.Pin) {
 		pin := f.pinTo(user, m.Pin, "", !f.reaches(volume, m.Pin))
-		fix.Title, fix.YAML = fix.Title+", and pin it to "+machines(m.Pin), pin.YAML
+		fix.Title += ", and pin it to " + machines(m.Pin)
+		fix.YAML, fix.Kustomize, fix.Values = pin.YAML, pin.Kustomize, pin.Values
 		if commands := append(pin.Commands, f.resume(&fix, w)...); len(commands) > 0 {
 			commands[0] = shell.Step("Only once its claims get the new class, keep it off the pools that cannot attach that", commands[0])
 			fix.Commands = append(fix.Commands, commands...)

@@ -148,10 +148,10 @@ func (f *Fixer) moveHub(step *result.Fix, w *record.Workload, m *migration.Migra
 		return
 	}
 	values := merged(notebookValues(w, newPin(w, m, placed)), nest("singleuser.storage.dynamic.storageClass", f.planner.Class(m.Moves[0]).Name))
-	if step.YAML != "" {
-		step.YAML += "---\n"
+	if step.Values != "" {
+		step.Values += "---\n"
 	}
-	step.YAML += asYAML(values)
+	step.Values += asYAML(values)
 	step.Notes = append(step.Notes, fmt.Sprintf("Then change the pin of %s to %s with the values below, and upgrade its release. "+
 		"Its users cannot log in between the two, so do both in one maintenance window.", Called(w), strings.ToUpper(table.Machine{Type: m.To}.Series())))
 }
@@ -162,7 +162,8 @@ func (f *Fixer) resumeStep(w *record.Workload, m *migration.Migration, placed *P
 	step := f.place(w, title, newPin(w, m, placed))
 	resource, name := operator.Resource(w.Owner)
 	class := nest(op.ClassPath, f.planner.Class(slices.Concat(m.Claims, m.Moves)[0]).Name)
-	step.YAML, step.Notes = step.YAML+"---\n"+asYAML(class), append([]string{"Only once its data has moved."}, ownerNotes(w)...)
+	patchOfOwner(&step, w, class)
+	step.Values, step.Notes = "", append([]string{"Only once its data has moved."}, ownerNotes(w)...)
 	step.Commands = append(step.Commands, f.Patch(w.Namespace, resource, name, merged(class, []byte(op.Resume))))
 	return step
 }

@@ -86,8 +86,8 @@ func (s Writer) awaited(step result.Fix, w *record.Workload) result.Fix {
 		wait := s.Kubectl(w.Namespace, "rollout", "status", strings.ToLower(w.Kind)+"/"+w.Name)
 		step.Commands = append(slices.Clip(step.Commands), wait)
 	}
-	if len(step.Commands) > 0 && step.Patch != nil {
-		step.YAML = "" // The command has it.
+	if len(step.Commands) > 0 && step.Patch != nil && w.Owner == nil {
+		step.YAML, step.Kustomize = "", false // The command has it.
 	}
 	return step
 }

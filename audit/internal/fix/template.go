@@ -20,9 +20,7 @@ var recreate = []byte(`{"spec":{"strategy":{"rollingUpdate":null,"type":"Recreat
 
 // patchWorkload adds a patch of the workload itself, or says where it belongs when another resource decides.
 func (s Writer) patchWorkload(fix *result.Fix, w *record.Workload, patch []byte) {
-	if fix.YAML == "" {
-		fix.YAML = asYAML(patch)
-	}
+	patchOf(fix, w, patch)
 	switch {
 	case w.Owner.Controlled():
 		fix.Notes = append(fix.Notes, fmt.Sprintf("Its controller would revert a patch, so make this change in %s.", operator.Name(w.Owner)))
@@ -36,15 +34,20 @@ func (s Writer) patchWorkload(fix *result.Fix, w *record.Workload, patch []byte)
 	fix.Notes = append(fix.Notes, ownerNotes(w)...)
 }
 
-// inTemplate puts a value under a path in the workload's pod template.
-func inTemplate(w *record.Workload, path string, value any) []byte {
+// podPath returns the place of the workload's pod template. It is empty, or ends in a dot.
+func podPath(w *record.Workload) string {
 	switch w.Kind {
 	case "Pod":
-		return nest(path, value)
+		return ""
 	case "CronJob":
-		return nest("spec.jobTemplate.spec.template."+path, value)
+		return "spec.jobTemplate.spec.template."
 	}
-	return nest("spec.template."+path, value)
+	return "spec.template."
+}
+
+// inTemplate puts a value under a path in the workload's pod template.
+func inTemplate(w *record.Workload, path string, value any) []byte {
+	return nest(podPath(w)+path, value)
 }
 
 // Recreate returns the fix that gives a Deployment one pod at a time.

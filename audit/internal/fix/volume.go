@@ -175,6 +175,7 @@ func (s Writer) AskAgain(title string, volume *record.Volume, change ClaimChange
 		}
 		return fix
 	}
+	addPatch(&fix, "v1", volume.Kind, volume.Namespace, volume.Name, nest("spec", change))
 	fix.Commands = append(fix.Commands, s.Remake(volume, func(c *ClaimChange) { *c = change })...)
 	fix.Notes = []string{"The claim holds no data yet. Change it in its chart or claim template too."}
 	return fix
@@ -193,7 +194,7 @@ func (s Writer) MountReadOnly(w *record.Workload, volume, claim string) result.F
 	}
 	source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim, ReadOnly: true}}
 	patch := inTemplate(w, "spec.volumes", []corev1.Volume{{Name: volume, VolumeSource: source}})
-	if fix.YAML = asYAML(patch); w.Owner.Controlled() || templatePaths[w.Kind] == "" {
+	if patchOf(&fix, w, patch); w.Owner.Controlled() || templatePaths[w.Kind] == "" {
 		fix.Notes = append(fix.Notes, "Make the change where its pods are defined.")
 		return fix
 	}

@@ -20,7 +20,7 @@ type classRule struct {
 }
 
 func (p *Pool) hold(what string, needsHands bool) {
-	if p.needsHands = p.needsHands || needsHands; len(p.HeldBy) == 0 || p.HeldBy[len(p.HeldBy)-1] != what {
+	if p.needsHands = p.needsHands || needsHands; !slices.Contains(p.HeldBy, what) {
 		p.HeldBy = append(p.HeldBy, what)
 	}
 }

@@ -2,6 +2,7 @@
 package shell
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -38,10 +39,7 @@ func For(key inventory.ClusterKey, context string) Commands {
 
 // ContextOf returns the context that a cluster was read through, else the one that gcloud gives it, else "".
 func ContextOf(key inventory.ClusterKey, context string) string {
-	if context != "" || key.Project == "" || key.Location == "" {
-		return context
-	}
-	return "gke_" + key.Project + "_" + key.Location + "_" + key.Name
+	return cmp.Or(context, key.Context())
 }
 
 // unset stands for a flag's value that the input does not give. The shell stops there until the reader sets the variable.
@@ -60,7 +58,7 @@ func Name(name string) string {
 
 // Fleetaudit returns one of our own commands, for this cluster alone.
 func (s Commands) Fleetaudit(command string, args ...string) string {
-	return "fleetaudit " + command + " " + s.scope + " " + shellescape.QuoteCommand(args)
+	return strings.TrimSpace("fleetaudit " + command + " " + s.scope + " " + shellescape.QuoteCommand(args))
 }
 
 // Kubectl returns a kubectl command.

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,13 +14,20 @@ type Owner struct {
 	Group string `json:"group,omitempty"`
 	Kind  string `json:"kind,omitempty"`
 	Name  string `json:"name,omitempty"`
+	// Version is that of its API.
+	Version string `json:"version,omitempty"`
 	// Part is the Strimzi node pool or Elasticsearch node set that the pods belong to.
 	Part string `json:"part,omitempty"`
 	Helm string `json:"helm,omitempty"`
-	Argo string `json:"argo,omitempty"`
+	// Chart names the release's chart, and Component the workload's part in that.
+	Chart     string `json:"chart,omitempty"`
+	Component string `json:"component,omitempty"`
+	Argo      string `json:"argo,omitempty"`
 	// Flux is "kustomization NAME" or "helmrelease NAME".
 	Flux string `json:"flux,omitempty"`
 }
+
+var chartVersion = regexp.MustCompile(`-v?\d+\.\d.*`)
 
 // Owner reads the workload's owner reference and the marks that deployment tools leave.
 // It is nil for a workload that nothing else manages.
@@ -31,8 +39,8 @@ func (w *Workload) Owner() *Owner {
 	labels, annotations := w.Meta.Labels, w.Meta.Annotations
 	if ref := metav1.GetControllerOfNoCopy(w.Meta); ref != nil {
 		owner.Kind, owner.Name = ref.Kind, ref.Name
-		if group, _, grouped := strings.Cut(ref.APIVersion, "/"); grouped {
-			owner.Group = group
+		if group, version, grouped := strings.Cut(ref.APIVersion, "/"); grouped {
+			owner.Group, owner.Version = group, version
 		}
 	}
 	switch {
@@ -46,6 +54,10 @@ func (w *Workload) Owner() *Owner {
 	owner.Helm = annotations["meta.helm.sh/release-name"]
 	if owner.Helm == "" && cmp.Or(labels["app.kubernetes.io/managed-by"], labels["heritage"]) == "Helm" {
 		owner.Helm = cmp.Or(labels["app.kubernetes.io/instance"], labels["release"])
+	}
+	if owner.Helm != "" {
+		owner.Chart = chartVersion.ReplaceAllString(cmp.Or(labels["helm.sh/chart"], labels["chart"]), "")
+		owner.Component = cmp.Or(labels["app.kubernetes.io/component"], labels["component"])
 	}
 	application, _, _ := strings.Cut(annotations["argocd.argoproj.io/tracking-id"], ":")
 	owner.Argo = cmp.Or(application, labels["argocd.argoproj.io/instance"])

@@ -1,13 +1,16 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/fleetaudit/fleetaudit/audit"
 	"github.com/fleetaudit/fleetaudit/internal/history"
+	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 	"github.com/fleetaudit/fleetaudit/report/archive"
 )
@@ -34,6 +37,7 @@ func (j *job) settingsKey() string {
 // scopeOf adds to the settings what only the input tells: the cluster of a current context, or how a snapshot was taken.
 func (j *job) scopeOf(outcome *audit.Outcome) result.Scope {
 	r, scope := outcome.Result, result.Scope{Settings: j.settingsKey(), Input: j.input(), Namespaces: outcome.Namespaces()}
+	scope.Flags = j.inputFlags(r)
 	var traits []string
 	switch {
 	case scope.Input == result.Kubeconfig && len(r.Clusters) > 0:
@@ -46,6 +50,22 @@ func (j *job) scopeOf(outcome *audit.Outcome) result.Scope {
 	}
 	scope.Key = string(scope.Input) + "-" + digest([]string{scope.Settings}, scope.Namespaces, traits)
 	return scope
+}
+
+// inputFlags gives whole paths, since a report is read from anywhere.
+func (j *job) inputFlags(r *result.Result) []string {
+	var flags []string
+	for _, flag := range [][2]string{{"snapshot", j.cfg.Snapshot}, {"kubeconfig", j.cfg.Kubeconfig}} {
+		if path, err := filepath.Abs(flag[1]); err == nil && flag[1] != "" {
+			flags = append(flags, "--"+flag[0]+"="+path)
+		}
+	}
+	if j.input() == result.Kubeconfig && len(r.Clusters) > 0 {
+		place := r.Clusters[0].Place
+		key := inventory.ClusterKey{Project: place.Project, Location: place.Location, Name: place.Cluster}
+		flags = append(flags, "--context="+cmp.Or(j.cfg.Context, key.Context(), key.Name))
+	}
+	return flags
 }
 
 func digest(sets ...[]string) string {

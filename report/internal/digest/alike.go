@@ -1,6 +1,7 @@
 package digest
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -29,7 +30,8 @@ func Alike(entries []*Entry) []Repeats {
 		}
 		var words []string
 		for _, fix := range e.Fixes() {
-			words = append(append(words, fix.Title, fix.YAML), fix.Notes...)
+			// Unlike the YAML, a patch does not name its namespace.
+			words = append(append(words, fix.Title, cmp.Or(string(fix.Patch), fix.YAML), fix.Values), fix.Notes...)
 		}
 		l.fixes = strings.Join(words, "\x00")
 		return l

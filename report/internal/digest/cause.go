@@ -189,6 +189,8 @@ type Remedy struct {
 	result.Fix
 	// Label is "Fix" or "Stopgap", and Short says what it does, in a few words.
 	Label, Short string
+	// Terraform holds the blocks that make it last where Terraform has the pool.
+	Terraform string
 }
 
 // Remedies returns the guard for the clusters that can run it, and then the taint for those that can take one.
@@ -205,7 +207,9 @@ func (c *Cause) Remedies() []Remedy {
 			guard.Commands = append(guard.Commands, x.guard)
 		}
 		if x.Stopgap != nil && x.Stopgap.Command != "" {
-			taint.Commands = append(taint.Commands, x.Stopgap.Command)
+			if taint.Commands = append(taint.Commands, x.Stopgap.Command); !strings.Contains(taint.Terraform, x.Stopgap.Terraform) {
+				taint.Terraform += x.Stopgap.Terraform
+			}
 		}
 	}
 	return slices.DeleteFunc([]Remedy{guard, taint}, func(r Remedy) bool { return len(r.Commands) == 0 })

@@ -158,12 +158,13 @@ func TestOnlyWorkloadsWithTheSameFixAreAlike(t *testing.T) {
 func TestCommandReadsTheSameKindOfInput(t *testing.T) {
 	for input, want := range map[result.Input]string{
 		result.Live:       "fleetaudit run --project=shop-prod --cluster=storefront --namespace=orders --format=markdown",
-		result.Snapshot:   "fleetaudit run --snapshot=DIR --project=shop-prod --cluster=storefront --namespace=orders --format=markdown",
-		result.Kubeconfig: "fleetaudit run --kubeconfig=FILE --namespace=orders --format=markdown",
+		result.Snapshot:   "fleetaudit run '--snapshot=/my fleet' --project=shop-prod --cluster=storefront --namespace=orders --format=markdown",
+		result.Kubeconfig: "fleetaudit run --context=prod --namespace=orders --format=markdown",
 		result.Demo:       "jq ",
 	} {
 		r := sample.Clean()
 		r.Run.Scope.Input, r.Findings = input, []result.Finding{sample.Finding(sample.Shop, "orders", "pg")}
+		r.Run.Scope.Flags = map[result.Input][]string{result.Snapshot: {"--snapshot=/my fleet"}, result.Kubeconfig: {"--context=prod"}}[input]
 		if d := Of(r); !strings.HasPrefix(d.Command(d.Entries()[0]), want) {
 			t.Errorf("%s: got %s, want %s", input, d.Command(d.Entries()[0]), want)
 		}

@@ -143,14 +143,12 @@ func (e *Entry) Volumes() string {
 	return broken + others
 }
 
-// runCommand audits the entry's namespace again, from the same kind of input. The reader's own path replaces DIR or FILE.
-func (e *Entry) runCommand(input result.Input) string {
-	args, flags := []string{"fleetaudit", "run"}, [][2]string{{"project", e.Project}, {"cluster", e.Cluster}, {"namespace", e.Namespace}}
-	switch input {
-	case result.Snapshot:
-		args = append(args, "--snapshot=DIR")
-	case result.Kubeconfig:
-		args, flags = append(args, "--kubeconfig=FILE"), flags[2:]
+// runCommand audits the entry's namespace again, from the same input.
+func (e *Entry) runCommand(scope result.Scope) string {
+	args := append([]string{"fleetaudit", "run"}, scope.Flags...)
+	flags := [][2]string{{"project", e.Project}, {"cluster", e.Cluster}, {"namespace", e.Namespace}}
+	if scope.Input == result.Kubeconfig {
+		flags = flags[2:]
 	}
 	for _, flag := range flags {
 		// A disk outside any cluster keeps its claim's namespace, but a run for one namespace leaves it out.
@@ -167,7 +165,7 @@ func (d *Digest) Command(e *Entry) string {
 	if d.WhatIf || d.Run.Scope.Input == result.Demo {
 		return "jq " + shellescape.Quote(".findings[] | select(.id == "+strconv.Quote(e.Findings[0].ID)+") | .fixes") + " result.json"
 	}
-	return e.runCommand(d.Run.Scope.Input)
+	return e.runCommand(d.Run.Scope)
 }
 
 // CountEntries writes "3 workloads", "2 resources" or "3 workloads and 2 resources".

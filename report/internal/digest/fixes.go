@@ -33,6 +33,14 @@ func (e *Entry) OtherFixes() []result.Fix {
 	return e.merged(func(all []result.Fix) []result.Fix { return all[1:] })
 }
 
+// YAMLLabel says what a fix's YAML is.
+func YAMLLabel(fix result.Fix) string {
+	if fix.Kustomize {
+		return "patch for Kustomize"
+	}
+	return "change as YAML"
+}
+
 func uncommented(command string) string {
 	if _, rest, ok := strings.Cut(command, "\n"); ok && strings.HasPrefix(command, "#") {
 		return rest
@@ -52,7 +60,7 @@ func (e *Entry) merged(pick func([]result.Fix) []result.Fix) []result.Fix {
 		seen[problemOf(f)] = seen[problemOf(f)] || !f.NotSeen
 	}
 	var fixes []result.Fix
-	for _, same := range Group(all, func(fix *result.Fix) [2]string { return [2]string{fix.Title, fix.YAML} }) {
+	for _, same := range Group(all, func(fix *result.Fix) [2]string { return [2]string{fix.Title, fix.YAML + fix.Values} }) {
 		fix := *same[0]
 		if len(same) > 1 {
 			var notes []string
