@@ -302,6 +302,11 @@ func outcomeOf(before, after *observed, refused []string) outcome {
 	}
 	had := before.risks()
 	for r, now := range after.risks() {
+		// A claim that loses its last workload is no worse off.
+		sameClaim := func(old risk) bool { return old.problem == r.problem && old.claim == r.claim }
+		if r.workload == "" && slices.ContainsFunc(slices.Collect(maps.Keys(had)), sameClaim) {
+			continue
+		}
 		if was, known := had[r]; !known || !was.severity.AtLeast(now.severity) || now.pods > was.pods || !was.pools.IsSuperset(now.pools) {
 			o.broken = append(o.broken, fmt.Sprint(r, now, " was ", was))
 		}
