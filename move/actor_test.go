@@ -187,7 +187,7 @@ func (a *actor) leadOn(verb move.Verb) move.Verb {
 			a.deletePodsWith(match[1])
 		}
 		options.RollOut = options.RollOut || strings.Contains(said, "--roll-out")
-		if strings.Contains(said, "Print it again") {
+		if strings.Contains(said, "Print it again") || strings.Contains(said, "Print the runbook again") {
 			a.print()
 		}
 		if noWayBack.MatchString(said) {

@@ -37,6 +37,7 @@ type run struct {
 	repeats map[string]int
 	// failures counts those in a row.
 	failures        int
+	said            string
 	waitingFor      string
 	why             string
 	since, reminded time.Time
@@ -90,7 +91,8 @@ func (r *run) take(ctx context.Context, step *Step) error {
 		r.failures = 0
 		return r.wait(ctx, step)
 	}
-	if step.Say != "" && r.failures == 0 {
+	if step.Say != "" && (r.failures == 0 || step.Say != r.said) {
+		r.said = step.Say
 		r.say("%s", step.Say)
 	}
 	if err := r.actAll(ctx, step); err != nil {

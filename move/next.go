@@ -195,7 +195,9 @@ func (m *move) begin() *Step {
 
 // switchOver takes the workloads to their new disks or back, and waits until they run there.
 func (m *move) switchOver() *Step {
-	if !m.record.underWay() {
+	if !m.record.underWay() && m.hasWork() {
+		return stopf("Something has undone a part of the move, such as a sync from Git. Pause it, and run move again.")
+	} else if !m.record.underWay() {
 		return m.awaitReturn("")
 	}
 	if m.record.InTurn && len(m.workloads) == 1 {

@@ -67,11 +67,14 @@ func TestFinishWaitsUntilNothingNeedsTheOldDisk(t *testing.T) {
 		for reason, change := range map[string]func(*world){
 			"The pod spec of other/old still uses": func(w *world) {
 				set := &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: "other", Name: "old"}}
-				set.Spec.Template.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{GCEPersistentDisk: &corev1.GCEPersistentDiskVolumeSource{PDName: old}}}}
+				inline := corev1.VolumeSource{GCEPersistentDisk: &corev1.GCEPersistentDiskVolumeSource{PDName: old}}
+				set.Spec.Template.Spec.Volumes = []corev1.Volume{{VolumeSource: inline}}
 				w.add("daemonsets", set)
 			},
 			"Claim other/waiting still uses": func(w *world) {
-				w.add(claims, &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: "other", Name: "waiting"}, Spec: corev1.PersistentVolumeClaimSpec{VolumeName: old}})
+				w.add(claims, &corev1.PersistentVolumeClaim{
+					ObjectMeta: metav1.ObjectMeta{Namespace: "other", Name: "waiting"}, Spec: corev1.PersistentVolumeClaimSpec{VolumeName: old},
+				})
 			},
 			"No ready node": func(w *world) {
 				edit(w, "nodes", one[*corev1.Node](w, "nodes", "", "n4"), func(node *corev1.Node) { node.Spec.Unschedulable = true })

@@ -145,9 +145,11 @@ func (a *app) run() error {
 	stopping, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	defer context.AfterFunc(stopping, func() {
-		stop()
-		signal.Ignore(syscall.SIGHUP)
 		fmt.Fprintln(os.Stderr, "Stopping at the next safe point. Press Ctrl-C again to stop at once.")
+		// A wrapper such as timeout passes one Ctrl-C on twice.
+		time.Sleep(time.Second)
+		signal.Ignore(syscall.SIGHUP)
+		stop()
 	})()
 	host, _ := os.Hostname() // The random part is what tells movers apart.
 	mover := &move.Mover{
