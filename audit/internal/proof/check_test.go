@@ -162,6 +162,7 @@ func (g *generator) askScheduler(t *testing.T, predicted []result.Finding) {
 		}
 	}
 	g.scaleUp(t)
+	g.createPods(t, "")
 	feasible := g.feasiblePools(t)
 	for _, f := range predicted {
 		_, name, _ := strings.Cut(f.Workload, "/")
