@@ -99,27 +99,23 @@ func (m *move) volume(move migration.Move, workloads []moveplan.Workload) movepl
 
 // staying returns the volume of each claim that the workloads mount and that does not move, also those of other drivers.
 func (m *move) staying() map[string]string {
-	mounted, stems := map[string]bool{}, map[string]bool{}
+	staying := map[string]string{}
 	for _, w := range m.Workloads {
 		live := m.object(w)
 		if live == nil {
 			continue
 		}
 		for _, volume := range live.Spec.Volumes {
-			if volume.PersistentVolumeClaim != nil {
-				mounted[volume.PersistentVolumeClaim.ClaimName] = true
+			if source := volume.PersistentVolumeClaim; source != nil && m.index.Claim(w.Namespace, source.ClaimName) != nil {
+				staying[source.ClaimName] = m.index.Claim(w.Namespace, source.ClaimName).Spec.VolumeName
 			}
 		}
 		if live.StatefulSet != nil {
 			for _, template := range live.StatefulSet.Spec.VolumeClaimTemplates {
-				stems[template.Name+"-"+w.Name+"-"] = true
+				for _, claim := range m.claims[[2]string{w.Namespace, template.Name + "-" + w.Name + "-"}] {
+					staying[claim.Name] = claim.Spec.VolumeName
+				}
 			}
-		}
-	}
-	staying := map[string]string{}
-	for _, claim := range m.claims[m.subject.Namespace] {
-		if mounted[claim.Name] || stems[stemOf(claim.Name)] {
-			staying[claim.Name] = claim.Spec.VolumeName
 		}
 	}
 	for _, move := range m.Moves {

@@ -49,9 +49,9 @@ type Printer struct {
 	planner *migration.Planner
 	shell   shell.Commands
 	live    map[Subject]*workload.Workload
-	// users gives each workload's index in the records, and claims each namespace's claims.
+	// users gives each workload's index in the records, and claims the claims by namespace and stem.
 	users  map[*record.Workload]int
-	claims map[string][]*corev1.PersistentVolumeClaim
+	claims map[[2]string][]*corev1.PersistentVolumeClaim
 	plan   moveplan.Plan
 }
 
@@ -60,7 +60,7 @@ func New(request Request, objects *inventory.Cluster, judged *judge.Cluster, opt
 	p := &Printer{
 		Request: request, cluster: judged, options: options, index: storage.NewIndex(objects, options.Table), planner: migration.New(judged),
 		shell: shell.For(judged.Key, judged.Context), live: map[Subject]*workload.Workload{}, users: map[*record.Workload]int{},
-		claims: map[string][]*corev1.PersistentVolumeClaim{},
+		claims: map[[2]string][]*corev1.PersistentVolumeClaim{},
 		plan:   moveplan.Plan{Version: moveplan.Version, Context: shell.ContextOf(judged.Key, judged.Context)},
 	}
 	for _, w := range workload.List(objects) {
@@ -70,7 +70,8 @@ func New(request Request, objects *inventory.Cluster, judged *judge.Cluster, opt
 		p.users[w] = user
 	}
 	for _, claim := range p.index.Claims {
-		p.claims[claim.Namespace] = append(p.claims[claim.Namespace], claim)
+		key := [2]string{claim.Namespace, stemOf(claim.Name)}
+		p.claims[key] = append(p.claims[key], claim)
 	}
 	return p
 }
