@@ -63,8 +63,8 @@ var csvColumns = []csvColumn{
 }
 
 // CSV writes a row for each volume that must move, in the order of the waves.
-func CSV(w io.Writer, r *result.Result) error {
-	order, moves := digest.ClusterOrder(r), digest.Pointers(r.Migrations)
+func CSV(w io.Writer, r *Report) error {
+	order, moves := digest.ClusterOrder(r.Result), digest.Pointers(r.Migrations)
 	slices.SortStableFunc(moves, func(a, b *result.Migration) int { return cmp.Compare(order[a.Place], order[b.Place]) })
 	out := csv.NewWriter(w)
 	_ = out.Write(each(csvColumns, func(c csvColumn) string { return c.name })) // The writer keeps its first error.

@@ -10,7 +10,6 @@ import (
 	"io"
 	"strings"
 
-	"github.com/fleetaudit/fleetaudit/internal/result"
 	"github.com/fleetaudit/fleetaudit/report/internal/digest"
 )
 
@@ -70,26 +69,25 @@ var pageFuncs = template.FuncMap{
 }
 
 // HTML writes the report as one page that needs no other file and no network.
-func HTML(w io.Writer, r *result.Result) error {
+func HTML(w io.Writer, d *Report) error {
 	t, err := template.New("page.html").Funcs(pageFuncs).ParseFS(pageTemplates, "page/*.html")
 	if err != nil {
 		return err
 	}
-	d := digest.Of(r)
 	p := &page{
 		Digest: d,
 		Policy: fmt.Sprintf("default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src %s; script-src %s",
 			policyHash(pageStyle), policyHash(pageScript)),
 		Style: template.CSS(pageStyle),
 		Data:  newPageData(d),
-		Heat:  newHeatMap(r.Exposure),
-		Chart: newTrendChart(r.Trend), ProgressChart: newProgressChart(d.ProgressTrend()),
+		Heat:  newHeatMap(d.Exposure),
+		Chart: newTrendChart(d.Trend), ProgressChart: newProgressChart(d.ProgressTrend()),
 	}
 	p.Plans, p.MorePlans = digest.First(d.Planned(), pagePlans)
 	p.ProgrammeParts = d.Parts(listEntries)
 	p.ShownCauses, p.MoreCauses = digest.First(d.Causes, pageCauses)
 	p.Pools, p.MorePools = digest.First(d.Identities(), listEntries)
-	p.Remarks, p.MoreNotes = digest.First(r.Notices, listEntries)
+	p.Remarks, p.MoreNotes = digest.First(d.Notices, listEntries)
 	p.addMigrationTable("cluster", d.MigrationByCluster())
 	p.addMigrationTable("namespace", d.MigrationByNamespace())
 	if err := t.Execute(w, p); err != nil {

@@ -5,7 +5,6 @@ import (
 	"io"
 	"strings"
 
-	"github.com/fleetaudit/fleetaudit/internal/result"
 	"github.com/fleetaudit/fleetaudit/report/internal/digest"
 )
 
@@ -18,12 +17,7 @@ const (
 )
 
 // Markdown writes the report in GitHub Flavored Markdown.
-func Markdown(w io.Writer, r *result.Result) error { return writeMarkdown(w, digest.Of(r)) }
-
-// TeamMarkdown is Markdown for a result that was cut down to one team's share: it claims nothing of the fleet.
-func TeamMarkdown(w io.Writer, r *result.Result) error { return writeMarkdown(w, digest.OfTeam(r)) }
-
-func writeMarkdown(w io.Writer, d *digest.Digest) error {
+func Markdown(w io.Writer, d *Report) error {
 	m := markdown{bufio.NewWriter(w), d}
 	m.heading(1, "fleetaudit: "+d.Verdict())
 	m.block(escape(d.About()))

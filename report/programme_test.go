@@ -33,10 +33,10 @@ func TestMarkdownCutsNoStep(t *testing.T) {
 
 func TestAnOptionalGapIsListedAndLeavesTheVerdict(t *testing.T) {
 	r := sample.Clean()
-	want := Verdict(r)
+	want := Of(r).Verdict()
 	r.Coverage = []result.Coverage{{Source: "monitoring/timeSeries", Status: result.Skipped, Gap: true, Optional: true, Remedy: "Grant it."}}
-	if wantAll(t, render(t, Text, r), "Grant it."); Verdict(r) != want {
-		t.Errorf("verdict = %q", Verdict(r))
+	if wantAll(t, render(t, Text, r), "Grant it."); Of(r).Verdict() != want {
+		t.Errorf("verdict = %q", Of(r).Verdict())
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"github.com/fleetaudit/fleetaudit/report/internal/digest"
 )
 
-// Verdict is the result in one plain line. It says "All clear" only when clusters were audited,
-// nothing above info was found, and nothing went unchecked.
-func Verdict(r *result.Result) string { return digest.Of(r).Verdict() }
+// Report is a result, arranged for reading. Every format is written from it.
+type Report = digest.Digest
+
+// Of arranges a result, which must not change afterwards.
+func Of(r *result.Result) *Report { return digest.Of(r) }

@@ -20,14 +20,14 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the expected reports in testdata")
 
-type format func(io.Writer, *result.Result) error
+type format func(io.Writer, *Report) error
 
 var formats = map[string]format{"text": Text, "markdown": Markdown, "html": HTML}
 
 func render(t testing.TB, write format, r *result.Result) string {
 	t.Helper()
 	var out strings.Builder
-	if err := write(&out, r); err != nil {
+	if err := write(&out, Of(r)); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
@@ -98,7 +98,7 @@ func TestVerdict(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := sample.Clean()
 			test.edit(r)
-			if got := Verdict(r); got != test.want {
+			if got := Of(r).Verdict(); got != test.want {
 				t.Errorf("got  %q\nwant %q", got, test.want)
 			}
 			for name, write := range formats {
@@ -308,7 +308,7 @@ func (fullDisk) Write([]byte) (int, error) { return 0, errFull }
 
 func TestWriteErrorsAreReturned(t *testing.T) {
 	for name, write := range formats {
-		if err := write(fullDisk{}, sample.Night()); !errors.Is(err, errFull) {
+		if err := write(fullDisk{}, Of(sample.Night())); !errors.Is(err, errFull) {
 			t.Errorf("%s: got %v, want %v", name, err, errFull)
 		}
 	}

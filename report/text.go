@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fleetaudit/fleetaudit/internal/result"
 	"github.com/fleetaudit/fleetaudit/report/internal/digest"
 )
 
@@ -19,8 +18,8 @@ const (
 )
 
 // Text writes a short summary for a terminal.
-func Text(w io.Writer, r *result.Result) error {
-	t := terminal{bufio.NewWriter(w), digest.Of(r)}
+func Text(w io.Writer, r *Report) error {
+	t := terminal{bufio.NewWriter(w), r}
 	t.line(0, t.Verdict())
 	t.line(0, t.About())
 	for _, caveat := range t.Caveats() {
@@ -48,12 +47,8 @@ func Text(w io.Writer, r *result.Result) error {
 	if more > 0 {
 		t.line(1, "… and "+digest.Number(more)+" more: use --format json.")
 	}
-	switch {
-	case len(t.Entries()) == 0:
-	case r.Plan != nil:
+	if len(t.Entries()) > 0 {
 		t.heading("For evidence and the fixes' commands, use --format markdown.")
-	default:
-		t.heading("For evidence and the fixes' commands, use --format markdown, or open report.html under --out.")
 	}
 	return t.out.Flush()
 }

@@ -63,7 +63,7 @@ func newApp(env job.Env) *app {
 
 	a.addRunbook(env)
 
-	explain := a.add("explain [CHECK | DISK_TYPE MACHINE_TYPE]", "List the checks, describe one, or look up the compatibility table",
+	explain := a.add("explain [CHECK | [DISK_TYPE] [MACHINE_TYPE]]", "List the checks, describe one, or look up the compatibility table",
 		func(_ context.Context, cfg *config.Config, args []string) error { return job.Explain(cfg, env, args) }, "config")
 	explain.Args = cobra.MaximumNArgs(2)
 

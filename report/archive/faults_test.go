@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
+	"github.com/fleetaudit/fleetaudit/report"
 )
 
 var errFull = errors.New("no space left on device")
@@ -48,7 +49,7 @@ func attempt(ctx context.Context, a *Archive) error {
 		func() (err error) { r, err = a.Baseline(ctx, MainScope, "tue", nil); return err },
 		func() (err error) { _, err = a.Store(ctx, night("tue", 2, r.Run.ID)); return err },
 		func() (err error) { r, err = a.Load(ctx, "tue"); return err },
-		func() error { return a.Publish(ctx, r) },
+		func() error { return a.Publish(ctx, report.Of(r)) },
 		func() error { return a.EndTasks(ctx, "tue") },
 	} {
 		if err := step(); err != nil {
@@ -137,7 +138,7 @@ func TestPublishGoesOnAfterAFailureAndEndsWithTheResult(t *testing.T) {
 	err := onFullDisk(a, func(name string) bool {
 		order = append(order, name)
 		return name == "report.md"
-	}).Publish(t.Context(), night("mon", 1, ""))
+	}).Publish(t.Context(), report.Of(night("mon", 1, "")))
 	if !errors.Is(err, errFull) || !strings.Contains(err.Error(), "report.md") {
 		t.Errorf("got %v, want the file and the cause", err)
 	}
@@ -148,7 +149,7 @@ func TestPublishGoesOnAfterAFailureAndEndsWithTheResult(t *testing.T) {
 func TestResultThatCannotBeKeptStays(t *testing.T) {
 	a := inFolder(t)
 	put(t, a, latestFile, "{")
-	err := onFullDisk(a, func(name string) bool { return strings.HasPrefix(name, "unreadable/") }).Publish(t.Context(), night("mon", 1, ""))
+	err := onFullDisk(a, func(name string) bool { return strings.HasPrefix(name, "unreadable/") }).Publish(t.Context(), report.Of(night("mon", 1, "")))
 	if !errors.Is(err, errFull) {
 		t.Errorf("got %v, want the cause", err)
 	}

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
+	"github.com/fleetaudit/fleetaudit/report"
 )
 
 const token = "test-token"
@@ -95,7 +96,7 @@ func deliver(t *testing.T, a *Archive, results ...*result.Result) {
 	for _, r := range results {
 		_, err := a.Store(t.Context(), r)
 		check(t, err)
-		check(t, a.Publish(t.Context(), r))
+		check(t, a.Publish(t.Context(), report.Of(r)))
 	}
 }
 

@@ -28,7 +28,7 @@ func (a *Archive) Location(run result.Run) string { return a.where(dirOf(run)) }
 // Publish writes report.md, report.html and, last, result.json, to the run's Location. When one fails it goes on
 // to the next. It does nothing when a later run is published already. A result.json that is damaged, or in
 // a newer format, is first copied to unreadable/, and one of another scope to that scope's folder.
-func (a *Archive) Publish(ctx context.Context, r *result.Result) error {
+func (a *Archive) Publish(ctx context.Context, r *report.Report) error {
 	dir := dirOf(r.Run)
 	replaced, wayErr := a.makeWay(ctx, dir+latestFile, r.Run)
 	if errors.Is(wayErr, errSuperseded) {
@@ -44,7 +44,7 @@ func (a *Archive) Publish(ctx context.Context, r *result.Result) error {
 	if wayErr != nil {
 		return errors.Join(reportErr, fmt.Errorf("%s was not replaced: %w", latestFile, wayErr))
 	}
-	err := a.write(ctx, dir+latestFile, replace, func(w io.Writer) error { return WriteJSON(w, r) })
+	err := a.write(ctx, dir+latestFile, replace, func(w io.Writer) error { return WriteJSON(w, r.Result) })
 	if err == nil && takesOver && r.Run.Previous != "" {
 		// Its reports as a secondary scope would go stale.
 		for _, name := range reportFiles {

@@ -27,7 +27,7 @@ func wantInOrder(t *testing.T, text string, wants ...string) {
 func markdown(t *testing.T, r *result.Result) string {
 	t.Helper()
 	var out strings.Builder
-	if err := report.Markdown(&out, r); err != nil {
+	if err := report.Markdown(&out, report.Of(r)); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
@@ -36,7 +36,7 @@ func markdown(t *testing.T, r *result.Result) string {
 func TestMailTellsTheNight(t *testing.T) {
 	r := sample.Night()
 	m := only(t, sent(t, r, false))
-	if want := "fleetaudit: " + report.Verdict(r); m.Subject != want {
+	if want := "fleetaudit: " + report.Of(r).Verdict(); m.Subject != want {
 		t.Errorf("subject %q, want %q", m.Subject, want)
 	}
 	for _, part := range []string{m.Text, m.HTML} {

@@ -34,7 +34,7 @@ func TestMailpit(t *testing.T) {
 			messages := mailpit.Messages(t)
 			wantRecipients(t, messages, platform, shopTeam, dataTeam)
 			m := messages[0]
-			wantInOrder(t, m.Subject, report.Verdict(r))
+			wantInOrder(t, m.Subject, report.Of(r).Verdict())
 			wantInOrder(t, m.Text, "Broken now", "critical · worse")
 			wantInOrder(t, m.HTML, "<h1", "Broken now", "critical · worse")
 			if m.Attachments["report.md"] != markdown(t, r) {

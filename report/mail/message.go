@@ -27,9 +27,9 @@ type letter struct {
 }
 
 func (l letter) compose() (*gomail.Msg, error) {
-	arrange, writeMarkdown := digest.Of, report.Markdown
+	arrange := digest.Of
 	if l.team {
-		arrange, writeMarkdown = digest.OfTeam, report.TeamMarkdown
+		arrange = digest.OfTeam
 	}
 	d := arrange(l.result)
 	text, html, err := l.renderBody(d)
@@ -37,7 +37,7 @@ func (l letter) compose() (*gomail.Msg, error) {
 		return nil, err
 	}
 	var attachment bytes.Buffer
-	if err := writeMarkdown(&attachment, l.result); err != nil {
+	if err := report.Markdown(&attachment, d); err != nil {
 		return nil, err
 	}
 

@@ -112,8 +112,8 @@ func hasReports(t *testing.T, files map[string]string, r *result.Result) {
 	t.Helper()
 	same(t, "result.json", r, parseResult(t, files["result.json"]))
 	var markdown, page strings.Builder
-	check(t, report.Markdown(&markdown, r))
-	check(t, report.HTML(&page, r))
+	check(t, report.Markdown(&markdown, report.Of(r)))
+	check(t, report.HTML(&page, report.Of(r)))
 	same(t, "report.md", markdown.String(), files["report.md"])
 	same(t, "report.html", page.String(), files["report.html"])
 }

@@ -55,12 +55,9 @@ func (j *job) compare(ctx context.Context, outcome *audit.Outcome) (err error) {
 	}
 	main, own = j.demoBaselines(main, own)
 	comparison.Compare(r, main, own)
-	if j.archive != nil {
-		j.reportsAt = j.archive.Location(r.Run)
-	}
 	if scope := r.Run.Scope; scope.Secondary && !scope.Outdated && err == nil {
-		r.Notices = append(r.Notices,
-			fmt.Sprintf("The reports at the top of %s are those of another scope or input. This one's are in %s.", j.cfg.Out, j.reportsAt))
+		r.Notices = append(r.Notices, fmt.Sprintf(
+			"The reports at the top of %s are those of another scope or input. This one's are in %s.", j.cfg.Out, j.archive.Location(r.Run)))
 	}
 	j.suppress(outcome)
 	history.ExtendTrend(r)

@@ -11,8 +11,12 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
 
-// Explain prints the list of checks, one check's doc, or the table's answer for a disk type and a machine type.
+// Explain prints the list of checks, one check's doc, or what the table says of a disk type, a machine type or both.
 func Explain(cfg *config.Config, env Env, args []string) error {
+	auditor, err := newAuditor(cfg)
+	if err != nil {
+		return err
+	}
 	var text string
 	switch len(args) {
 	case 0:
@@ -20,19 +24,15 @@ func Explain(cfg *config.Config, env Env, args []string) error {
 			text += fmt.Sprintf("%-28s%s\n", check.ID, check.Title)
 		}
 	case 1:
-		check, err := audit.Describe(args[0])
-		if err != nil {
+		if check, err := audit.Describe(args[0]); err == nil {
+			text = describe(check)
+		} else if text, err = auditor.ExplainType(args[0]); err != nil {
 			return &UsageError{err}
 		}
-		text = describe(check)
 	default:
-		auditor, err := newAuditor(cfg)
-		if err != nil {
-			return err
-		}
 		text = auditor.Explain(args[0], args[1])
 	}
-	_, err := fmt.Fprint(env.Stdout, text)
+	_, err = fmt.Fprint(env.Stdout, text)
 	return err
 }
 

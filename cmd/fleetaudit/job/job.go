@@ -19,6 +19,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit"
 	"github.com/fleetaudit/fleetaudit/config"
 	"github.com/fleetaudit/fleetaudit/internal/result"
+	"github.com/fleetaudit/fleetaudit/report"
 	"github.com/fleetaudit/fleetaudit/report/archive"
 )
 
@@ -57,8 +58,10 @@ type job struct {
 	tokens     oauth2.TokenSource
 	// archive is nil without --out.
 	archive *archive.Archive
-	// reportsAt is the folder of the reports, once the run is compared.
+	// reportsAt is the folder of the reports, once they are written.
 	reportsAt string
+	// report is what every format of the run's result is written from.
+	report *report.Report
 }
 
 // attempt names a run, and says when it began.

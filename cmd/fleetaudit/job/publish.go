@@ -79,7 +79,7 @@ func (j *job) deliver(ctx context.Context, r *result.Result, withFiles bool) err
 		wanted bool
 		write  func() error
 	}{
-		{j.cfg.Out, withFiles, func() error { return j.archive.Publish(ctx, r) }},
+		{j.cfg.Out, withFiles, func() error { return j.writeFiles(ctx, r) }},
 		{"BigQuery", j.cfg.BigQuery.Dataset != "", func() error { return warehouse.Publish(ctx, j.warehouseOptions(), r) }},
 		{"email", j.cfg.Email.Mails(), func() error { return mail.Send(ctx, j.mailOptions(r.Run), r, j.ledger(r.Run)) }},
 		{"chat", j.cfg.Chat.WebhookURL != "", func() error { return chat.Send(ctx, j.chatOptions(r.Run), r, j.ledger(r.Run)) }},
@@ -103,6 +103,21 @@ func (j *job) deliver(ctx context.Context, r *result.Result, withFiles bool) err
 	return errors.Join(failures...)
 }
 
+func (j *job) writeFiles(ctx context.Context, r *result.Result) error {
+	err := j.archive.Publish(ctx, j.reportOf(r))
+	if err == nil {
+		j.reportsAt = j.archive.Location(r.Run)
+	}
+	return err
+}
+
+func (j *job) reportOf(r *result.Result) *report.Report {
+	if j.report == nil || j.report.Result != r {
+		j.report = report.Of(r)
+	}
+	return j.report
+}
+
 // announce logs the line that the deployment's alerts match. It comes before any delivery, which may hang.
 func (j *job) announce(r *result.Result) {
 	var newCritical, newOutages int
@@ -115,14 +130,26 @@ func (j *job) announce(r *result.Result) {
 			newOutages++
 		}
 	}
-	j.log.Info("run published", "run", r.Run.ID, "verdict", report.Verdict(r), "findings", len(r.Findings),
+	j.log.Info("run published", "run", r.Run.ID, "verdict", j.reportOf(r).Verdict(), "findings", len(r.Findings),
 		"new_critical", newCritical, "new_outages", newOutages, "complete", r.Run.Complete)
 }
 
 func (j *job) print(r *result.Result) error {
-	write := map[string]func(io.Writer, *result.Result) error{
-		"text": report.Text, "markdown": report.Markdown, "json": archive.WriteJSON, "csv": report.CSV,
-	}[j.cfg.Format]
 	out := bufio.NewWriter(j.Stdout)
-	return errors.Join(write(out, r), out.Flush())
+	if j.cfg.Format == "json" {
+		return errors.Join(archive.WriteJSON(out, r), out.Flush())
+	}
+	write := map[string]func(io.Writer, *report.Report) error{"text": j.writeText, "markdown": report.Markdown, "csv": report.CSV}[j.cfg.Format]
+	return errors.Join(write(out, j.reportOf(r)), out.Flush())
+}
+
+func (j *job) writeText(w io.Writer, r *report.Report) error {
+	if j.input() == result.Demo {
+		return report.Tour(w, r)
+	}
+	if err := report.Text(w, r); err != nil || j.reportsAt == "" {
+		return err
+	}
+	_, err := fmt.Fprintf(w, "The whole report is in %sreport.html.\n", j.reportsAt)
+	return err
 }

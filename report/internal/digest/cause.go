@@ -13,11 +13,11 @@ import (
 type Cause struct {
 	// Name reads "pool general-n4", or "N4 outside the node pools".
 	Name string
-	// New is set when it exposed nothing in these clusters in the last run. It is then one piece of news.
+	// New is set when it exposed nothing in some of these clusters in the last run. Those are one piece of news.
 	New      bool
 	Clusters []*Exposed
 
-	verb string
+	whatIf, compared bool
 }
 
 // Exposed is a cause in one cluster.
@@ -34,6 +34,8 @@ type Exposed struct {
 	entries []*Entry
 	// old is set when it exposed anything in the last run, and spread when a finding of that run has spread to it.
 	old, spread bool
+	// news is set when the cause is new in this cluster.
+	news bool
 }
 
 func explainedByPool(f *result.Finding) bool {
@@ -108,24 +110,18 @@ func (d *Digest) findCauses(entries []*Entry) {
 			pools[pool{p.Place, p.Name}] = p
 		}
 	}
-	type key struct {
-		name  string
-		isNew bool
-	}
 	sizes := map[*Cause]int{}
-	for _, clusters := range Group(exposures(entries), func(x *Exposed) key { return key{x.name, !d.WhatIf && x.isNew() || d.Run.Previous == ""} }) {
+	for _, clusters := range Group(exposures(entries), func(x *Exposed) string { return x.name }) {
 		slices.SortStableFunc(clusters, func(a, b *Exposed) int { return a.Compare(b.Place) })
-		c := &Cause{Name: clusters[0].name, Clusters: clusters, New: !d.WhatIf && (clusters[0].isNew() || d.Run.Previous == ""), verb: "exposes"}
-		if d.WhatIf {
-			c.verb = "would expose"
-		} else if c.New && d.Run.Previous != "" {
-			c.verb = "now exposes"
-		}
+		c := &Cause{Name: clusters[0].name, Clusters: clusters, whatIf: d.WhatIf, compared: d.Run.Previous != ""}
 		for _, x := range clusters {
 			if p := pools[pool{x.Place, x.pool}]; p != nil {
 				x.Stopgap, x.guard = p.Stopgap, p.Guard
 			}
-			c.absorb(x.entries)
+			if x.news = !d.WhatIf && (x.isNew() || !c.compared); x.news {
+				c.New = true
+				c.absorb(x.entries)
+			}
 		}
 		d.Causes, sizes[c] = append(d.Causes, c), c.Workloads()
 	}
@@ -136,7 +132,7 @@ func (d *Digest) findCauses(entries []*Entry) {
 func (c *Cause) absorb(entries []*Entry) {
 	for _, e := range entries {
 		other := slices.ContainsFunc(e.Findings, func(f *result.Finding) bool { return f.IsNews() && !explainedByPool(f) })
-		if spread := e.Change == Worse && e.Was == ""; c.New && (e.Change == New || spread) && e.Urgency != BrokenNow && !other {
+		if spread := e.Change == Worse && e.Was == ""; (e.Change == New || spread) && e.Urgency != BrokenNow && !other {
 			e.NewCause = cmp.Or(e.NewCause, c)
 		}
 	}
@@ -151,6 +147,29 @@ func (c *Cause) Workloads() int {
 	return n
 }
 
+// Entries returns the workloads that it exposes.
+func (c *Cause) Entries() []*Entry {
+	var entries []*Entry
+	for _, x := range c.Clusters {
+		entries = append(entries, x.Workloads...)
+	}
+	return entries
+}
+
+// newPart is the cause in the clusters where it is new.
+func (c *Cause) newPart() *Cause {
+	part := *c
+	part.Clusters = slices.DeleteFunc(slices.Clone(c.Clusters), func(x *Exposed) bool { return !x.news })
+	return &part
+}
+
+func (c *Cause) where() string {
+	if len(c.Clusters) == 1 {
+		return Place(c.Clusters[0].Place)
+	}
+	return Count(len(c.Clusters), "cluster")
+}
+
 // Places names its clusters.
 func (c *Cause) Places() []string {
 	return distinct(c.Clusters, func(x *Exposed) string { return Place(x.Place) })
@@ -158,11 +177,17 @@ func (c *Cause) Places() []string {
 
 // Title reads "Pool general-n4 exposes 64 workloads in 15 clusters". It names a single cluster.
 func (c *Cause) Title() string {
-	where := Count(len(c.Clusters), "cluster")
-	if len(c.Clusters) == 1 {
-		where = Place(c.Clusters[0].Place)
+	verb, news := "exposes", ""
+	switch part := c.newPart(); {
+	case c.whatIf:
+		verb = "would expose"
+	case !c.New || !c.compared:
+	case len(part.Clusters) == len(c.Clusters):
+		verb = "now exposes"
+	default:
+		news = ", and is new in " + part.where()
 	}
-	return strings.ToUpper(c.Name[:1]) + c.Name[1:] + " " + c.verb + " " + Count(c.Workloads(), "workload") + " in " + where
+	return strings.ToUpper(c.Name[:1]) + c.Name[1:] + " " + verb + " " + Count(c.Workloads(), "workload") + " in " + c.where() + news
 }
 
 // Summary says why.

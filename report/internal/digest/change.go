@@ -149,11 +149,6 @@ func (d *Digest) History(e *Entry) string {
 // Marks is an entry's severity and history, in one line.
 func (d *Digest) Marks(e *Entry) string { return Join(" · ", string(e.Severity), d.History(e)) }
 
-// HasNews reports whether anything above info is new or worse.
-func (d *Digest) HasNews() bool {
-	return slices.ContainsFunc(d.Causes, func(c *Cause) bool { return c.New }) || slices.ContainsFunc(d.Entries(), (*Entry).News)
-}
-
 // News says what is new or worse, a line for each piece: outages, then causes, then workloads. Each names its cluster.
 func (d *Digest) News() []string {
 	var lines []string
@@ -166,7 +161,7 @@ func (d *Digest) News() []string {
 		}
 		for _, cause := range d.Causes {
 			if cause.New {
-				lines = append(lines, cause.Title())
+				lines = append(lines, cause.newPart().Title())
 			}
 		}
 	}

@@ -74,8 +74,8 @@ func TestAWorkloadIsNewsOnlyWhenItsProblemIs(t *testing.T) {
 			if len(entries) != 1 || len(d.ResolvedEntries) != 0 {
 				t.Fatalf("%d open and %d resolved entries, want one open", len(entries), len(d.ResolvedEntries))
 			}
-			if got := d.History(entries[0]); got != test.history || d.HasNews() != test.news {
-				t.Errorf("got %q, news: %v; want %q, %v", got, d.HasNews(), test.history, test.news)
+			if got, news := d.History(entries[0]), len(d.News()) > 0; got != test.history || news != test.news {
+				t.Errorf("got %q, news: %v; want %q, %v", got, news, test.history, test.news)
 			}
 		})
 	}
@@ -99,8 +99,8 @@ func TestANewPoolIsOnePieceOfNews(t *testing.T) {
 	if diff := cmp.Diff(want, d.News()); diff != "" {
 		t.Errorf("news (-want +got):\n%s", diff)
 	}
-	if got, want := d.Causes[1].Title(), "Pool n4-pool exposes 3 workloads in 2 clusters"; got != want {
-		t.Errorf("got %q, want %q", got, want)
+	if got, want := d.Causes[0].Title(), "Pool n4-pool exposes 6 workloads in 3 clusters, and is new in shop-prod/us-central1/storefront"; got != want || len(d.Causes) != 1 {
+		t.Errorf("got %q as the first of %d causes, want only %q", got, len(d.Causes), want)
 	}
 	if got, want := d.Headline(), "1 workload broken now, 5 workloads will break, 1 resource to review (1 new cause, 2 new)"; got != want {
 		t.Errorf("got %q, want %q", got, want)
