@@ -45,6 +45,7 @@ bench:
 	go test -tags integration -run '^$$' -bench . -benchtime 1x -timeout 60m -p 1 ./test/bench ./audit/internal/proof
 
 docs:
+	go test ./test/demo -update
 	go test ./cmd/fleetaudit -run TestChecksPage -update
 
 # One archive a platform, with the Terraform module, the manual and the files that it links to.

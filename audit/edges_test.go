@@ -14,10 +14,10 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit"
 	"github.com/fleetaudit/fleetaudit/audit/change"
-	"github.com/fleetaudit/fleetaudit/internal/demo"
-	"github.com/fleetaudit/fleetaudit/internal/fleet"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
+	"github.com/fleetaudit/fleetaudit/test/demo"
+	"github.com/fleetaudit/fleetaudit/test/fleet"
 )
 
 // unlisted makes the cluster look like a hand-made snapshot that holds no list of a kind.

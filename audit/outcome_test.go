@@ -12,10 +12,10 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit/change"
 	"github.com/fleetaudit/fleetaudit/audit/internal/checks"
-	"github.com/fleetaudit/fleetaudit/internal/demo"
-	"github.com/fleetaudit/fleetaudit/internal/fleet"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
+	"github.com/fleetaudit/fleetaudit/test/demo"
+	"github.com/fleetaudit/fleetaudit/test/fleet"
 )
 
 func TestTheDemoShowsEveryCheck(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	container "google.golang.org/api/container/v1"
 
 	"github.com/fleetaudit/fleetaudit/audit/change"
-	"github.com/fleetaudit/fleetaudit/internal/fleet"
+	"github.com/fleetaudit/fleetaudit/test/fleet"
 )
 
 // bootsAnywhere adds a pool p whose boot disk is no obstacle to a move.

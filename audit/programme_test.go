@@ -13,8 +13,8 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit"
 	"github.com/fleetaudit/fleetaudit/audit/change"
-	"github.com/fleetaudit/fleetaudit/internal/fleet"
 	"github.com/fleetaudit/fleetaudit/internal/result"
+	"github.com/fleetaudit/fleetaudit/test/fleet"
 )
 
 // movingPG is a pd-ssd of 200 GiB on N2, which delivers 12,000 IOPS and, from 8 vCPUs, 336 MiB/s.

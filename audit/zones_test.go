@@ -8,8 +8,8 @@ import (
 	"google.golang.org/api/container/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/fleetaudit/fleetaudit/internal/fleet"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/test/fleet"
 )
 
 const zoneB = "us-central1-b"

@@ -15,8 +15,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fleetaudit/fleetaudit/internal/fleet"
 	"github.com/fleetaudit/fleetaudit/internal/result"
+	"github.com/fleetaudit/fleetaudit/test/fleet"
 )
 
 // A stage maps each instruction of a Dockerfile's stage to its arguments, one entry for each use.

@@ -14,9 +14,9 @@ import (
 	container "google.golang.org/api/container/v1"
 
 	"github.com/fleetaudit/fleetaudit/gcp"
-	"github.com/fleetaudit/fleetaudit/internal/fleet"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/test/double"
+	"github.com/fleetaudit/fleetaudit/test/fleet"
 )
 
 func answering(t *testing.T, status int, body string) string {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
 	"github.com/fleetaudit/fleetaudit/report/internal/digest"
-	"github.com/fleetaudit/fleetaudit/report/internal/sample"
+	"github.com/fleetaudit/fleetaudit/test/sample"
 )
 
 var fragments = strings.Split("\n¦\n\n¦\r¦\t¦ ¦ ¦    ¦a¦é¦1¦.¦,¦:¦;¦!¦(¦)¦\"¦'¦\\¦`¦``¦```¦\n```\n¦~~~¦~¦~~¦*¦**¦_¦__¦a_b¦#¦# ¦ #¦-¦- ¦---¦+ ¦=¦===¦1. ¦2)¦> ¦|¦\\|¦| --- |¦:-:¦"+

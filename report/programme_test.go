@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
-	"github.com/fleetaudit/fleetaudit/report/internal/sample"
+	"github.com/fleetaudit/fleetaudit/test/sample"
 )
 
 func TestAPlanListsWhatWouldBreakOnlyBesideTheOldPools(t *testing.T) {

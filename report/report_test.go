@@ -15,7 +15,7 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
 	"github.com/fleetaudit/fleetaudit/report/internal/digest"
-	"github.com/fleetaudit/fleetaudit/report/internal/sample"
+	"github.com/fleetaudit/fleetaudit/test/sample"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected reports in testdata")

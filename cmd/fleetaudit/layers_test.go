@@ -23,7 +23,7 @@ var layers = map[string][]string{
 	"internal/moveplan":   {"internal/pin", "internal/inventory"},
 	"internal/pin":        nil,
 	"config":              nil,
-	"cmd/fleetaudit":      {"config", "gcp", "audit", "report", "internal/inventory", "internal/result", "internal/history", "internal/demo", "internal/manifest", "internal/terraform"},
+	"cmd/fleetaudit":      {"config", "gcp", "audit", "report", "internal/inventory", "internal/result", "internal/history", "internal/manifest", "internal/terraform"},
 	"gcp":                 {"internal/inventory", "internal/kinds", "internal/document"},
 	"internal/kinds":      {"internal/inventory", "internal/document"},
 	"internal/manifest":   {"audit/change", "internal/document", "internal/kinds", "internal/inventory", "internal/result"},
@@ -34,8 +34,6 @@ var layers = map[string][]string{
 	"internal/history":    {"internal/result"},
 	"internal/inventory":  nil,
 	"internal/result":     nil,
-	"internal/demo":       {"internal/fleet"},
-	"internal/fleet":      nil,
 }
 
 func TestLayers(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/fleetaudit/fleetaudit/report/archive"
-	"github.com/fleetaudit/fleetaudit/report/internal/sample"
 	"github.com/fleetaudit/fleetaudit/report/news"
+	"github.com/fleetaudit/fleetaudit/test/sample"
 )
 
 const secretPath = "/services/T0001/hunter2-path?key=hunter2%3Dkey"

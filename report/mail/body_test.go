@@ -8,8 +8,8 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
 	"github.com/fleetaudit/fleetaudit/report"
-	"github.com/fleetaudit/fleetaudit/report/internal/sample"
 	"github.com/fleetaudit/fleetaudit/report/news"
+	"github.com/fleetaudit/fleetaudit/test/sample"
 	"github.com/fleetaudit/fleetaudit/test/testenv/mailtest"
 )
 

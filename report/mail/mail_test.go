@@ -15,7 +15,7 @@ import (
 	gomail "github.com/wneessen/go-mail"
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
-	"github.com/fleetaudit/fleetaudit/report/internal/sample"
+	"github.com/fleetaudit/fleetaudit/test/sample"
 	"github.com/fleetaudit/fleetaudit/test/testenv/mailtest"
 )
 

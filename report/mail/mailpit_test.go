@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/fleetaudit/fleetaudit/report"
-	"github.com/fleetaudit/fleetaudit/report/internal/sample"
+	"github.com/fleetaudit/fleetaudit/test/sample"
 	"github.com/fleetaudit/fleetaudit/test/testenv/mailtest"
 )
 

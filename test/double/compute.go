@@ -11,8 +11,8 @@ import (
 
 	compute "google.golang.org/api/compute/v1"
 
-	"github.com/fleetaudit/fleetaudit/internal/fleet"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/test/fleet"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 
 	container "google.golang.org/api/container/v1"
 
-	"github.com/fleetaudit/fleetaudit/internal/fleet"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/test/fleet"
 )
 
 var containerRoutes = []route{

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/fleetaudit/fleetaudit/internal/fleet"
+	"github.com/fleetaudit/fleetaudit/test/fleet"
 )
 
 // Token is the OAuth token that every fake server accepts.

@@ -20,7 +20,7 @@ import (
 	iamcredentials "google.golang.org/api/iamcredentials/v1"
 	"google.golang.org/api/option"
 
-	"github.com/fleetaudit/fleetaudit/internal/fleet"
+	"github.com/fleetaudit/fleetaudit/test/fleet"
 )
 
 // shop is the project "shop", with the disks a and b in one zone and c in another, and an empty cluster.

@@ -7,8 +7,8 @@ import (
 
 	crm "google.golang.org/api/cloudresourcemanager/v3"
 
-	"github.com/fleetaudit/fleetaudit/internal/fleet"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/test/fleet"
 )
 
 var childrenQuery = []string{"pageToken", "pageSize", "parent", "showDeleted"}

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fleetaudit/fleetaudit/internal/fleet"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/test/fleet"
 )
 
 // route is one method of a Google API.

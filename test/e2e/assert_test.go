@@ -11,9 +11,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/fleetaudit/fleetaudit/internal/fleet"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 	"github.com/fleetaudit/fleetaudit/report"
+	"github.com/fleetaudit/fleetaudit/test/fleet"
 )
 
 var tables = []string{"runs", "findings", "coverage", "volumes", "node_pools", "readiness"}

@@ -8,7 +8,7 @@ import (
 	"testing/fstest"
 
 	"github.com/fleetaudit/fleetaudit/audit"
-	"github.com/fleetaudit/fleetaudit/internal/fleet"
+	"github.com/fleetaudit/fleetaudit/test/fleet"
 	"github.com/fleetaudit/fleetaudit/test/testenv/mailtest"
 )
 

@@ -16,10 +16,10 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/cmd/fleetaudit/job"
 	"github.com/fleetaudit/fleetaudit/config"
-	"github.com/fleetaudit/fleetaudit/internal/fleet"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 	"github.com/fleetaudit/fleetaudit/test/double"
 	"github.com/fleetaudit/fleetaudit/test/double/bqdouble"
+	"github.com/fleetaudit/fleetaudit/test/fleet"
 )
 
 // rig holds a fleet and its clean run, which is the baseline of every run with faults.

@@ -21,8 +21,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/fleetaudit/fleetaudit/audit"
-	"github.com/fleetaudit/fleetaudit/internal/fleet"
 	"github.com/fleetaudit/fleetaudit/move"
+	"github.com/fleetaudit/fleetaudit/test/fleet"
 )
 
 // story is one workload, in a namespace of the story's name, and what is done with it.

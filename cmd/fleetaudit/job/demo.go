@@ -1,20 +1,25 @@
 package job
 
 import (
+	"archive/zip"
 	"cmp"
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/fleetaudit/fleetaudit/config"
-	"github.com/fleetaudit/fleetaudit/internal/demo"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
+
+// demoNights holds two snapshots, first and second, which "make docs" writes from test/demo.
+//
+//go:embed demo.zip
+var demoNights string
 
 // Demo is Run on the built-in fleet's second night, with out as its folder. Of the settings it takes only
 // those about its output, so that it never reaches a network or a real fleet's history.
@@ -27,12 +32,17 @@ func Demo(ctx context.Context, given *config.Config, env Env, out string) error 
 		Concurrency: given.Concurrency, Timeouts: given.Timeouts, History: given.History, Task: config.Task{Count: 1}, NodeIdentities: true,
 	}
 	cfg.Target.To = "n4"
-	first, second := demo.Nights(time.Now().UTC().Truncate(time.Second))
-	j, err := newJob(ctx, cfg, env, second.Files())
+	nights, err := zip.NewReader(strings.NewReader(demoNights), int64(len(demoNights)))
 	if err != nil {
 		return err
 	}
-	if j.firstNight, err = auditQuietly(ctx, cfg, first.Files()); err != nil {
+	first, _ := fs.Sub(nights, "first") // Sub fails only for a malformed name.
+	second, _ := fs.Sub(nights, "second")
+	j, err := newJob(ctx, cfg, env, second)
+	if err != nil {
+		return err
+	}
+	if j.firstNight, err = auditQuietly(ctx, cfg, first); err != nil {
 		return err
 	}
 	if err = j.run(ctx); err != nil && !errors.Is(err, ErrFailOn) {

@@ -3,7 +3,7 @@ package demo
 import (
 	"time"
 
-	"github.com/fleetaudit/fleetaudit/internal/fleet"
+	"github.com/fleetaudit/fleetaudit/test/fleet"
 )
 
 // Nights returns the demo fleet a day ago and now. In between, one warning came true, one was fixed, and one appeared.
