@@ -11,6 +11,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/result"
 	"github.com/fleetaudit/fleetaudit/test/double"
 	"github.com/fleetaudit/fleetaudit/test/testenv"
+	"github.com/fleetaudit/fleetaudit/test/testenv/mailtest"
 )
 
 func TestRealAPIServer(t *testing.T) {
@@ -28,6 +29,9 @@ func TestRealAPIServer(t *testing.T) {
 
 	t.Run("the finding is published once", func(t *testing.T) {
 		w, out := newWorld(t, f), t.TempDir()
+		mailpit := mailtest.StartMailpit(t, mailtest.MailpitOptions{STARTTLS: true, Password: smtpPassword})
+		w.set("email.smtp_url", mailpit.URL)
+		w.env = append(w.env, "SSL_CERT_FILE="+mailpit.CAFile)
 		first := w.run("night", "--out", out).result()
 		same(t, "findings", want, first.Findings, prose, ignoringTimes)
 		same(t, "gaps", "", gaps(first))
@@ -45,6 +49,9 @@ func TestRealAPIServer(t *testing.T) {
 		files := readFolder(t, out)
 		hasReports(t, files, first)
 		says(t, "report.md", files["report.md"], "1 workload will break", "data-pg-0", "pd-ssd", "n4-standard-4")
+		mail := mailpit.Messages(t)[0]
+		says(t, "the mail", mail.Text, "Will break (1)", "data-pg-0", "fleetaudit guard")
+		same(t, "the attachment", files["report.md"], mail.Attachments["report.md"])
 		w.hasRows(first)
 		says(t, "the row", string(w.bigquery.Rows("findings")[0]), `"check":"disk-pool-incompatible"`, `"name":"data-pg-0"`)
 	})

@@ -29,6 +29,9 @@ import (
 
 var guardedPlacements = flag.Int("guarded-placements", 1000, "how many placements to try under a guard, at least")
 
+// policyDelay outlasts the second after which the API server looks for new policies.
+const policyDelay = 2 * time.Second
+
 // printGuard returns what fleetaudit guard prints for the site.
 func (s *site) printGuard(t *testing.T, engine string) string {
 	t.Helper()
@@ -57,7 +60,7 @@ func (s *site) applyGuard(t *testing.T, text, namespace, claim string) {
 		}
 		return ""
 	})
-	time.Sleep(1500 * time.Millisecond) // The server looks for new policies once a second, and may have seen only the first.
+	time.Sleep(policyDelay) // It may have seen only the first.
 }
 
 // admitted returns the pod as the server would store it.
@@ -252,4 +255,25 @@ func TestWhatTheGuardChangesAndLeavesAlone(t *testing.T) {
 			t.Errorf("a volume that is %s got %v", name, made.Spec.NodeAffinity)
 		}
 	}
+}
+
+func TestAMoveAndItsRollbackWorkUnderAnOlderGuard(t *testing.T) {
+	r := newRig()
+	r.cluster.Pool("old", "n2-standard-8", 2)
+	r.cluster.Pool("new", "n4-standard-8", 2)
+	database(2)(r.cluster, "db")
+	r.cluster.Volume("db", "stays", "pd-ssd")
+	r.start(t)
+	guard, m := r.printGuard(t, ""), &mover{rig: r, t: t, namespace: "db"}
+	sync := func() { r.applyGuard(t, guard, "db", "stays"); m.killPods() }
+	r.applyGuard(t, guard, "db", "stays")
+	m.begin(2)
+	delete(m.old, "stays")
+	m.killPods()
+	m.do("move")
+	sync()
+	m.wantMoved()
+	m.rollBack()
+	sync()
+	m.wantNoHarm()
 }

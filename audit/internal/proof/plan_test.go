@@ -3,12 +3,13 @@
 package proof
 
 import (
+	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/pflag"
@@ -16,11 +17,14 @@ import (
 	container "google.golang.org/api/container/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fleetaudit/fleetaudit/audit"
 	"github.com/fleetaudit/fleetaudit/audit/change"
 	"github.com/fleetaudit/fleetaudit/internal/result"
+	"github.com/fleetaudit/fleetaudit/test/double"
 	"github.com/fleetaudit/fleetaudit/test/fleet"
+	"github.com/fleetaudit/fleetaudit/test/testenv"
 )
 
 // The commands are those of the first plan. After each step, a new plan must list just the rest.
@@ -44,10 +48,11 @@ func TestAPlanLeadsFromN2ToN4(t *testing.T) {
 		stage  result.Stage
 		heldBy []string
 	}{
-		{"Pin StatefulSet db/app to N2", result.StagePinned, []string{db, web}},
+		{"Apply the guard", result.StagePinned, []string{db, web}},
 		{"Make the default a class that picks the disk type by node", result.StagePinned, []string{db, web}},
 		{"Create pool main-n4 (n4-standard-8) like main", result.StagePinned, []string{db, web}},
 		{"StatefulSet db/app: move the data to hyperdisk-balanced", result.StageMoved, []string{web}},
+		{"Print the guard again", result.StageMoved, []string{web}},
 		{"Change the pin of Deployment shop/web to N4", result.StageMoved, nil},
 		{"Delete the old disks", result.StageCleanedUp, nil},
 		{"Drain pool main", result.StageCleanedUp, nil},
@@ -84,7 +89,7 @@ func TestAPlanLeadsFromN2ToN4(t *testing.T) {
 	if last := f.plan(); !last.Finished || last.Status != result.PlanReady || len(last.Moves) > 0 || len(last.StepDetails[0].Commands) > 0 {
 		t.Errorf("the last plan = %+v", last)
 	}
-	f.wantAvailable(1, 4)
+	f.wantAvailable(1, 2)
 	await(t, func() string {
 		pods := f.rig.pods.all()
 		for _, pod := range pods {
@@ -135,7 +140,9 @@ func (f *follower) wantAudit(stage result.Stage) {
 	auditor := f.auditor()
 	r := read(f.t, f.site, auditor, auditor.Begin).Conclude().Result
 	for _, finding := range r.Findings {
-		f.t.Errorf("at stage %s: %s: %s", stage, finding.Check, finding.Summary)
+		if finding.Severity != result.Low || stage != result.StageMoved { // The guard lacks the move's class for one step.
+			f.t.Errorf("at stage %s: %s: %s", stage, finding.Check, finding.Summary)
+		}
 	}
 	var stages []result.Stage
 	for _, volume := range r.Volumes {
@@ -148,21 +155,26 @@ func (f *follower) wantAudit(stage result.Stage) {
 	}
 }
 
-// follow runs one printed command. fleetaudit and GKE's API answer in this process, and a script's question gets a yes.
+// follow runs one printed command, with both real programs. GKE's API answers in this process, and a runbook's question gets a yes.
 func (f *follower) follow(command string) {
 	f.t.Helper()
 	switch words := strings.Fields(command); words[0] {
-	case "fleetaudit":
-		f.runbook(words[1:])
-		return
 	case "gcloud":
 		f.gke(words[1:])
 		return
 	case "bash":
-		command += " --yes"
+		command += " --yes --parallel 4"
 	}
-	if output, err := f.bash(f.t, "-c", "cd '"+f.dir+"' && "+command); err != nil {
+	auditor := "fleetaudit() { FLEETAUDIT_ACCESS_TOKEN=" + double.Token
+	for _, api := range []string{"CONTAINER", "COMPUTE", "RESOURCEMANAGER", "IAM", "CONNECTGATEWAY"} {
+		auditor += " FLEETAUDIT_ENDPOINTS_" + api + "=" + f.google.URL
+	}
+	auditor += " '" + testenv.Binary(f.t) + `' "$@"; }; `
+	if output, err := f.bash(f.t, "-o", "pipefail", "-c", auditor+"cd '"+f.dir+"' && "+command); err != nil {
 		f.t.Fatalf("%s\n%v: %s", command, err, output)
+	}
+	if strings.HasPrefix(command, "fleetaudit guard") {
+		time.Sleep(policyDelay)
 	}
 }
 
@@ -179,23 +191,9 @@ func (f *follower) parse(args []string, values, switches string) (flag func(stri
 	return func(name string) string { return flags.Lookup(name).Value.String() }, flags.Args()
 }
 
-func (f *follower) runbook(args []string) {
-	flag, rest := f.parse(args, "project cluster workload to", "")
-	if len(rest) != 3 || rest[0] != "runbook" || rest[1] != ">" || flag("cluster") != f.cluster.Key() {
-		f.t.Fatalf("not a runbook for this cluster: %q", args)
-	}
-	subject, err := audit.ParseWorkload(flag("workload"))
-	check(f.t, err)
-	auditor := f.auditor().ForRunbook()
-	request := audit.RunbookRequest{Subjects: []audit.Subject{subject}, To: flag("to")}
-	script, err := read(f.t, f.site, auditor, func(view audit.View) *audit.Runbook { return auditor.Runbook(view, request) }).Print()
-	check(f.t, err)
-	check(f.t, os.WriteFile(filepath.Join(f.dir, rest[2]), []byte(script.Text), 0o600))
-}
-
 func (f *follower) gke(args []string) {
 	flag, rest := f.parse(args, "project location cluster node-pool machine-type disk-type disk-size image-type node-locations "+
-		"node-labels num-nodes min-nodes max-nodes workload-metadata", "enable-autoscaling no-enable-autoscaling")
+		"node-labels node-taints num-nodes min-nodes max-nodes workload-metadata", "enable-autoscaling no-enable-autoscaling")
 	if len(rest) != 4 || flag("project") != project || flag("location") != region {
 		f.t.Fatalf("not a command for this cluster: %q", args)
 	}
@@ -207,6 +205,10 @@ func (f *follower) gke(args []string) {
 		f.createPool(rest[3], flag)
 	case "container clusters update":
 		f.locked(func() { named(flag("node-pool")).API.Autoscaling.Enabled = flag("no-enable-autoscaling") != "true" })
+	case "container clusters resize":
+		f.resizePool(named(flag("node-pool")), flag("num-nodes"))
+	case "container node-pools update":
+		f.taintPool(named(rest[3]), flag("node-taints"))
 	case "container node-pools delete":
 		f.deletePool(named(rest[3]))
 	default:
@@ -218,20 +220,50 @@ func (f *follower) createPool(name string, flag func(string) string) {
 	if flag("disk-type") != "hyperdisk-balanced" {
 		f.t.Fatalf("N4 does not boot from %q", flag("disk-type"))
 	}
-	var nodes int
-	_, err := fmt.Sscan(flag("num-nodes"), &nodes)
-	check(f.t, err)
-	key, value, _ := strings.Cut(flag("node-labels"), "=")
+	edits := []func(*container.NodePool){fleet.Zones(strings.Split(flag("node-locations"), ",")...)}
+	if key, value, ok := strings.Cut(flag("node-labels"), "="); ok {
+		edits = append(edits, fleet.Label(key, value))
+	}
 	var pool *fleet.Pool
-	f.locked(func() {
-		pool = f.cluster.Pool(name, flag("machine-type"), nodes, fleet.Zones(strings.Split(flag("node-locations"), ",")...), fleet.Label(key, value))
-	})
-	for _, node := range pool.Nodes {
+	f.locked(func() { pool = f.cluster.Pool(name, flag("machine-type"), 0, edits...) })
+	f.taintPool(pool, flag("node-taints"))
+	f.resizePool(pool, flag("num-nodes"))
+}
+
+func (f *follower) resizePool(pool *fleet.Pool, count string) {
+	nodes, err := strconv.Atoi(count)
+	check(f.t, err)
+	for len(pool.Nodes) < nodes {
+		var node *fleet.Node
+		f.locked(func() { node = pool.AddNode(pool.API.Locations[0]) })
 		object, csi := node.Object.DeepCopy(), node.CSINode.DeepCopy()
 		object.Annotations[attachDetach], object.ResourceVersion, csi.ResourceVersion = "true", "", ""
 		_, err := f.Client.StorageV1().CSINodes().Create(f.t.Context(), csi, metav1.CreateOptions{})
 		check(f.t, err)
 		_, err = f.Client.CoreV1().Nodes().Create(f.t.Context(), object, metav1.CreateOptions{})
+		check(f.t, err)
+	}
+}
+
+// taintPool replaces the taints of a pool and its nodes, as GKE does.
+func (f *follower) taintPool(pool *fleet.Pool, list string) {
+	taints := []corev1.Taint{}
+	f.locked(func() {
+		pool.API.Config.Taints = nil
+		for taint := range strings.FieldsFuncSeq(strings.Trim(list, "'"), func(r rune) bool { return r == ',' }) {
+			key, value, _ := strings.Cut(strings.TrimSuffix(taint, ":NoSchedule"), "=")
+			fleet.Taint(key, value)(pool.API)
+			taints = append(taints, corev1.Taint{Key: key, Value: value, Effect: corev1.TaintEffectNoSchedule})
+		}
+	})
+	patch, err := json.Marshal(struct {
+		Spec corev1.NodeSpec `json:"spec"`
+	}{corev1.NodeSpec{Taints: taints}})
+	if check(f.t, err); len(taints) == 0 {
+		patch = []byte(`{"spec":{"taints":null}}`)
+	}
+	for _, node := range pool.Nodes {
+		_, err := f.Client.CoreV1().Nodes().Patch(f.t.Context(), node.Object.Name, types.MergePatchType, patch, metav1.PatchOptions{})
 		check(f.t, err)
 	}
 }
