@@ -98,7 +98,7 @@ func TestRejections(t *testing.T) {
 		{"the retry notice on a fitting node", stuck("n2-standard-8", backoff), stale},
 		{"no error at all", func(w *world) { _, next := w.mixed(); w.pg().StuckOn(next) }, want(pgStuck)},
 		{"pods unread", func(w *world) { stuck("n4-standard-4", "")(w); w.failed = failing(inventory.Pods) }, want(pgStuck)},
-		{"nodes unread", func(w *world) { stuck("n4-standard-4", "")(w); w.failed = failing(inventory.Nodes) }, want("mount-stuck data-pg-0 high")},
+		{"nodes unread", func(w *world) { stuck("n4-standard-4", "")(w); w.failed = failing(inventory.Nodes) }, nil},
 		{"plain wording: learned", elsewhere(stuck("q9-standard-4", "")), learned},
 		{"brackets: learned", elsewhere(stuck("q9-standard-4", "[pd-ssd, q9-standard-4] features are not compatible for creating instance.")), learned},
 		{"brackets without a machine: learned", elsewhere(stuck("q9-standard-4", "[pd-ssd] features are not compatible for creating instance.")), learned},

@@ -49,6 +49,7 @@ func sharedFleet(night int) *fleet.Fleet {
 			c.StatefulSet("legacy", "solr", "pd-standard").RunOn(old)
 			addHub(c, old, night)
 		}
+		keepNewVolumesSafe(c)
 	}
 	return f
 }

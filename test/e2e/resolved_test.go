@@ -105,9 +105,10 @@ func TestAWorkloadsWarningGoesOnWithItsClaim(t *testing.T) {
 	c := f.Clusters()[0]
 	lacking(t, f, "Pod", "PersistentVolume", "PersistentVolumeClaim", "VolumeAttachment")
 	c.Project.Disks = nil
+	delete(c.Class("pd-ssd", "pd-ssd").Parameters, "use-allowed-disk-topology")
 	same(t, "subject", "StatefulSet", s.audit(f.Files()).result().Findings[0].Kind)
 	r := s.audit(clusters{shop: broken}.on(2).Files()).result()
-	tells(t, r, "main ongoing")
+	tells(t, r, "main ongoing, main resolved") // The class is safe again.
 	same(t, "was", result.High, r.Findings[0].Was)
 }
 

@@ -63,6 +63,7 @@ func TestAKubeconfigResolvesNothingThatRestsOnAPoolWithoutNodes(t *testing.T) {
 	c := f.Folder(folder).Project("shop-prod").Cluster("main", "us-central1")
 	c.StatefulSet("db", "pg", "pd-ssd").RunOn(c.Pool("old", "n2-standard-4", 1).Nodes[0])
 	c.Pool("new", "n4-standard-4", 0)
+	keepNewVolumesSafe(c)
 	addCluster(f, "shop-prod", "second")
 	w := newWorld(t, f)
 	first := w.run("fleet").result()

@@ -60,7 +60,7 @@ func (state clusters) on(n int) *fleet.Fleet {
 		c := f.Project(path.Dir(key)).Cluster(path.Base(key), "us-central1")
 		old, n4 := c.Pool("old", "n2-standard-4", 1), c.Pool("new", "n4-standard-4", 1)
 		pg := c.StatefulSet("db", "pg", "pd-ssd")
-		if state[key] == broken {
+		if keepNewVolumesSafe(c); state[key] == broken {
 			pg.StuckOn(n4.Nodes[0])
 			continue
 		}

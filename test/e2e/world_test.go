@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	storagev1 "k8s.io/api/storage/v1"
+
 	"github.com/fleetaudit/fleetaudit/test/double"
 	"github.com/fleetaudit/fleetaudit/test/double/bqdouble"
 	"github.com/fleetaudit/fleetaudit/test/fleet"
@@ -44,7 +46,15 @@ func addCluster(f *fleet.Fleet, project, name string) *fleet.Workload {
 	cluster.Pool("new", "n4-standard-4", 1)
 	pg := cluster.StatefulSet("db", "pg", "pd-ssd")
 	pg.RunOn(old.Nodes[0])
+	keepNewVolumesSafe(cluster)
 	return pg
+}
+
+// keepNewVolumesSafe leaves only today's volumes at risk, and so one finding for each.
+func keepNewVolumesSafe(c *fleet.Cluster) {
+	for _, class := range fleet.All[*storagev1.StorageClass](c) {
+		class.Parameters["use-allowed-disk-topology"] = "true"
+	}
 }
 
 // pin ends the finding that addCluster made.

@@ -68,6 +68,7 @@ func whyUnbound(p *ObjectPass, claim *corev1.PersistentVolumeClaim, pod *corev1.
 		return whyMismatched(p, claim, pv)
 	case name != "":
 		return "it does not bind to volume " + name, result.Fix{Title: "Give the claim and its volume the same class, access modes and size"}
+	case class.StorageClass == nil && !p.Reads.Whole(inventory.StorageClasses):
 	case class.StorageClass == nil:
 		return "no volume matches it, and no class makes one", result.Fix{Title: "Create a volume or the class that it asks for"}
 	case class.BindsEarly() || claim.Annotations[selectedNode] != "":

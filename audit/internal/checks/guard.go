@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -49,7 +50,11 @@ func findUnguardedClasses(p *DiskPass) {
 	var classes []string
 	for _, class := range p.Classes {
 		refusing := slices.DeleteFunc(slices.Clone(class.Pools), func(target *placement.Target) bool {
-			return p.Judge.Attach(p.Key.Project, class.Disk, target.Machine).Answer != table.No
+			verdict := p.Judge.Attach(p.Key.Project, class.Disk, target.Machine)
+			if verdict.Answer == table.No {
+				f.LearnedFrom = cmp.Or(f.LearnedFrom, verdict.LearnedFrom)
+			}
+			return verdict.Answer != table.No
 		})
 		if len(refusing) == 0 {
 			continue

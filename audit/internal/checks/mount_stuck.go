@@ -20,7 +20,8 @@ var mountStuck = &Check{
 	Doc: "A pod's events show that it has failed to attach or mount a claim or a disk for over 10 minutes, and no other check gives " +
 		"the cause. The claim may be of any driver.",
 	Severity: "high",
-	Requires: sources{inventory.Pods, inventory.Events}, Uses: slices.Concat(placementNeeds, placementUses, verdictUses),
+	// Where the checks that it yields to cannot run, it would take their findings' place.
+	Requires: slices.Concat(sources{inventory.Pods}, placementNeeds, verdictUses), Uses: placementUses,
 	Revisions: revisions{inventory.Events: 3},
 	YieldsTo:  []*Check{diskAttachRejected, volumeContended, attachmentStale, diskMissing, claimStuck, claimUnprovisionable},
 	Objects:   findStuckMounts,
