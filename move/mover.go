@@ -115,13 +115,12 @@ func (mover *Mover) runAll(ctx, stopping context.Context, tasks []*task, out *ou
 	running.SetLimit(max(mover.Parallel, 1))
 	for i, t := range tasks {
 		running.Go(func() error {
-			if stopping.Err() != nil {
-				return nil
+			if stopping.Err() == nil {
+				if t.err = mover.runOne(ctx, stopping, t, out, i >= mover.Parallel); t.err != nil {
+					stop()
+				}
+				out.progress(t, len(tasks))
 			}
-			if t.err = mover.runOne(ctx, stopping, t, out, i >= mover.Parallel); t.err != nil {
-				stop()
-			}
-			out.progress(t, len(tasks))
 			return nil
 		})
 	}

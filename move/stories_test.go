@@ -153,7 +153,7 @@ func TestAMoveUnderTheGuard(t *testing.T) {
 		guard func(*world)
 		want  string
 	}{
-		"none":    {func(w *world) {}, ""},
+		"none":    {func(*world) {}, ""},
 		"unknown": {func(w *world) { w.forbidden = []string{"mutatingpolicies"} }, "data-app-1,data-app-0"},
 		"applied": {func(w *world) { w.addForeign("mutatingadmissionpolicies", "{metadata: {name: fleetaudit-guard-1}}") }, "data-app-1,data-app-0"},
 	} {

@@ -128,7 +128,7 @@ func TestTheRunbookResumesAfterEachCall(t *testing.T) {
 		stories = append(stories, kind)
 	}
 	playStories(t, 4, stories)
-	if t.Logf("it resumed after %d failed calls", count.Load()); count.Load() == 0 || *sweep != "" && !(done[0].Load() && done[1].Load()) {
+	if t.Logf("it resumed after %d failed calls", count.Load()); count.Load() == 0 || *sweep != "" && (!done[0].Load() || !done[1].Load()) {
 		t.Error("no call failed, or the last try still met new ones")
 	}
 }

@@ -78,10 +78,10 @@ type hooked struct {
 
 func (h hooked) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
-	how := h.see(request)
-	if how == noFault {
+	switch h.see(request) {
+	case noFault:
 		return h.base.RoundTrip(request)
-	} else if how == failAfter {
+	case failAfter:
 		if response, err := h.base.RoundTrip(request); err == nil {
 			_ = response.Body.Close()
 		}

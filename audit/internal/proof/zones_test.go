@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
 	"github.com/fleetaudit/fleetaudit/test/fleet"
@@ -20,15 +19,6 @@ func cured(check, title string) func(*actor) {
 		a.awaitRunning(1)
 		a.wantNo(check)
 	}
-}
-
-func (a *actor) volumeOf(claim string) *corev1.PersistentVolume {
-	a.t.Helper()
-	bound, err := a.Client.CoreV1().PersistentVolumeClaims(a.namespace).Get(a.t.Context(), claim, metav1.GetOptions{})
-	check(a.t, err)
-	pv, err := a.Client.CoreV1().PersistentVolumes().Get(a.t.Context(), bound.Spec.VolumeName, metav1.GetOptions{})
-	check(a.t, err)
-	return pv
 }
 
 func TestTheFixesForZones(t *testing.T) {
