@@ -13,7 +13,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/test/fleet"
 )
 
-var update = flag.Bool("update", false, "rewrite the snapshots that the program embeds")
+var update = flag.Bool("update", false, "rewrite the snapshots that the program embeds and the manual reads")
 
 const embedded = "../../cmd/fleetaudit/job/demo.zip"
 
@@ -48,6 +48,21 @@ func TestTheEmbeddedDemoIsCurrent(t *testing.T) {
 	}
 	for name, file := range files {
 		if data, err := fs.ReadFile(archive, name); err != nil || !bytes.Equal(data, file.Data) {
+			t.Errorf("%s is stale: run make docs", name)
+		}
+	}
+}
+
+func TestTheExampleFleetIsCurrent(t *testing.T) {
+	const folder = "../../examples/fleet"
+	files := Example().Files()
+	if *update {
+		if err := errors.Join(os.RemoveAll(folder), os.CopyFS(folder, files)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for name, file := range files {
+		if data, err := os.ReadFile(folder + "/" + name); err != nil || !bytes.Equal(data, file.Data) {
 			t.Errorf("%s is stale: run make docs", name)
 		}
 	}

@@ -1,4 +1,9 @@
 // Package checks holds the checks, one file each.
+//
+// Only the sources that a check declares are read. Objects share maps and slices, so a check never changes one.
+// Where it cannot tell, it calls unknown or keepOpen, so that an earlier finding does not count as resolved.
+// To read a field that internal/kinds drops, keep it there, raise the source's revision in internal/inventory,
+// and name that in the check's Revisions.
 package checks
 
 import (
