@@ -102,7 +102,7 @@ func (m *mover) failOnce(verb move.Verb, choose hook) bool {
 func TestTheRunbookResumesAfterEachCall(t *testing.T) {
 	var stories []story
 	var count atomic.Int32
-	tries, kinds := 8, []story{twoInTurn, allAtOnce}
+	tries, kinds := 24, []story{twoInTurn, allAtOnce}
 	if *sweep == "" {
 		tries = 1
 	}
