@@ -30,6 +30,8 @@ type Options struct {
 	StartupTaints []string
 	// NodeIdentities asks for the Google service accounts that each node can reach.
 	NodeIdentities bool
+	// NamedClusters is set when the run is for some clusters by name, and not for their projects.
+	NamedClusters bool
 	// Target is a series or machine type, in lower case. It asks how far the fleet has moved there.
 	Target string
 	// Prices is laid over the list prices.

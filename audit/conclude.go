@@ -124,7 +124,14 @@ func (c *conclusion) concludeCluster(cluster *record.Cluster, project *record.Pr
 	crash := guarded(func() {
 		earlier := len(c.Result.Findings)
 		c.Result.Findings = slices.Grow(c.Result.Findings, len(drafts))
+		groups := map[[2]string]string{}
+		for _, w := range cluster.Workloads {
+			if group := w.Group(); group != "" {
+				groups[[2]string{w.Namespace, w.String()}] = group
+			}
+		}
 		for _, f := range checks.Settle(drafts) {
+			f.WorkloadGroup = groups[[2]string{f.Namespace, f.Workload}]
 			f.ClusterLabels, f.NamespaceLabels = cluster.Labels, cluster.NamespaceLabels[f.Namespace]
 			c.keep(f, project)
 		}
@@ -175,6 +182,12 @@ func (c *conclusion) concludeProject(project *record.Project) {
 		var crash string
 		if pass.Skipped == "" {
 			crash = guarded(func() { check.Project(pass) })
+		}
+		if pass.NeedsProject && c.options.NamedClusters && c.leavesOutClusters(project) {
+			// Nobody asked about the project as a whole, so this is no gap.
+			c.Result.Coverage = append(c.Result.Coverage,
+				result.Coverage{Place: place, Source: "check/" + check.ID, Status: result.Skipped, Reason: pass.Skipped})
+			continue
 		}
 		if audited.ran[check.ID] = c.coverCheck(place, check, pass.Skipped, crash); audited.ran[check.ID] {
 			for _, draft := range pass.Drafts {

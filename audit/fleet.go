@@ -41,6 +41,9 @@ func (c *conclusion) list(cluster judged, project *record.Project) {
 			Place: place, Namespace: volume.Namespace, PersistentVolume: volume.PV, StorageClass: volume.Class,
 			DiskType: volume.Disk.Type, DiskTypeSource: volume.Source, Regional: volume.Disk.Regional, SizeGiB: volume.SizeGiB, Verdict: cluster.Standing(volume),
 		}
+		if row.Verdict == result.VolumeUnknown {
+			row.Reason, row.Remedy = cluster.WhyUnknown(volume)
+		}
 		if volume.Form() == record.Claim {
 			row.Claim = volume.Name
 		}
@@ -87,10 +90,14 @@ func (c *conclusion) volumesOf(cluster *judge.Cluster) []*record.Volume {
 	})
 }
 
+func (c *conclusion) leavesOutClusters(project *record.Project) bool {
+	return slices.ContainsFunc(project.Clusters, func(key inventory.ClusterKey) bool { return c.clusters[record.PlaceOf(key)] == nil })
+}
+
 // listMadeDisks stands in for the volumes of a project's clusters that could not be read.
 func (c *conclusion) listMadeDisks(project *record.Project) {
 	// Where the scope left a cluster out, a disk without a volume may well be that cluster's.
-	if slices.ContainsFunc(project.Clusters, func(key inventory.ClusterKey) bool { return c.clusters[record.PlaceOf(key)] == nil }) {
+	if c.leavesOutClusters(project) {
 		return
 	}
 	var disks []record.MadeDisk
@@ -103,6 +110,7 @@ func (c *conclusion) listMadeDisks(project *record.Project) {
 		rows[i] = result.Volume{
 			Place: result.Place{Project: project.ID, Location: disk.Ref.Location}, Namespace: disk.For.Namespace, Claim: disk.For.Claim,
 			PersistentVolume: disk.For.Volume, Verdict: result.VolumeUnknown,
+			Reason: "Only Compute Engine lists this disk: the volumes of a cluster in its project were not read.", Remedy: judge.CloseGaps,
 		}
 		if c.describeBy(disk, &rows[i]); c.options.Target != "" {
 			rows[i].Stage = result.StageUnknown

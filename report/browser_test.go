@@ -51,13 +51,18 @@ func startChromium(t *testing.T) context.Context {
 	return ctx
 }
 
-// open shows the report from a file. The test fails if the page logs an error, breaks its policy or asks for anything more.
 func open(chromium context.Context, t *testing.T, r *result.Result) tab {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), "report.html")
 	if err := os.WriteFile(file, []byte(render(t, HTML, r)), 0o600); err != nil {
 		t.Fatal(err)
 	}
+	return openFile(chromium, t, file)
+}
+
+// openFile shows a report. The test fails if the page logs an error, breaks its policy or asks for anything more.
+func openFile(chromium context.Context, t *testing.T, file string) tab {
+	t.Helper()
 	ctx, closeTab := chromedp.NewContext(chromium)
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	var mu sync.Mutex
@@ -117,7 +122,7 @@ func expect[T any](p tab, expression string, want T) {
 	got, err := chromedp.Run(p.ctx, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
 	p.must(err)
 	if diff := cmp.Diff(want, got); diff != "" {
-		p.Errorf("%s (-want +got):\n%s", expression, diff)
+		p.Errorf("%.200s (-want +got):\n%s", expression, diff)
 	}
 }
 
@@ -167,6 +172,20 @@ const focusIsSeen = `(() => {
 	return node.contains(top);
 })()`
 
+// brokenWords lists the words, outside commands, that a line ends within. It passes over those that no line could hold.
+const brokenWords = `(() => {
+	const broken = [], texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), range = new Range();
+	while (texts.nextNode()) {
+		const text = texts.currentNode;
+		for (const word of text.parentElement.closest("pre, script, .unseen") ? [] : text.data.matchAll(/\b[a-z0-9]{2,20}\b/gi)) {
+			range.setStart(text, word.index);
+			range.setEnd(text, word.index + word[0].length);
+			if (new Set([...range.getClientRects()].filter((box) => box.width).map((box) => box.top)).size > 1) broken.push(word[0]);
+		}
+	}
+	return broken;
+})()`
+
 // fits checks that nothing widens the page, wide or narrow, light or dark.
 func (p tab) fits(name string) {
 	p.Helper()
@@ -181,6 +200,7 @@ func (p tab) fits(name string) {
 		p.must(err)
 		expect(p, `document.documentElement.scrollWidth - document.documentElement.clientWidth`, 0)
 		expect(p, `getComputedStyle(document.body).backgroundColor`, map[string]string{"light": "rgb(244, 245, 247)", "dark": "rgb(16, 19, 24)"}[view.scheme])
+		expect(p, brokenWords, []string{})
 		if *screenshots != "" {
 			picture, err := chromedp.Run(p.ctx, chromedp.FullScreenshot(100))
 			p.must(err)

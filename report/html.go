@@ -22,12 +22,14 @@ var (
 	commonScript string
 	//go:embed page/findings.js
 	findingsScript string
+	//go:embed page/causes.js
+	causesScript string
 	//go:embed page/volumes.js
 	volumesScript string
 	//go:embed page/main.js
 	mainScript string
 
-	pageScript = commonScript + findingsScript + volumesScript + mainScript
+	pageScript = commonScript + findingsScript + causesScript + volumesScript + mainScript
 )
 
 // The page shows this many clusters of a plan, causes, and rows of each of the migration's tables.

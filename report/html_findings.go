@@ -1,6 +1,9 @@
 package report
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -13,6 +16,8 @@ const (
 	pageRows = 25_000
 	// pageFixBytes bounds the fixes, which make up most of a result.
 	pageFixBytes = 2 << 20
+	// pageScriptBytes bounds the scripts that fix whole causes.
+	pageScriptBytes = 1 << 20
 )
 
 // pageData is what the page's script lists. Each distinct text is stored once, and rows hold indexes into Texts.
@@ -24,12 +29,20 @@ type pageData struct {
 	// Fixes holds those that there was room for, by the entry's row.
 	Fixes   map[int]entryFixes `json:"fixes"`
 	Volumes table              `json:"volumes"`
+	// Scripts holds, by the entry's row, its part of its cause's script: what is left to do, and the commands.
+	Scripts map[int][2]string `json:"scripts"`
+	// Aliases gives the entry's row for the ids that its problems had on other nights.
+	Aliases map[string]int `json:"aliases"`
+	// Gaps says, by cluster, why it was not fully checked.
+	Gaps map[string]string `json:"gaps"`
 
 	// LeftOut and VolumesLeftOut count the findings and volumes that have no row.
 	LeftOut        int `json:"-"`
 	VolumesLeftOut int `json:"-"`
 	// Choices are the lists of volumes that are not empty.
 	Choices []volumeList `json:"-"`
+	// Unknowns holds the commonest reasons why volumes could not be judged.
+	Unknowns []unknownGroup `json:"-"`
 
 	index    map[string]int
 	fixBytes int
@@ -64,11 +77,17 @@ func newPageData(d *digest.Digest) *pageData {
 	p := &pageData{Texts: make([]string, 0, texts), Findings: [][]int{}, Fixes: map[int]entryFixes{}, index: make(map[string]int, texts)}
 	p.Entries = table{Rows: [][]int{}, Columns: []string{
 		"tags", "section", "change", "history", "cause", "command",
-		"severity", "checks", "cluster", "namespace", "title", "workload", "owner", "volumes", "since",
+		"severity", "checks", "cluster", "namespace", "title", "workload", "owner", "volumes", "since", "key",
 	}}
 	open := p.fitting(d.Entries())
 	p.addFixes(open)
 	causes := causeTags(d)
+	p.addScripts(open, causes)
+	p.addAliases(d, open)
+	p.Gaps = map[string]string{}
+	for place, row := range d.ClusterGaps() {
+		p.Gaps[prose(digest.Place(place))] = prose(row.Reason)
+	}
 	for i, e := range open {
 		row := entryRow{
 			section: d.Sections[e.Urgency].Title, change: string(e.Change), history: d.History(e), cause: e.Findings[0].Summary,
@@ -107,22 +126,15 @@ func tag(names ...string) string {
 	return strings.Join(strings.Fields(digest.Lines(digest.Join(" ", names...))), "-")
 }
 
-func causeTag(c *digest.Cause) string {
-	if c.New {
-		return tag("new", c.Name)
-	}
-	return tag(c.Name)
-}
+func causeTag(c *digest.Cause) string { return tag(c.Name) }
 
 func causeTags(d *digest.Digest) map[*digest.Entry][]string {
 	tags := map[*digest.Entry][]string{}
 	shown, _ := digest.First(d.Causes, pageCauses)
 	for _, cause := range shown {
 		name := causeTag(cause)
-		for _, cluster := range cause.Clusters {
-			for _, e := range cluster.Workloads {
-				tags[e] = append(tags[e], name)
-			}
+		for _, e := range cause.Entries() {
+			tags[e] = append(tags[e], name)
 		}
 	}
 	return tags
@@ -176,7 +188,49 @@ func (p *pageData) addEntry(e *digest.Entry, row entryRow) {
 	}
 	p.Entries.Rows = append(p.Entries.Rows, p.appendProse([]int{p.store(row.tags, digest.Line)},
 		row.section, row.change, row.history, row.cause, row.command, string(e.Severity), strings.Join(e.Checks(), ", "),
-		e.Where(), e.Namespace, e.Title(), e.Findings[0].Workload, e.Owner(), e.Volumes(), digest.Day(e.Since)))
+		e.Where(), e.Namespace, e.Title(), e.Findings[0].Workload, e.Owner(), e.Volumes(), digest.Day(e.Since), linkKey(e.Resource)))
+}
+
+// linkKey names a workload in a link, which then outlives the finding that it was made for. Its recipe must not change.
+func linkKey(r result.Resource) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", []string{r.Project, r.Location, r.Cluster, r.Namespace, r.Zone, r.Name}))
+	return hex.EncodeToString(sum[:5])
+}
+
+// addAliases lets a bare id find its workload after a warning has become an outage, or the other way round.
+func (p *pageData) addAliases(d *digest.Digest, open []*digest.Entry) {
+	p.Aliases = map[string]int{}
+	rows := make(map[result.Resource]int, len(open))
+	for i, e := range open {
+		rows[e.Resource] = i
+		for _, f := range e.Findings {
+			ids := []string{f.PreviousID}
+			if f.Exposes {
+				ids = append(ids, f.IDUnder("disk-attach-rejected"), f.IDUnder("disk-pool-incompatible"))
+			}
+			for _, id := range ids {
+				if id != "" && id != f.ID {
+					p.Aliases[id] = i
+				}
+			}
+		}
+	}
+	for _, f := range digest.Pointers(d.Resolved) {
+		if i, ok := rows[f.Resource()]; ok {
+			p.Aliases[f.ID] = i
+		}
+	}
+}
+
+func (p *pageData) addScripts(open []*digest.Entry, causes map[*digest.Entry][]string) {
+	p.Scripts = map[int][2]string{}
+	room := pageScriptBytes
+	for i, e := range open {
+		if causes[e] != nil && room > 0 {
+			s := e.Script()
+			p.Scripts[i], room = [2]string{s.Todo, s.Commands}, room-len(s.Todo)-len(s.Commands)
+		}
+	}
 }
 
 // addFixes gives room to outages, then to one of each problem, and then to the repeats.

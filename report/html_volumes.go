@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
+
+	"al.essio.dev/pkg/shellescape"
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
 	"github.com/fleetaudit/fleetaudit/report/internal/digest"
@@ -40,7 +43,9 @@ func (p *pageData) Link(answer, series string, volumes int) volumeList {
 
 // addVolumes adds a row for each volume that is in any list. Those that could not be judged get room first.
 func (p *pageData) addVolumes(d *digest.Digest) {
-	p.Volumes = table{Rows: [][]int{}, Columns: []string{"tags", "name", "cluster", "namespace", "workload", "disk", "move", "runbook"}}
+	p.Volumes = table{Rows: [][]int{}, Columns: []string{
+		"tags", "name", "cluster", "namespace", "workload", "type", "gib", "verdict", "reason", "remedy", "move", "runbook",
+	}}
 	type key struct {
 		result.Place
 		namespace, claim, pv string
@@ -49,6 +54,7 @@ func (p *pageData) addVolumes(d *digest.Digest) {
 	for _, m := range digest.Pointers(d.Migrations) {
 		moves[key{m.Place, m.Namespace, m.Claim, m.PersistentVolume}] = m
 	}
+	p.addUnknowns(d.Volumes)
 	used, seriesTags := map[string]bool{}, map[int]string{}
 	for i, series := range d.NotReady {
 		seriesTags[i+1] = notReadyTags(series)
@@ -66,11 +72,26 @@ func (p *pageData) addVolumes(d *digest.Digest) {
 				p.VolumesLeftOut++
 			default:
 				used[tags] = true
-				p.addVolume(v, move, tags)
+				p.addVolume(d, v, move, tags)
 			}
 		}
 	}
 	p.offerLists(d, used)
+}
+
+// unknownGroup is the volumes that could not be judged for one reason.
+type unknownGroup struct {
+	Reason, Remedy string
+	Volumes        int
+}
+
+func (p *pageData) addUnknowns(volumes []result.Volume) {
+	unknown := slices.DeleteFunc(digest.Pointers(volumes), func(v *result.Volume) bool { return v.Verdict != result.VolumeUnknown || v.Reason == "" })
+	for _, same := range digest.Group(unknown, func(v *result.Volume) string { return v.Reason }) {
+		p.Unknowns = append(p.Unknowns, unknownGroup{same[0].Reason, same[0].Remedy, len(same)})
+	}
+	slices.SortStableFunc(p.Unknowns, func(a, b unknownGroup) int { return cmp.Compare(b.Volumes, a.Volumes) })
+	p.Unknowns, _ = digest.First(p.Unknowns, textEntries)
 }
 
 func volumeTags(v *result.Volume, move *result.Migration) []string {
@@ -93,14 +114,33 @@ func notReadyTags(series result.NotReady) string {
 		each(series.Unknown, func(name string) string { return seriesList("unknown", name).Tag })), " ")
 }
 
-func (p *pageData) addVolume(v *result.Volume, m *result.Migration, tags string) {
+// whyUnknown says why a volume is unknown today or, failing that, on the machines that it may move to.
+func whyUnknown(d *digest.Digest, v *result.Volume) (reason, remedy string) {
+	var series []string
+	if v.Stage == result.StageUnknown && d.Progress != nil {
+		series = []string{d.Progress.Target}
+	} else if v.NotReady > 0 && v.NotReady <= len(d.NotReady) {
+		series = d.NotReady[v.NotReady-1].Unknown
+	}
+	switch {
+	case v.Reason != "" || len(series) == 0:
+		return v.Reason, v.Remedy
+	case v.DiskType == "":
+		return "Its disk type is not known.", "Check that its disk exists, and that the run can read it."
+	}
+	return "It is not known whether it attaches to " + strings.Join(series, ", ") + ".",
+		"For the table's answer, run: " + shellescape.QuoteCommand([]string{"fleetaudit", "explain", v.DiskType, series[0]})
+}
+
+func (p *pageData) addVolume(d *digest.Digest, v *result.Volume, m *result.Migration, tags string) {
 	name := digest.Join("/", v.Namespace, cmp.Or(v.Claim, v.PersistentVolume, path.Base(v.Disk)))
-	disk := cmp.Or(v.DiskType, "type not known") + ", " + digest.Number(v.SizeGiB) + " GiB"
+	reason, remedy := whyUnknown(d, v)
 	var move, runbook string
 	if m != nil {
 		move, runbook = digest.Join(" · ", append([]string{digest.DiskChange(m)}, m.Blockers...)...), m.Runbook
 	}
-	row := p.appendProse([]int{p.store(tags, digest.Line)}, name, digest.Place(v.Place), v.Namespace, v.Workload, disk, move)
+	row := p.appendProse([]int{p.store(tags, digest.Line)}, name, digest.Place(v.Place), v.Namespace, v.Workload,
+		v.DiskType, strconv.FormatInt(v.SizeGiB, 10), string(v.Verdict), reason, remedy, move)
 	p.Volumes.Rows = append(p.Volumes.Rows, append(row, p.store(runbook, digest.Line)))
 }
 

@@ -3,12 +3,17 @@
 package report
 
 import (
+	"encoding/csv"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/fleetaudit/fleetaudit/internal/result"
 	"github.com/fleetaudit/fleetaudit/test/sample"
@@ -32,6 +37,9 @@ func TestPageInChromium(t *testing.T) {
 		{"lists the volumes behind a number", sample.Night(), listsVolumes},
 		{"shows progress and cost", sample.Migrating(), showsProgress},
 		{"copies a fix", sample.Night(), copies},
+		{"copies a cause's fixes at once", mixedOwners(), copiesACause},
+		{"keeps the cluster, and steps back", sample.Night(), keepsTheCluster},
+		{"saves volumes as CSV", formulaNight(), savesVolumes},
 		{"works by keyboard, 320 px wide", sample.Night(), worksByKeyboard},
 		{"shows hostile text as text", hostileNight(), showsText},
 		{"pages 20,000 findings", sample.Large(20_000), pages},
@@ -105,11 +113,14 @@ func keepsTheView(p tab) {
 	same()
 
 	p.click("#rows a.link")
-	expect(p, `location.hash`, "#open=storefront-orders-pg")
+	expect(p, `location.hash`, "#open=storefront-orders-pg."+linkKey(sample.Night().Findings[0].Resource()))
+	p.reopen("#volumes=blocked-on-c3&open=storefront-orders-pg&namespace=search")
+	expect(p, `document.activeElement.querySelector("b").textContent`, "StatefulSet orders/pg")
 	p.reopen("#open=storefront-orders-redis") // A link from the night before, to what has been fixed since.
 	p.texts("#rows > .entry[open] > summary .badge", "resolved")
 	p.reopen("#open=unheard-of&namespace=nowhere&page=7")
-	p.says("Nothing matches · The linked finding is not in this report")
+	p.says("Nothing matches")
+	expect(p, `document.getElementById("lost").hidden`, false)
 	expect(p, `document.querySelector("[name=namespace]").value`, "nowhere")
 }
 
@@ -122,7 +133,81 @@ func listsVolumes(p tab) {
 	expect(p, `document.querySelectorAll("#volume-rows li").length`, 10)
 	p.click(`#gaps a[href="#volumes=unknown"]`)
 	p.texts("#volume-rows b", "ingress/part-0", "ingress/part-1")
+	p.texts("#volume-rows li:first-child .cause", "Not judged: The cluster's nodes could not be read. Close the gap.")
 	expect(p, focusIsSeen, true)
+}
+
+func keepsTheCluster(p tab) {
+	p.choose("cluster", "data-prod/europe-west4/analytics")
+	p.click(".tile.urgency-1")
+	p.lists("kafka")
+	p.texts("#rows h3", "Causes", "Will break: 1 workload")
+	p.choose("severity", "low")
+	p.lists("")
+	for _, names := range []string{"kafka", "kafka trial", openNames} {
+		p.run(`await new Promise((done) => { addEventListener("hashchange", done); history.back() })`)
+		p.lists(names)
+	}
+}
+
+func formulaNight() *result.Result {
+	r := sample.Night()
+	r.Volumes[0].Workload = `=1+1;@"a",b`
+	return r
+}
+
+func savesVolumes(p tab) {
+	dir := p.TempDir()
+	_, err := chromedp.CallBrowser(p.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: dir})
+	p.must(err)
+	p.click(`.tile[href="#volumes=unknown"]`)
+	p.click("#save")
+	var text []byte
+	for i := 0; i < 500 && len(text) == 0; i++ {
+		time.Sleep(20 * time.Millisecond)
+		text, _ = os.ReadFile(filepath.Join(dir, "volumes-unknown.csv"))
+	}
+	rows, err := csv.NewReader(strings.NewReader(strings.TrimPrefix(string(text), "\ufeff"))).ReadAll()
+	p.must(err)
+	const cluster, why = "edge-prod/asia-east1/gateway", "The cluster's nodes could not be read."
+	if diff := cmp.Diff([][]string{
+		{"name", "cluster", "namespace", "workload", "type", "gib", "verdict", "reason", "remedy", "move", "runbook"},
+		{"ingress/part-0", cluster, "ingress", `'=1+1;'@"a",b`, "pd-ssd", "120", "unknown", why, "Close the gap.", "", ""},
+		{"ingress/part-1", cluster, "ingress", "", "pd-ssd", "120", "unknown", why, "Close the gap.", "", ""},
+	}, rows); diff != "" {
+		p.Errorf("the CSV (-want +got):\n%s", diff)
+	}
+}
+
+// mixedOwners has one cause, with a plain workload, one under Helm, one to fix by hand and one that was not seen.
+func mixedOwners() *result.Result {
+	r := sample.Night()
+	r.Findings[0].Fixes[0].UndoneBy, r.Findings[1].Fixes[0].Scriptable = "Helm release pg", false
+	return r
+}
+
+func copiesACause(p tab) {
+	p.allowClipboard()
+	p.click("#causes summary")
+	p.until(`location.hash === "#cause=pool-n4-pool"`)
+	p.reopen("")
+	p.click("#causes .script .copy")
+	expect(p, `navigator.clipboard.readText()`, `# Also in Git: StatefulSet orders/pg in shop-prod/us-central1/storefront, or Helm release pg undoes its fix.
+# By hand: StatefulSet streams/kafka in data-prod/europe-west4/analytics: Pin it to N2
+# By hand: StatefulSet ingress/cache in edge-prod/asia-east1/gateway was not seen in this run, so its fix may be out of date.
+
+# StatefulSet orders/pg in shop-prod/us-central1/storefront: Pin it to N2
+# This restarts the pods.
+kubectl -n orders patch statefulset pg --type merge --patch-file pin.yaml
+
+# StatefulSet search/index in shop-prod/us-central1/storefront: Pin it to N2
+# This restarts the pods.
+kubectl -n search patch statefulset index --type merge --patch-file pin.yaml
+`)
+	p.fits("cause")
+	p.choose("namespace", "search")
+	p.texts("#causes .script .copy", "Copy the fixes of 1 workload")
+	expect(p, `document.querySelector(".script pre").textContent.includes("orders")`, false)
 }
 
 func showsProgress(p tab) {
@@ -136,11 +221,15 @@ func showsProgress(p tab) {
 	p.fits("migration")
 }
 
-func copies(p tab) {
+func (p tab) allowClipboard() {
 	_, err := chromedp.CallBrowser(p.ctx, browser.SetPermission, browser.SetPermissionParams{
 		Permission: &browser.PermissionDescriptor{Name: "clipboard-read"}, Setting: browser.PermissionSettingGranted,
 	})
 	p.must(err)
+}
+
+func copies(p tab) {
+	p.allowClipboard()
 	r := sample.Night()
 	p.click(firstRow)
 	p.click("#rows > .entry .copy")
@@ -201,7 +290,7 @@ func pages(p tab) {
 	expect(p, focusIsSeen, true)
 	expect(p, `document.getElementById("page").offsetHeight < 64`, true)
 	expect(p, `document.querySelectorAll("#rows > .entry").length`, 25)
-	p.reopen("#open=cluster-0999-tenant-19999-db19")
+	p.reopen("#open=cluster-0999-tenant-19999-db19&page=3")
 	p.texts("#page span", "800 of 800")
-	p.texts("#rows pre", "fleetaudit run --project=project-199 --cluster=cluster-0999 --namespace=tenant-19999 --format=markdown")
+	p.texts("#rows > .entry pre", "fleetaudit run --project=project-199 --cluster=cluster-0999 --namespace=tenant-19999 --format=markdown")
 }

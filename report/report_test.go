@@ -231,7 +231,7 @@ func TestLargeResultsAreCappedButHideNoGap(t *testing.T) {
 		bytes int
 		says  []string
 	}{
-		"text":     {30 << 10, append([]string{"and 10 more", "Pool n4-pool exposes 2,001 workloads in 101 clusters, and is new in 100 clusters"}, places...)},
+		"text":     {45 << 10, append([]string{"and 10 more", "Pool n4-pool exposes 2,001 workloads in 101 clusters, and is new in 100 clusters"}, places...)},
 		"markdown": {200 << 10, append([]string{"200 more, without their commands", "more, only counted", "The rare fix"}, places...)},
 		"html":     {4 << 20, append([]string{"--namespace=tenant-01999", "tenant-01999", "The rare fix"}, places...)},
 	} {

@@ -2,7 +2,10 @@ package result
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"time"
 )
@@ -69,8 +72,10 @@ type Finding struct {
 	// Workload is the top controller, as Kind/name.
 	Workload string `json:"workload,omitempty"`
 	// Owner says who else manages the workload, such as "Helm release pg".
-	Owner    string `json:"owner,omitempty"`
-	DiskType string `json:"disk_type,omitempty"`
+	Owner string `json:"owner,omitempty"`
+	// WorkloadGroup is the API group of a workload that is a custom resource.
+	WorkloadGroup string `json:"workload_group,omitempty"`
+	DiskType      string `json:"disk_type,omitempty"`
 	// DiskTypeSource is "disk", "storage-class", "volume-affinity" or "attach-error".
 	DiskTypeSource string   `json:"disk_type_source,omitempty"`
 	SizeGiB        int64    `json:"size_gib,omitempty"`
@@ -97,6 +102,20 @@ type Finding struct {
 	ProjectLabels   map[string]string `json:"project_labels,omitempty"`
 	ClusterLabels   map[string]string `json:"cluster_labels,omitempty"`
 	Suppression     *Suppression      `json:"suppression,omitempty"`
+}
+
+// IDUnder returns the id that a check gives its subject. Stored results are matched by it, so its recipe must never change.
+func (f *Finding) IDUnder(check string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", []string{check, f.Project, f.Location, f.Cluster, f.Kind, f.Namespace, f.Name, f.Zone}))
+	return hex.EncodeToString(sum[:10])
+}
+
+// KindName returns a kind as people say it. CloudNativePG's Cluster would pass for a GKE cluster.
+func KindName(group, kind string) string {
+	if group == "postgresql.cnpg.io" && kind == "Cluster" {
+		return "Postgres cluster"
+	}
+	return kind
 }
 
 // IsNews reports whether this run found the finding to be new, or worse than in the last.
@@ -129,6 +148,10 @@ type Fix struct {
 	Kustomize bool `json:"kustomize,omitempty"`
 	// Values makes the change through the workload's Helm chart.
 	Values string `json:"helm_values,omitempty"`
+	// Scriptable is set on a pin that its commands make with no step by hand, so that it can run in one script with others.
+	Scriptable bool `json:"scriptable,omitempty"`
+	// UndoneBy names the Helm release, Argo CD application or Flux resource that would undo such a pin.
+	UndoneBy string `json:"undone_by,omitempty"`
 	// Rollback holds the commands that undo the fix. They are not part of it.
 	Rollback []string `json:"rollback,omitempty"`
 }

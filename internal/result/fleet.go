@@ -85,6 +85,9 @@ type Volume struct {
 	Regional       bool    `json:"regional,omitempty"`
 	SizeGiB        int64   `json:"size_gib"`
 	Verdict        Verdict `json:"verdict"`
+	// Reason says why its verdict is unknown, and Remedy what to do about that.
+	Reason string `json:"reason,omitempty"`
+	Remedy string `json:"remedy,omitempty"`
 	// Stage is set in a run with a target.
 	Stage Stage `json:"stage,omitempty"`
 	// NotReady is its entry in Result.NotReady, counted from 1. It is 0 when every series in Readiness attaches it.

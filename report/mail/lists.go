@@ -193,13 +193,17 @@ func unroutedList(unrouted []*result.Finding, limit int) list {
 
 func unjudgedList(volumes []result.Volume, limit int) list {
 	unjudged := slices.DeleteFunc(digest.Pointers(volumes), func(v *result.Volume) bool { return v.Verdict != result.VolumeUnknown })
-	byPlace := digest.Group(unjudged, func(v *result.Volume) result.Place { return v.Place })
-	return listOf(counted("Volumes that could not be judged", len(unjudged)), byPlace, limit, "place", func(volumes []*result.Volume) entry {
+	byPlace := digest.Group(unjudged, func(v *result.Volume) [2]string { return [2]string{digest.Place(v.Place), v.Reason} })
+	return listOf(counted("Volumes that could not be judged", len(unjudged)), byPlace, limit, "group", func(volumes []*result.Volume) entry {
 		var names []string
 		for _, v := range volumes {
 			names = append(names, digest.Join("/", v.Namespace, cmp.Or(v.Claim, v.PersistentVolume, v.Disk)))
 		}
-		return entry{Colour: "gap", Title: digest.Place(volumes[0].Place), Lines: []string{digest.Some(names, 2*perEntry)}}
+		e := entry{Colour: "gap", Title: digest.Place(volumes[0].Place), Lines: []string{digest.Some(names, 2*perEntry)}}
+		if why := digest.Join(" ", volumes[0].Reason, volumes[0].Remedy); why != "" {
+			e.Lines = append(e.Lines, why)
+		}
+		return e
 	})
 }
 

@@ -6,7 +6,17 @@
 /** @typedef {{title: string, notes?: string[], commands?: string, yaml?: string, yamlLabel?: string, values?: string}} Fix */
 /** @typedef {{columns: string[], rows: number[][]}} Table */
 /** @typedef {Record<string, string>} Row */
-/** @typedef {{texts: string[], entries: Table, findings: number[][], fixes: Record<number, {first?: Fix[], others?: Fix[]}>, volumes: Table}} Data */
+/**
+ * @typedef {object} Data
+ * @property {string[]} texts
+ * @property {Table} entries
+ * @property {number[][]} findings
+ * @property {Record<number, {first?: Fix[], others?: Fix[]}>} fixes
+ * @property {Table} volumes
+ * @property {Record<number, [string, string]>} scripts
+ * @property {Record<string, number>} aliases
+ * @property {Record<string, string>} gaps
+ */
 
 const PAGE_SIZE = 25;
 
@@ -33,14 +43,21 @@ const chosen = (name) => view.get(name) ?? "";
 /**
  * Changes the view and the address. An empty value is taken out.
  * @param {Record<string, string>} changes
+ * @param {boolean} [step] makes it a step that Back undoes
  */
-function choose(changes) {
+function choose(changes, step) {
   for (const [name, value] of Object.entries(changes)) {
     if (value) view.set(name, value);
     else view.delete(name);
   }
-  history.replaceState(null, "", `#${view}`);
+  history[step ? "pushState" : "replaceState"](null, "", `#${view}`);
 }
+
+/**
+ * The changes that take some names out of the view.
+ * @param {string[]} names
+ */
+const without = (names) => Object.fromEntries(names.map((name) => [name, ""]));
 
 /** @param {Row} row */
 const inPlace = (row) => ["cluster", "namespace"].every((name) => !chosen(name) || row[name] === chosen(name));
@@ -52,6 +69,12 @@ const inPlace = (row) => ["cluster", "namespace"].every((name) => !chosen(name) 
 const tagged = (row, tag) => ` ${row.tags} `.includes(` ${tag} `);
 
 /**
+ * Lets a narrow line end between the parts of a name, and so not inside one.
+ * @param {string} text
+ */
+const breakable = (text) => text.split(/(?<=[/@_=.])(?=[a-z])/i).flatMap((part, i) => (i ? [document.createElement("wbr"), part] : [part]));
+
+/**
  * @param {string} tag
  * @param {string} className
  * @param {...(Node | string)} children Strings become text nodes.
@@ -59,7 +82,7 @@ const tagged = (row, tag) => ` ${row.tags} `.includes(` ${tag} `);
 function element(tag, className, ...children) {
   const node = document.createElement(tag);
   if (className) node.className = className;
-  node.append(...children);
+  node.append(...children.flatMap((child) => (typeof child === "string" && tag !== "pre" ? breakable(child) : [child])));
   return node;
 }
 

@@ -2,24 +2,33 @@
 // The list of workloads: each once, with its findings and its fix.
 
 /** @typedef {{id: string, subject: string, check: string, summary: string, evidence: string[], leads: boolean}} Finding */
-/** @typedef {{row: Row, findings: Finding[], fixes?: {first?: Fix[], others?: Fix[]}, words?: string}} Entry */
+/** @typedef {{row: Row, findings: Finding[], fixes?: {first?: Fix[], others?: Fix[]}, script?: [string, string], words?: string}} Entry */
 
 const SEVERITIES = ["critical", "high", "medium", "low", "info"];
 const FILTERS = ["search", "show", "severity", "check", "cluster", "namespace", "only"];
 
 /** @type {Entry[]} */
-const entries = rowsOf(data.entries).map((row, i) => ({ row, findings: [], fixes: data.fixes[i] }));
-/** @type {Map<string, Entry>} */
-const entryOf = new Map();
+const entries = rowsOf(data.entries).map((row, i) => ({ row, findings: [], fixes: data.fixes[i], script: data.scripts[i] }));
+/** Entries by the id of a finding, by an id of another night, and by their key. Of those with one key, the open one wins. */
+const entryOf = new Map([
+  ...entries.map((entry) => /** @type {const} */ ([entry.row.key, entry])).reverse(),
+  ...Object.entries(data.aliases).map(([id, i]) => /** @type {const} */ ([id, entries[i]])),
+]);
 for (const [entry, leads, ...texts] of data.findings) {
   const [id, subject, check, summary, ...evidence] = texts.map((text) => data.texts[text]);
   entries[entry].findings.push({ id, subject, check, summary, evidence, leads: leads === 1 });
   entryOf.set(id, entries[entry]);
 }
-const causes = document.getElementById("causes");
+const gapOf = new Map(Object.entries(data.gaps));
 
-/** The entries that are unfolded. The address holds the id of any one finding of each. */
-const unfolded = () => new Set(chosen("open").split(" ").flatMap((id) => entryOf.get(id) ?? []));
+/**
+ * Names an entry in an address: by a finding and, for the nights after that has ended, by its workload.
+ * @param {Entry} entry
+ */
+const linkTo = (entry) => `${entry.findings[0].id}.${entry.row.key}`;
+
+/** The entries that are unfolded. */
+const unfolded = () => new Set(chosen("open").split(" ").flatMap((link) => link.split(".").flatMap((name) => entryOf.get(name) ?? []).slice(0, 1)));
 
 /** @param {Entry} entry */
 function wordsOf(entry) {
@@ -89,9 +98,10 @@ function folded(title, build) {
 }
 
 /** @param {Entry} entry */
-function body({ row, findings, fixes }) {
+function body(entry) {
+  const { row, findings, fixes } = entry;
   const link = element("a", "link", `Link to ${row.title}`);
-  link.setAttribute("href", `#open=${encodeURIComponent(findings[0].id)}`);
+  link.setAttribute("href", `#open=${encodeURIComponent(linkTo(entry))}`);
   const facts = element("dl", "");
   for (const [label, value] of [["Volumes", row.volumes], ["Managed by", row.owner], ["Check", row.checks]]) {
     if (value) facts.append(element("dt", "", label), element("dd", "", value));
@@ -134,7 +144,7 @@ function entryRow(entry, open) {
     if (all.has(entry) === node.open || !node.isConnected) return;
     if (node.open) all.add(entry);
     else all.delete(entry);
-    choose({ open: [...all].map((each) => each.findings[0].id).join(" ") });
+    choose({ open: [...all].map(linkTo).join(" ") });
   });
   return node;
 }
@@ -157,13 +167,15 @@ function renderFindings() {
   const filtered = FILTERS.some(chosen);
   /** @type {Node[]} */
   const nodes = [];
-  let causesDue = !filtered && !chosen("sort") && shown[0] === matches[0];
+  const causes = renderCauses();
+  let causesDue = shown[0] === matches[0] || chosen("cause") !== "";
   shown.forEach((entry, i) => {
     const { section } = entry.row;
-    if (causes && causesDue && section !== "Broken now") {
+    if (causes && causesDue && (section !== "Broken now" || chosen("sort"))) {
       nodes.push(causes);
       causesDue = false;
     }
+    if (chosen("sort") && nodes.length === 1 && nodes[0] === causes) nodes.push(element("h3", "", countEntries(matches)));
     if (!chosen("sort") && section !== shown[i - 1]?.row.section) {
       nodes.push(element("h3", "", `${section}: ${countEntries(matches.filter((other) => other.row.section === section))}`));
     }
@@ -172,21 +184,28 @@ function renderFindings() {
   if (causes && causesDue) nodes.push(causes);
   byId("rows").replaceChildren(...nodes);
 
-  const labels = /** @type {HTMLElement[]} */ ([...(causes?.querySelectorAll("[data-tag]") ?? []), ...document.querySelectorAll(".heat [data-tag]")]);
+  const labels = /** @type {HTMLElement[]} */ ([...causeNodes.flatMap((node) => [...node.querySelectorAll("[data-tag]")]), ...document.querySelectorAll(".heat [data-tag]")]);
   const only = labels.find((link) => link.dataset.tag === chosen("only"))?.dataset.says ?? chosen("only");
   // The verdict leaves out what is only for information, so the whole list counts that apart.
   const counted = filtered ? matches : matches.filter((entry) => entry.row.section !== "For information");
   const apart = matches.length > counted.length ? `${matches.length - counted.length} for information` : "";
-  const found = counted.length ? `${filtered ? "Matching" : "Open"}: ${countEntries(counted)}` : `Nothing ${filtered ? "matches" : "is open"}`;
-  byId("status").textContent = joined(found, apart, only, chosen("open") && !open.size ? "The linked finding is not in this report" : "");
+  const gap = gapOf.get(chosen("cluster"));
+  const nothing = gap === undefined ? `Nothing ${filtered ? "matches" : "is open"}` : "Nothing is known to match";
+  const found = counted.length ? `${filtered ? "Matching" : "Open"}: ${countEntries(counted)}` : nothing;
+  byId("status").textContent = joined(found, apart, only, gap === undefined ? "" : "this cluster was not fully checked");
+  byId("unread").hidden = gap === undefined;
+  byId("unread").firstElementChild?.replaceChildren(...breakable(`Not fully checked: ${(gap ?? "").replace(/\.?$/, ".")}`));
+  byId("lost").hidden = !chosen("open") || open.size > 0;
   byId("clear").hidden = !filtered;
 }
 
-/** Turns a link to one finding into the view that has it on show. */
+/** Puts the linked workload on show. The rest of the address may be of another night, and yields where it would hide it. */
 function findLinked() {
-  const [entry] = unfolded();
-  if (!entry || [...view.keys()].length > 1) return;
-  if (!entry.row.change) choose({ show: entry.row.section });
-  const page = Math.floor(matching().indexOf(entry) / PAGE_SIZE) + 1;
-  if (page > 1) choose({ page: String(page) });
+  const open = [...unfolded()];
+  if (!open.length) return;
+  if (!matching().some((entry) => open.includes(entry))) {
+    choose({ ...without(FILTERS), show: open[0].row.change ? "" : open[0].row.section });
+  }
+  const page = Math.floor(matching().findIndex((entry) => open.includes(entry)) / PAGE_SIZE) + 1;
+  choose({ page: page > 1 ? String(page) : "" });
 }

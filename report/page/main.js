@@ -32,14 +32,33 @@ function follow() {
   findLinked();
   render();
   const about = [
-    chosen("volumes") && byId("volumes"),
     document.querySelector("#rows > .entry[open] > summary"),
-    [...FILTERS, "page", "open"].some(chosen) && byId("findings"),
+    chosen("open") && byId("findings"),
+    document.querySelector("#causes > [open]:not([hidden]) > summary"),
+    chosen("volumes") && byId("volumes"),
+    [...FILTERS, "page", "cause"].some(chosen) && byId("findings"),
   ].find(Boolean);
   if (about) reveal(/** @type {HTMLElement} */ (about));
 }
 
-const everyRow = [...entries.map((entry) => entry.row), ...volumes];
+/**
+ * Follows a link within the page. The chosen cluster stays, unless the link names a cluster or a finding.
+ * @param {string} address
+ */
+function visit(address) {
+  const next = new URLSearchParams(address.slice(1));
+  if (chosen("cluster") && !next.has("cluster") && !next.has("open")) next.set("cluster", chosen("cluster"));
+  history.pushState(null, "", `#${next}`);
+  follow();
+}
+
+// The names that the template wrote break as those of the lists do.
+for (const node of document.querySelectorAll("body :is(p, b, span, a, li, dd, th, td)")) {
+  for (const child of [...node.childNodes]) if (child instanceof Text) child.replaceWith(...breakable(child.data));
+}
+
+/** @type {Row[]} */
+const everyRow = [...entries.map((entry) => entry.row), ...volumes, ...[...gapOf.keys()].map((cluster) => ({ cluster }))];
 offer("show", [...entries.map((entry) => entry.row.section), ...entries.map((entry) => entry.row.change)]);
 offer("severity", SEVERITIES);
 offer("check", [...new Set(entries.flatMap((entry) => entry.findings.map((finding) => finding.check)))].sort());
@@ -48,7 +67,10 @@ for (const name of ["cluster", "namespace"]) offer(name, [...new Set(everyRow.ma
 for (const form of document.forms) form.addEventListener("submit", (event) => event.preventDefault());
 for (const control of controls) {
   control.addEventListener("input", () => {
-    choose({ [control.name]: control.value, page: "", "volume-page": "", open: "" });
+    // One search is one step, however many keys it takes.
+    const step = control.name !== "search" || !chosen("search");
+    const left = ["page", "volume-page", "open", ...(control.name === "volumes" ? ["cause"] : [])];
+    choose({ ...without(left), [control.name]: control.value }, step);
     render();
   });
 }
@@ -60,16 +82,17 @@ document.addEventListener("click", (event) => {
   if (address) {
     event.preventDefault();
     if (!address.includes("=")) return reveal(byId(address.slice(1))); // A section: the view stays.
-    history.pushState(null, "", address);
-    follow();
+    visit(address);
   } else if (pager) {
-    choose({ [pager.id]: target.value === "1" ? "" : target.value, open: "" });
+    choose({ [pager.id]: target.value === "1" ? "" : target.value, open: "", cause: "" });
     render();
     reveal(byId(pager.id === "page" ? "status" : "volume-status"));
   } else if (target.id === "clear") {
-    choose(Object.fromEntries([...FILTERS, "page", "volume-page", "open"].map((name) => [name, ""])));
+    choose(without([...FILTERS, "page", "volume-page", "open"]), true);
     render();
     field("search").focus(); // The button is gone.
+  } else if (target.id === "save") {
+    saveVolumes();
   } else if (target.matches(".copy")) {
     copy(target);
   }

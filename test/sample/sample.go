@@ -54,7 +54,7 @@ func Finding(place result.Place, namespace, name string) result.Finding {
 		Summary:  fmt.Sprintf("StatefulSet %s/%s can land on pool n4-pool (n4-standard-4), which cannot attach its pd-ssd volume %s.", namespace, name, claim),
 		Evidence: []string{"Compute Engine says that the disk is pd-ssd.", "N4 takes only Hyperdisk."},
 		Fixes: []result.Fix{{
-			Title:    "Pin it to N2",
+			Title: "Pin it to N2", Scriptable: true,
 			Notes:    []string{"This restarts the pods."},
 			Commands: []string{fmt.Sprintf("kubectl -n %s patch statefulset %s --type merge --patch-file pin.yaml", namespace, name)},
 			YAML:     "spec:\n  template:\n    spec:\n      nodeSelector:\n        cloud.google.com/machine-family: n2\n",
@@ -158,6 +158,7 @@ func addVolumes(r *result.Result) {
 		switch {
 		case i < 2:
 			v.Place, v.Namespace, v.Verdict, v.NotReady = Edge, "ingress", result.VolumeUnknown, 2
+			v.Reason, v.Remedy = "The cluster's nodes could not be read.", "Close the gap."
 		case i < 7:
 			v.DiskType, v.NotReady = "pd-standard", 3
 		}

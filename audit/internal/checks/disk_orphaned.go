@@ -24,6 +24,7 @@ const orphanAge = 30 * 24 * time.Hour
 
 func findOrphans(p *ProjectPass) {
 	if len(p.Unread) > 0 {
+		p.NeedsProject = true
 		p.Skipped = "needs the volumes of every cluster in the project, and lacks those of " + words.List(p.Unread)
 		return
 	}

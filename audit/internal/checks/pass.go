@@ -1,8 +1,6 @@
 package checks
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"slices"
 	"time"
@@ -36,9 +34,7 @@ type Output struct {
 
 func (o *Output) identify(f result.Finding) result.Finding {
 	f.Check, f.Place = o.Check.ID, o.Place
-	// Stored results are matched by this id, so its recipe must never change.
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", []string{f.Check, f.Project, f.Location, f.Cluster, f.Kind, f.Namespace, f.Name, f.Zone}))
-	f.ID = hex.EncodeToString(sum[:10])
+	f.ID = f.IDUnder(f.Check)
 	if o.Check.Project != nil {
 		f.Location = f.Zone
 	}
@@ -103,8 +99,10 @@ func (p *DiskPass) reportOn(volume *record.Volume, f result.Finding) {
 // ProjectPass is a check's view of one project's records.
 type ProjectPass struct {
 	Output
-	Project *record.Project
-	Judge   *judge.Judge
+	// NeedsProject is set by a check that skips itself because some of the project's clusters are unread.
+	NeedsProject bool
+	Project      *record.Project
+	Judge        *judge.Judge
 	// Unread names its clusters whose volumes are not all known.
 	Unread []string
 	// Quota holds what a plan needs in the project.

@@ -118,6 +118,10 @@ func (f *Fixer) pin(key pinKey) pinFix {
 	default:
 		fix.Fix = f.pinTo(key.user, pin, fmt.Sprintf("Pin %s to %s", w, machines(pin)), false)
 	}
+	// Without a pin there is a pool to choose or to keep, and a ComputeClass is shared with other workloads.
+	if fix.Scriptable = !pin.IsZero() && w.ComputeClass == "" && len(fix.Commands) > 0; fix.Scriptable {
+		fix.UndoneBy = w.Owner.Deployers()
+	}
 	f.uncordon(&fix.Fix, key.user, pin)
 	if key.outage {
 		f.unstick(&fix.Fix, w, f.stuck(key.user))

@@ -40,7 +40,11 @@ func (s Subject) String() string { return s.Kind + " " + s.Namespace + "/" + s.N
 func (s Subject) Mark() string { return s.Namespace + "/" + s.Kind + "/" + s.Name }
 
 // Called returns a workload's name for a sentence: StatefulSet shop/pg.
-func Called(w *record.Workload) string { return subjectOf(w).String() }
+func Called(w *record.Workload) string {
+	subject := subjectOf(w)
+	subject.Kind = result.KindName(w.Group(), subject.Kind)
+	return subject.String()
+}
 
 // Part names what one pin is for: the workload or, for an operator's pods, their resource or its part.
 func Part(w *record.Workload) string {

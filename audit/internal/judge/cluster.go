@@ -104,7 +104,7 @@ func (c *Cluster) Stranded(volume *record.Volume, use record.Use) bool {
 
 // Standing sums up a volume.
 func (c *Cluster) Standing(volume *record.Volume) result.Verdict {
-	if slices.ContainsFunc([]inventory.Source{inventory.Nodes, inventory.Claims, inventory.Volumes}, c.Reads.Failed) {
+	if c.unreadBasics() {
 		return result.VolumeUnknown
 	}
 	if len(c.Rejected(volume)) > 0 {

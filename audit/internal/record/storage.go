@@ -234,6 +234,14 @@ func (w *Workload) String() string {
 	return w.Kind + "/" + w.Name
 }
 
+// Group is the API group of the custom resource that it goes by, if any.
+func (w *Workload) Group() string {
+	if w.Kind == "Pod" && w.Owner.Controlled() {
+		return w.Owner.Group
+	}
+	return ""
+}
+
 // IsClaimTemplate reports whether the volume is one of a StatefulSet's volumeClaimTemplates.
 func (w *Workload) IsClaimTemplate(v *Volume) bool {
 	return w.Kind == "StatefulSet" && v.Form() == Template && v.Kind == w.Kind && v.Name == w.Name && !slices.Contains(w.Ephemeral, v.Template)

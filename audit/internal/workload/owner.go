@@ -75,6 +75,14 @@ func (w *Workload) Owner() *Owner {
 // Controlled reports whether another resource controls the workload.
 func (o *Owner) Controlled() bool { return o != nil && o.Kind != "" }
 
+// Deployers names the tools that deploy the workload, and would undo a patch.
+func (o *Owner) Deployers() string {
+	if o == nil {
+		return ""
+	}
+	return (&Owner{Helm: o.Helm, Argo: o.Argo, Flux: o.Flux}).String()
+}
+
 func (o *Owner) String() string {
 	if o == nil {
 		return ""

@@ -49,7 +49,7 @@ func newAuditor(cfg *config.Config) (*audit.Auditor, error) {
 		Disabled: cfg.Checks.Disable, Allowlisted: cfg.Table.Allowlisted, StartupTaints: cfg.StartupTaints,
 		NodeIdentities: cfg.NodeIdentities,
 	}
-	options.Target = cfg.Target.To
+	options.Target, options.NamedClusters = cfg.Target.To, len(cfg.Clusters) > 0
 	options.Prices = audit.Prices{Region: cfg.Prices.Region, Date: cfg.Prices.Date}
 	for _, row := range cfg.Prices.Rows {
 		options.Prices.Set(row.DiskType, row.Regional, audit.Price{GiB: row.GiB, IOPS: row.IOPS, ThroughputMiB: row.ThroughputMiB})

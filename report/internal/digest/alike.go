@@ -50,7 +50,7 @@ func (r Repeats) Title() string {
 	case slices.ContainsFunc(r, func(e *Entry) bool { return e.Name != first.Name }):
 		return first.Title() + " and " + Number(len(r)-1) + " more like it"
 	case slices.ContainsFunc(r, func(e *Entry) bool { return e.Namespace != first.Namespace }):
-		return strings.Replace(first.Name, "/", " ", 1) + " in " + Count(len(distinct(r, func(e *Entry) string { return e.Namespace })), "namespace")
+		return strings.Replace(first.Title(), " "+first.Namespace+"/", " ", 1) + " in " + Count(len(distinct(r, func(e *Entry) string { return e.Namespace })), "namespace")
 	}
 	return first.Title()
 }

@@ -56,6 +56,9 @@ func Of(r *result.Result) *Digest {
 	if r.Plan != nil && !r.Plan.Beside {
 		d.Sections[WillBreak].Title = "In the way"
 	}
+	for _, gap := range d.Gaps {
+		gap.Remedy = cmp.Or(gap.Remedy, gap.generalRemedy(r.Run.Scope))
+	}
 	entries := entriesOf(shownFindings(r))
 	d.ResolvedEntries = compareAll(entries, Pointers(r.Resolved))
 	d.findCauses(entries)

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
@@ -38,6 +40,32 @@ func (g *Gap) Advice() string {
 func (g *Gap) Command() string {
 	_, command, _ := strings.Cut(g.Remedy, remedyRun)
 	return command
+}
+
+// generalRemedy is for a gap that came with none.
+func (g *Gap) generalRemedy(scope result.Scope) string {
+	row := g.rows[0]
+	switch check, isCheck := strings.CutPrefix(row.Source, checkPrefix); {
+	case isCheck:
+		return "The check runs once what it needs is read. To list that, with the permissions" + remedyRun +
+			shellescape.QuoteCommand([]string{"fleetaudit", "explain", check})
+	case scope.Input == result.Snapshot || scope.Input == result.Demo:
+		return "Take the snapshot again, with fleetaudit snapshot."
+	}
+	return "Run again. If the gap stays, fleetaudit doctor with the same settings tries each read, and says how to fix it."
+}
+
+// ClusterGaps returns each cluster's first gap that a verdict depends on, a failed read before any other.
+func (d *Digest) ClusterGaps() map[result.Place]*result.Coverage {
+	gaps := map[result.Place]*result.Coverage{}
+	for _, gap := range d.Gaps {
+		for _, row := range gap.rows {
+			if known := gaps[row.Place]; row.Cluster != "" && !row.Optional && (known == nil || known.Status != result.Failed && row.Status == result.Failed) {
+				gaps[row.Place] = row
+			}
+		}
+	}
+	return gaps
 }
 
 // IsGap reports whether a coverage row means that something went unchecked.

@@ -109,7 +109,7 @@ func Workload(f *result.Finding) string {
 	if !ok {
 		return Subject(f)
 	}
-	return Join(" ", kind, Join("/", f.Namespace, name))
+	return Join(" ", result.KindName(f.WorkloadGroup, kind), Join("/", f.Namespace, name))
 }
 
 // Title names a finding's workload and, when that is not the subject itself, the subject too.
