@@ -95,13 +95,14 @@ func TestGapsOfRefusedReadsSayWhyAndWhatToDo(t *testing.T) {
 		}
 		return double.None
 	})
-	google.Deny("projects/shop-prod", "compute.instances.list")
+	google.Deny("shop-prod", "compute.instances.list")
 	env := []string{"FLEETAUDIT_ACCESS_TOKEN=" + double.Token, "FLEETAUDIT_TIMEOUTS_BACKOFF=1ms"}
 	for _, api := range strings.Fields("CONTAINER COMPUTE RESOURCEMANAGER IAM IAMCREDENTIALS CONNECTGATEWAY MONITORING CLOUDQUOTAS") {
 		env = append(env, "FLEETAUDIT_ENDPOINTS_"+api+"="+google.URL)
 	}
 	p := openFile(startChromium(t), t, runInto(t, t.TempDir(), env, "--project", "pay-prod", "--project", "shop-prod"))
 
+	expect(p, `[...document.querySelectorAll("#gaps summary b")].filter((b) => b.textContent === "pay-prod/us-central1/main").length`, 1)
 	p.run(`for (const gap of document.querySelectorAll("#gaps details")) gap.open = true`)
 	expect(p, `[...document.querySelectorAll("#gaps details")].map((gap) => gap.innerText).filter((text) => /No reason/.test(text) || !/Remedy\s+\w/.test(text))`,
 		[]string{})

@@ -129,8 +129,35 @@ func groupGaps(coverage []result.Coverage) []*Gap {
 	for _, gap := range gaps {
 		gap.describe()
 	}
+	gaps = foldGaps(gaps)
 	slices.SortStableFunc(gaps, func(a, b *Gap) int { return cmp.Compare(a.rank(), b.rank()) })
 	return gaps
+}
+
+// lastName splits "a permission is missing: container.pods.list" into its words and the name.
+var lastName = regexp.MustCompile(`^(.+: )([\w.]+)$`)
+
+// foldGaps makes one of the gaps that have the same places and remedy, and whose reasons differ only in the name at their end.
+// A cluster that refuses every list would be twenty gaps.
+func foldGaps(gaps []*Gap) []*Gap {
+	var folded []*Gap
+	for _, same := range Group(gaps, func(g *Gap) [3]string {
+		return [3]string{lastName.ReplaceAllString(g.Reason, "$1"), g.Remedy, strings.Join(g.Places, "\n")}
+	}) {
+		gap := same[0]
+		if len(same) > 1 {
+			words := lastName.ReplaceAllString(gap.Reason, "$1")
+			names := distinct(same, func(g *Gap) string { return strings.TrimPrefix(g.Reason, words) })
+			gap = &Gap{}
+			for _, g := range same {
+				gap.rows, gap.skippedChecks = append(gap.rows, g.rows...), append(gap.skippedChecks, g.skippedChecks...)
+			}
+			gap.describe()
+			gap.Reason, gap.Example = words+strings.Join(names, ", "), same[0].Example
+		}
+		folded = append(folded, gap)
+	}
+	return folded
 }
 
 func (g *Gap) rank() int {

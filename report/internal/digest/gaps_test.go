@@ -92,3 +92,21 @@ func TestGaps(t *testing.T) {
 		})
 	}
 }
+
+func TestRefusalsOfOneClusterAreOneGap(t *testing.T) {
+	refused := func(place result.Place, kind string) result.Coverage {
+		return result.Coverage{
+			Place: place, Source: "kubernetes/" + kind, Status: result.Failed, Reason: "a permission is missing: container." + kind + ".list", Remedy: "Grant it.",
+		}
+	}
+	var got []string
+	for _, gap := range groupGaps([]result.Coverage{refused(sample.Shop, "nodes"), refused(sample.Shop, "pods"), refused(sample.Data, "jobs")}) {
+		got = append(got, gap.Unread+"; "+gap.Reason)
+	}
+	if diff := cmp.Diff([]string{
+		"kubernetes (nodes, pods); a permission is missing: container.nodes.list, container.pods.list",
+		"kubernetes/jobs; a permission is missing: container.jobs.list",
+	}, got); diff != "" {
+		t.Errorf("gaps (-want +got):\n%s", diff)
+	}
+}
