@@ -59,7 +59,7 @@ func leadsAndCounts(p tab) {
 	p.fits("night")
 	p.do(chromedp.EmulateViewport(1280, 900))
 	p.click(".tile.resolved")
-	p.texts("#rows summary :is(.badge, .cause)", "resolved", "disk-pool-incompatible · was high, first seen 2026-11-24")
+	p.texts("#rows > .entry > summary :is(.badge, .cause)", "resolved", "disk-pool-incompatible · was high, first seen 2026-11-24")
 	expect(p, `getComputedStyle(document.querySelector("#rows .badge")).color`, "rgb(27, 112, 64)")
 }
 
