@@ -192,9 +192,9 @@ func copiesACause(p tab) {
 	p.until(`location.hash === "#cause=pool-n4-pool"`)
 	p.reopen("")
 	p.click("#causes .script .copy")
-	expect(p, `navigator.clipboard.readText()`, `# Also in Git: StatefulSet orders/pg in shop-prod/us-central1/storefront, or Helm release pg undoes its fix.
-# By hand: StatefulSet streams/kafka in data-prod/europe-west4/analytics: Pin it to N2
+	expect(p, `navigator.clipboard.readText()`, `# By hand: StatefulSet streams/kafka in data-prod/europe-west4/analytics: Pin it to N2
 # By hand: StatefulSet ingress/cache in edge-prod/asia-east1/gateway was not seen in this run, so its fix may be out of date.
+# Also in Git: StatefulSet orders/pg in shop-prod/us-central1/storefront, or Helm release pg undoes its fix.
 
 # StatefulSet orders/pg in shop-prod/us-central1/storefront: Pin it to N2
 # This restarts the pods.

@@ -22,7 +22,8 @@ function scriptFor(workloads) {
   const parts = workloads.flatMap(({ script }) => (script ? [script] : []));
   const missing = workloads.length - parts.length;
   const noRoom = missing ? `# Left out for lack of room: ${count(missing, "workload")}. A run for one cluster has them all.\n` : "";
-  return [noRoom + parts.map(([todo]) => todo).join(""), ...parts.map(([, commands]) => commands)].filter(Boolean).join("\n");
+  const byHandFirst = [...parts].sort((a, b) => Number(a[1] !== "") - Number(b[1] !== ""));
+  return [noRoom + byHandFirst.map(([todo]) => todo).join(""), ...parts.map(([, commands]) => commands)].filter(Boolean).join("\n");
 }
 
 /** @param {HTMLDetailsElement} node */
