@@ -148,6 +148,8 @@ func (m *mover) awaitReady() {
 			t := m.tenant(m.namespace)
 			if len(t.ready) != m.pods {
 				since, pending = -1, fmt.Sprintf("%d ready pods, want %d; harms: %q", len(t.ready), m.pods, t.harms)
+			} else if len(m.disks()) == 0 {
+				return // It writes nothing.
 			} else if since < 0 && m.pods > 0 {
 				since, pending = m.writes, "the next write"
 			} else if m.pods > 0 && slices.Max(append(slices.Collect(maps.Values(t.written)), 0)) <= since {
