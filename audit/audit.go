@@ -13,6 +13,7 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit/change"
 	"github.com/fleetaudit/fleetaudit/audit/internal/checks"
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
@@ -66,7 +67,7 @@ type Auditor struct {
 	to       *change.MachineTypes
 	optional []inventory.Source
 	// placed, if set, is given each cluster's model before that is dropped.
-	placed func(*storage.Index, *storage.Model)
+	placed func(*linked.Index, *storage.Model)
 }
 
 // New returns an Auditor, or an error that names a check that does not exist.

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/judge"
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
-	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -47,7 +47,7 @@ func (c *conclusion) list(cluster judged, project *record.Project) {
 		if volume.Form() == record.Claim {
 			row.Claim = volume.Name
 		}
-		if storage.Located(volume.Ref) {
+		if linked.Located(volume.Ref) {
 			row.Disk = volume.Ref.Path("disks")
 		}
 		if len(volume.Uses) > 0 {

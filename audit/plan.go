@@ -7,6 +7,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/checks"
 	"github.com/fleetaudit/fleetaudit/audit/internal/guide"
 	"github.com/fleetaudit/fleetaudit/audit/internal/judge"
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
@@ -44,7 +45,7 @@ func (a *Auditor) Plan(view View, to change.MachineTypes) *Plan {
 	return p
 }
 
-func (p *Plan) survey(index *storage.Index, today *storage.Model) {
+func (p *Plan) survey(index *linked.Index, today *storage.Model) {
 	var survey *guide.Survey
 	crash := guarded(func() { survey = guide.Look(index, today, p.to, p.before.view.Now) })
 	p.mu.Lock()

@@ -7,15 +7,15 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
-	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
 
 // notePools records the pools, and each boot disk type that no node has booted from yet.
-func (a *Auditor) notePools(reduced *record.Cluster, index *storage.Index) {
+func (a *Auditor) notePools(reduced *record.Cluster, index *linked.Index) {
 	for _, pool := range index.Pools {
 		planned := slices.ContainsFunc(index.NewPools, func(added inventory.Pool) bool { return added.Name == pool.Name })
 		reduced.Pools = append(reduced.Pools, record.Pool{
@@ -44,7 +44,7 @@ func (a *Auditor) notePools(reduced *record.Cluster, index *storage.Index) {
 
 // hasBooted reports whether a node proves the pool's boot disk type, whatever the table says.
 // One from before a change of the machine type or the disk type proves nothing.
-func hasBooted(index *storage.Index, pool *placement.Pool) bool {
+func hasBooted(index *linked.Index, pool *placement.Pool) bool {
 	return slices.ContainsFunc(pool.Nodes, func(object *corev1.Node) bool {
 		node := index.Node(object.Name)
 		bootType := node.Labels[placement.BootDiskLabel]
@@ -59,7 +59,7 @@ func hasBooted(index *storage.Index, pool *placement.Pool) bool {
 
 // noteProvisioningBoot records auto-provisioning's default boot disk type where it is meant for one series,
 // or fits nothing that the cluster has or gets.
-func (a *Auditor) noteProvisioningBoot(reduced *record.Cluster, index *storage.Index) {
+func (a *Auditor) noteProvisioningBoot(reduced *record.Cluster, index *linked.Index) {
 	gke := index.GKE
 	if gke == nil || gke.Autopilot || gke.AutoProvisioning == nil || gke.AutoProvisioning.BootDiskType == "" {
 		return

@@ -10,8 +10,8 @@ import (
 	"sync"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/checks"
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
-	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
 
@@ -200,7 +200,7 @@ func (r *Records) Merge(from io.Reader) error {
 
 func (a *Auditor) fromVersion1(cluster *record.Cluster, view View) {
 	empty := &inventory.Cluster{Key: cluster.Key, Context: cluster.Context, Project: &inventory.Project{Compute: &inventory.Compute{}}}
-	checks.FromVersion1(a.objectPass(nil, storage.NewIndex(empty, a.table), view, nil), cluster)
+	checks.FromVersion1(a.objectPass(nil, linked.NewIndex(empty, a.table), view, nil), cluster)
 	cluster.Drafts = slices.DeleteFunc(cluster.Drafts, func(draft record.Draft) bool {
 		return !slices.ContainsFunc(a.checks, func(check *checks.Check) bool { return check.ID == draft.Check })
 	})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/checks"
 	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/programme"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
@@ -34,7 +35,7 @@ func (a *Auditor) reduceProject(project *inventory.Project) *record.Project {
 			if vm == nil || vm.Status == "TERMINATED" {
 				continue
 			}
-			attached := record.Attached{Ref: disk.Ref, Disk: storage.DiskOf(disk, a.table), Machine: storage.MachineOf(vm)}
+			attached := record.Attached{Ref: disk.Ref, Disk: linked.DiskOf(disk, a.table), Machine: linked.MachineOf(vm)}
 			attached.Machine.SEV = false // A VM's listing does not say which kind of Confidential VM it is.
 			reduced.Note(a.table, attached)
 		}
@@ -51,7 +52,7 @@ func (a *Auditor) Suspects(cluster *inventory.Cluster, view View) []inventory.Su
 	var suspects []inventory.Suspect
 	// A panic here comes again in reduceCluster, which records it.
 	guarded(func() {
-		index, reduced := storage.NewIndex(cluster, a.table), outline(cluster)
+		index, reduced := linked.NewIndex(cluster, a.table), outline(cluster)
 		model := sync.OnceValue(func() *storage.Model { return storage.Place(index, a.placement(), view.Now) })
 		for _, check := range a.checks {
 			if slices.Contains(check.Uses, inventory.Recheck) && check.Missing(reduced.Reads, reduced.Held) == nil {
@@ -64,7 +65,7 @@ func (a *Auditor) Suspects(cluster *inventory.Cluster, view View) []inventory.Su
 	return suspects
 }
 
-func (a *Auditor) objectPass(check *checks.Check, index *storage.Index, view View, model func() *storage.Model) *checks.ObjectPass {
+func (a *Auditor) objectPass(check *checks.Check, index *linked.Index, view View, model func() *storage.Model) *checks.ObjectPass {
 	return &checks.ObjectPass{
 		Output: checks.Output{Check: check, Place: record.PlaceOf(index.Key), Now: view.Now},
 		Index:  index, Writer: fix.NewWriter(index.Key, index.Context),
@@ -101,7 +102,7 @@ func (a *Auditor) reduceCluster(cluster *inventory.Cluster, view View) *record.C
 }
 
 func (a *Auditor) fill(reduced *record.Cluster, cluster *inventory.Cluster, view View) {
-	index := storage.NewIndex(cluster, a.table)
+	index := linked.NewIndex(cluster, a.table)
 	model := storage.Place(index, a.placement(), view.Now)
 	reduced.Storage, reduced.PoolUse = model.Storage, model.PoolUse()
 	a.notePools(reduced, index)

@@ -9,5 +9,5 @@ type Change interface {
 	Apply(*inventory.Cluster) (*inventory.Cluster, []Unknown)
 }
 
-// Unknown is a part of a change that could not be judged.
+// Unknown is a part of a change that bears on the checks, and whose effect is not known.
 type Unknown struct{ Subject, Reason, Remedy string }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
 )
@@ -24,13 +25,13 @@ func (o *overlay) bindClaims() {
 		return
 	}
 	free := without(current[*corev1.PersistentVolume](o, volumeKind), func(v *corev1.PersistentVolume) bool {
-		return !storage.IsFree(v)
+		return !linked.IsFree(v)
 	})
 	if len(free) == 0 {
 		return
 	}
 	classes := current[*storagev1.StorageClass](o, classKind)
-	defaultClass := storage.DefaultClass(classes)
+	defaultClass := linked.DefaultClass(classes)
 	for _, pending := range current[*corev1.PersistentVolumeClaim](o, claimKind) {
 		if pending.Status.Phase == corev1.ClaimBound {
 			continue
@@ -68,7 +69,7 @@ func (o *overlay) bindTemplates(set *appsv1.StatefulSet, classes []*storagev1.St
 	first := int(cmp.Or(set.Spec.Ordinals, &appsv1.StatefulSetOrdinals{}).Start)
 	for _, template := range set.Spec.VolumeClaimTemplates {
 		spec := withClaimDefaults(template.Spec)
-		if class := storage.DefaultClass(classes); spec.StorageClassName == nil && class != nil {
+		if class := linked.DefaultClass(classes); spec.StorageClassName == nil && class != nil {
 			spec.StorageClassName = &class.Name
 		}
 		named := func(class *storagev1.StorageClass) bool { return class.Name == ptr.Deref(spec.StorageClassName, "") }

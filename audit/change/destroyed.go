@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
@@ -134,7 +135,7 @@ func (o *overlay) diskRemoval(disk inventory.Ref) removal {
 		d := part.Action.(DeleteDisk)
 		project, region := cmp.Or(disk.Project, o.today.Key.Project), inventory.RegionOf(o.today.Key.Location)
 		sameProject := project == "" || d.Project == "" || project == d.Project || project == o.today.Project.Number && o.today.Key.Project == d.Project
-		sameZone := disk.Location == d.Location || d.Location == "" || !storage.Located(disk) && (region == "" || region == inventory.RegionOf(d.Location))
+		sameZone := disk.Location == d.Location || d.Location == "" || !linked.Located(disk) && (region == "" || region == inventory.RegionOf(d.Location))
 		switch {
 		case !sameProject || !sameZone:
 		case d.Replaced:

@@ -75,10 +75,7 @@ type SetPool func(today *inventory.Pool) inventory.Pool
 // Alter makes any other change to the cluster.
 type Alter struct{ Change }
 
-// Unjudged is a part that bears on the checks, but whose effect is not known.
-type Unjudged struct{ Reason, Remedy string }
-
-func (Unjudged) apply(*overlay, *Edit) {}
+func (Unknown) apply(*overlay, *Edit) {}
 
 // Edits is a change made of declared parts, as manifests and Terraform plans are.
 type Edits struct {
@@ -126,7 +123,7 @@ func (e *Edits) BearsOn(place result.Place) bool {
 
 func (e *Edits) needsRead(part *Edit) bool {
 	switch part.Action.(type) {
-	case Unjudged, CreateDisk:
+	case Unknown, CreateDisk:
 		return false
 	}
 	return !e.isNew(part.Cluster)
@@ -163,11 +160,11 @@ func (e *Edits) Untried(tried []result.Place) []result.Unknown {
 			created := slices.ContainsFunc(e.NewClusters, func(key inventory.ClusterKey) bool { return record.PlaceOf(key) == cluster })
 			return part.isFor(cluster) && (cluster == place || !created)
 		}
-		unjudged, isUnjudged := part.Action.(Unjudged)
+		unknown, isUnknown := part.Action.(Unknown)
 		unread := part.unknown(place, "its cluster "+part.Cluster.Name+" is not among those that were read", remedy)
 		switch {
-		case isUnjudged:
-			unknowns = append(unknowns, part.unknown(place, unjudged.Reason, unjudged.Remedy))
+		case isUnknown:
+			unknowns = append(unknowns, part.unknown(place, unknown.Reason, unknown.Remedy))
 		case part.Kind == DiskKind, slices.ContainsFunc(tried, reached): // A disk need be no cluster's.
 		case part.Cluster.Name == "":
 			unknowns = append(unknowns, part.unknown(place, "no cluster in scope could be tried", remedy))

@@ -23,8 +23,8 @@ type MachineTypes struct {
 	Beside bool
 }
 
-// Move is an old pool, and the pool that takes over from it.
-type Move struct {
+// Succession is an old pool, and the pool that takes over from it.
+type Succession struct {
 	From inventory.Pool
 	// To has a name of its own. Unless it Exists, it is like From in all else but the machine type.
 	To     inventory.Pool
@@ -95,7 +95,7 @@ func has(pool *placement.Pool, to string) bool {
 }
 
 // Moves returns the cluster's pools that move, and those that have the new machines already. Autopilot's are neither.
-func (m MachineTypes) Moves(cluster *inventory.Cluster) (moves []Move, moved []inventory.Pool) {
+func (m MachineTypes) Moves(cluster *inventory.Cluster) (moves []Succession, moved []inventory.Pool) {
 	if cluster.GKE != nil && cluster.GKE.Autopilot {
 		return nil, nil
 	}
@@ -114,11 +114,11 @@ func (m MachineTypes) Moves(cluster *inventory.Cluster) (moves []Move, moved []i
 		case succeeds[pool] || to != "" && has(pool, to):
 			moved = append(moved, pool.Config())
 		case next != nil:
-			moves = append(moves, Move{From: pool.Config(), To: next.Config(), Exists: true})
+			moves = append(moves, Succession{From: pool.Config(), To: next.Config(), Exists: true})
 		case to != "":
 			next := resized(pool, to)
 			next.Name = freeName(pool.Name, to, taken)
-			moves = append(moves, Move{From: pool.Config(), To: next})
+			moves = append(moves, Succession{From: pool.Config(), To: next})
 		}
 	}
 	return moves, moved
@@ -169,7 +169,7 @@ func (m MachineTypes) Apply(cluster *inventory.Cluster) (*inventory.Cluster, []U
 }
 
 // inPlace returns the old pool with the new machines.
-func (m Move) inPlace() inventory.Pool {
+func (m Succession) inPlace() inventory.Pool {
 	pool := m.To
 	if m.Exists {
 		pool = m.From

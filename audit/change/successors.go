@@ -28,7 +28,7 @@ func successorName(old, to string, n int) string {
 }
 
 // SuccessorName returns the name that marks a pool as the one that takes over.
-func (m Move) SuccessorName() string { return successorName(m.From.Name, m.To.MachineType, 1) }
+func (m Succession) SuccessorName() string { return successorName(m.From.Name, m.To.MachineType, 1) }
 
 // freeName returns the first such name that no pool has, and marks it as taken.
 func freeName(old, to string, taken map[string]bool) string {

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -57,7 +57,7 @@ func (o *overlay) noteNeeds(after *inventory.Cluster, workloads []*workload.Work
 		}
 	}
 	defaultClass := ""
-	if class := storage.DefaultClass(after.StorageClasses); class != nil {
+	if class := linked.DefaultClass(after.StorageClasses); class != nil {
 		defaultClass = class.Name
 	}
 	needClass := func(from Ref, spec *corev1.PersistentVolumeClaimSpec) {

@@ -44,14 +44,14 @@ func (d *Declaration) Over(before *Declaration) (notice string) {
 		old, _ := was.Action.(change.Put)
 		action.Before = old.Object
 		d.Action = action
-	case change.Unjudged:
+	case change.Unknown:
 		// What a kustomization builds can change while it does not.
 		if was.sum == d.sum && d.group != kustomizeGroup {
 			d.Action = nil
 		}
 	}
 	if slices.ContainsFunc(was.listed, func(name string) bool { return !slices.Contains(d.listed, name) }) && d.Action == nil {
-		d.Action = change.Unjudged{Reason: "it no longer lists all that it did", Remedy: buildIt}
+		d.Action = change.Unknown{Reason: "it no longer lists all that it did", Remedy: buildIt}
 	}
 	if d.release != nil && was.sum != d.sum {
 		if d.Action, notice = d.release.Over(was.release); notice != "" {

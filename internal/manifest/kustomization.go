@@ -32,7 +32,7 @@ func (r *reader) kustomization(d *Declaration, text []byte) {
 		plain = plain && err == nil && filepath.IsLocal(name) && d.File != result.Stdin && d.Address == ""
 	}
 	if !plain {
-		d.Action = change.Unjudged{Reason: "it adds to the files beside it, or alters them", Remedy: buildIt}
+		d.Action = change.Unknown{Reason: "it adds to the files beside it, or alters them", Remedy: buildIt}
 		return
 	}
 	d.listed, r.resources = resources, append(r.resources, paths...)

@@ -156,7 +156,7 @@ func (r *reader) act(d *Declaration, h *header, text []byte) error {
 	case group == connectorGroup:
 		return r.connector(d, h, text)
 	case group == connectorCompute && (h.Kind == "ComputeDisk" || h.Kind == "ComputeRegionDisk"):
-		d.removal = h.marks().unlessAbandoned(change.Unjudged{Reason: "it is deleted, and Config Connector's disks are not read", Remedy: abandonIt})
+		d.removal = h.marks().unlessAbandoned(change.Unknown{Reason: "it is deleted, and Config Connector's disks are not read", Remedy: abandonIt})
 	case h.Kind == "CustomResourceDefinition":
 		d.removal = definitionRemoval(h)
 	case d.readRelease(h):
@@ -164,11 +164,11 @@ func (r *reader) act(d *Declaration, h *header, text []byte) error {
 		r.kustomization(d, text)
 	case h.Kind == "NodePool" && strings.HasPrefix(group, "container.gcp."):
 		part.Namespace = h.Metadata.Namespace
-		part.Action = change.Unjudged{Reason: "Crossplane's node pools are not read", Remedy: "Try its machine type with check --to."}
+		part.Action = change.Unknown{Reason: "Crossplane's node pools are not read", Remedy: "Try its machine type with check --to."}
 		d.removal = part.Action
 	default:
 		if field := change.AsksForStorage(group, h.Kind, h.Spec); field != "" {
-			part.Action = change.Unjudged{
+			part.Action = change.Unknown{
 				Reason: "it asks for storage (" + field + "), and fleetaudit does not know which pods and claims " + h.APIVersion + " makes of it",
 				Remedy: "See for yourself that every pool that its pods can land on attaches its class's disks.",
 			}

@@ -87,7 +87,7 @@ func (r *Release) Over(before *Release) (action change.Action, notice string) {
 			word, verb = cmp.Or(word, naming.FindString(path)), "change"
 		}
 		if word != "" && r.settings[path] != was[path] && (before != nil || !r.switchesOff(path)) {
-			return change.Unjudged{Reason: "its values " + verb + " placement or storage (" + word + "), and it is not rendered here", Remedy: r.remedy}, ""
+			return change.Unknown{Reason: "its values " + verb + " placement or storage (" + word + "), and it is not rendered here", Remedy: r.remedy}, ""
 		}
 	}
 	return nil, "it is not rendered here, and its own values change neither placement nor storage. " + r.remedy
@@ -135,7 +135,7 @@ func (d *Declaration) readRelease(h *header) bool {
 		}
 	case "argoproj.io/ApplicationSet":
 		d.release = NewRelease(settings)
-		d.removal = change.Unjudged{Reason: "it is deleted, and its applications go with it", Remedy: "Give what they render with --base."}
+		d.removal = change.Unknown{Reason: "it is deleted, and its applications go with it", Remedy: "Give what they render with --base."}
 	case "argoproj.io/Application":
 		d.release, d.removal = NewRelease(settings), nil
 		if slices.ContainsFunc(h.Metadata.Finalizers, func(name string) bool { return strings.HasPrefix(name, "resources-finalizer.argocd.argoproj.io") }) {

@@ -240,7 +240,7 @@ func (res *resource) edit(ref change.Ref, cluster inventory.ClusterKey, action c
 }
 
 func (res *resource) unjudged(ref change.Ref, cluster inventory.ClusterKey, reason, remedy string) {
-	res.edit(ref, cluster, change.Unjudged{Reason: reason, Remedy: remedy})
+	res.edit(ref, cluster, change.Unknown{Reason: reason, Remedy: remedy})
 }
 
 // await makes a part no pass for the attributes that are unknown until apply. It reports whether there are any.

@@ -73,7 +73,7 @@ func TestAClassOfUnknownTypeIsNotJudged(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, _ := edits.Parts[2].Action.(change.Unjudged); got.Reason != "unknown until apply: parameters" {
+	if got, _ := edits.Parts[2].Action.(change.Unknown); got.Reason != "unknown until apply: parameters" {
 		t.Errorf("action = %+v", edits.Parts[2].Action)
 	}
 }

@@ -12,8 +12,8 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/diskerror"
 	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
-	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
@@ -21,13 +21,13 @@ import (
 // hang is an attachment that does not come about.
 type hang struct {
 	*ObjectPass
-	pv         *storage.PV
+	pv         *linked.PV
 	attachment *storagev1.VolumeAttachment
 	message    string
 }
 
 // whyStuck returns why an attach cannot succeed, or "", and the fix.
-func whyStuck(p *ObjectPass, pv *storage.PV, attachment *storagev1.VolumeAttachment) (string, result.Fix) {
+func whyStuck(p *ObjectPass, pv *linked.PV, attachment *storagev1.VolumeAttachment) (string, result.Fix) {
 	h := hang{p, pv, attachment, cmp.Or(attachment.Status.AttachError, &storagev1.VolumeError{}).Message}
 	// The retry notice hides the cause, which an event may still hold.
 	for _, failure := range p.Failures(pv) {
@@ -75,7 +75,7 @@ func (h hang) badHandle() (string, result.Fix) {
 		return "", result.Fix{}
 	}
 	const cause = "its volumeHandle is not of the form projects/PROJECT/zones/ZONE/disks/NAME"
-	if disk := h.DiskMeantBy(h.pv); storage.Located(disk) {
+	if disk := h.DiskMeantBy(h.pv); linked.Located(disk) {
 		return cause, h.CorrectHandle(h.pv.Name, disk)
 	}
 	return cause, result.Fix{
@@ -163,7 +163,7 @@ func (h hang) byError() (string, result.Fix) {
 	case diskerror.NeedsConversion(h.message) && len(h.pv.Pods) > 0 && h.Model().WorkloadOf(h.pv.Pods[0]) != nil && h.Node(node) != nil:
 		w, series := h.Model().Record(h.Model().WorkloadOf(h.pv.Pods[0])), h.Node(node).Machine.Series()
 		return "the disk has been attached to another generation of machines, and keeps to that", h.AvoidSeries(w, series, h.pv.Pods[0].Name)
-	case diskerror.Denied(h.message) && storage.Located(h.pv.Ref) && h.Key.Project != "":
+	case diskerror.Denied(h.message) && linked.Located(h.pv.Ref) && h.Key.Project != "":
 		return "GKE has no permission to use the disk", result.Fix{
 			Title: "Let the cluster's service agent use the disk",
 			Commands: []string{grantToAgent(h.ObjectPass, "container-engine-robot",
@@ -174,9 +174,9 @@ func (h hang) byError() (string, result.Fix) {
 }
 
 // stuckDetach offers to drop the finalizer only behind a test that the VM has let go of the disk.
-func stuckDetach(p *ObjectPass, pv *storage.PV, attachment *storagev1.VolumeAttachment) result.Fix {
+func stuckDetach(p *ObjectPass, pv *linked.PV, attachment *storagev1.VolumeAttachment) result.Fix {
 	node := attachment.Spec.NodeName
-	if !storage.Located(pv.Ref) {
+	if !linked.Located(pv.Ref) {
 		return result.Fix{
 			Title: "Detach the disk from that node's VM, once nothing there has it mounted",
 			Notes: []string{"The volume does not name one disk, so no command is given."},
@@ -196,7 +196,7 @@ func stuckDetach(p *ObjectPass, pv *storage.PV, attachment *storagev1.VolumeAtta
 }
 
 // detach stops unless the disk is known to be unmounted, since detaching a mounted one can lose data.
-func detach(p *ObjectPass, pv *storage.PV, vm inventory.Ref) result.Fix {
+func detach(p *ObjectPass, pv *linked.PV, vm inventory.Ref) result.Fix {
 	flags := []string{"--disk=" + pv.Ref.Name}
 	if pv.Ref.Regional {
 		flags = append(flags, "--disk-scope=regional")

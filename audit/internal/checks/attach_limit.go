@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
@@ -96,7 +97,7 @@ func nodesWithoutASlot(p *ObjectPass) map[*corev1.Node]bool {
 	return nodes
 }
 
-func fullestLimit(limits []table.Limit, slots *storage.Slots, promise int) usage {
+func fullestLimit(limits []table.Limit, slots *linked.Slots, promise int) usage {
 	fullest := usage{room: 1}
 	if promise > 0 {
 		fullest = usage{used: len(slots.Disks), room: promise}
@@ -109,7 +110,7 @@ func fullestLimit(limits []table.Limit, slots *storage.Slots, promise int) usage
 	return fullest
 }
 
-func slotFixes(p *ObjectPass, node *storage.Node, fullest usage, blocked, overpromised bool) []result.Fix {
+func slotFixes(p *ObjectPass, node *linked.Node, fullest usage, blocked, overpromised bool) []result.Fix {
 	var fixes []result.Fix
 	if blocked || overpromised {
 		keepOff := result.Fix{

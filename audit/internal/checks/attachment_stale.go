@@ -10,9 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/diskerror"
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
-	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
@@ -42,7 +42,7 @@ func findStale(p *ObjectPass) {
 			continue
 		}
 		switch {
-		case pv.Disk != nil && !storage.Located(pv.Ref) && len(pv.Attachments) > 0:
+		case pv.Disk != nil && !linked.Located(pv.Ref) && len(pv.Attachments) > 0:
 			p.unknown(aboutPV(pv), "the volume names a disk in each of several zones, so its attachments were not compared with Compute Engine's", "")
 		case pv.Disk == nil || !p.Reads.Whole(inventory.VolumeAttachments):
 			p.keepOpen(aboutPV(pv))
@@ -67,7 +67,7 @@ func findStale(p *ObjectPass) {
 			p.keepOpen(aboutPV(pv))
 			continue
 		}
-		if pv.Disk != nil && storage.Located(pv.Ref) {
+		if pv.Disk != nil && linked.Located(pv.Ref) {
 			involved.Disks = []inventory.Ref{pv.Ref}
 		}
 		f := aboutPV(pv)
@@ -80,7 +80,7 @@ func findStale(p *ObjectPass) {
 	}
 }
 
-func volumeName(pv *storage.PV) string {
+func volumeName(pv *linked.PV) string {
 	if pv.Claim != nil {
 		return fmt.Sprintf("%s (claim %s/%s)", pv.Name, pv.Claim.Namespace, pv.Claim.Name)
 	}
@@ -93,7 +93,7 @@ func runs(p *ObjectPass, vm inventory.Ref, node string) bool {
 	return on != nil && on.Name == node || on == nil && vm.Name == node
 }
 
-func attachmentFault(p *ObjectPass, pv *storage.PV, attachment *storagev1.VolumeAttachment) []fault {
+func attachmentFault(p *ObjectPass, pv *linked.PV, attachment *storagev1.VolumeAttachment) []fault {
 	node, status := attachment.Spec.NodeName, attachment.Status
 	disk := cmp.Or(pv.Disk, &inventory.Disk{})
 	here := slices.ContainsFunc(disk.Users, func(vm inventory.Ref) bool { return runs(p, vm, node) })
@@ -124,7 +124,7 @@ func attachmentFault(p *ObjectPass, pv *storage.PV, attachment *storagev1.Volume
 			stuck.cause, stuck.fix = stuck.cause+", and "+held[0].cause, held[0].fix
 		}
 		return []fault{stuck}
-	case here || pv.Disk == nil || !storage.Located(pv.Ref) || hidden(p, p.Node(node)):
+	case here || pv.Disk == nil || !linked.Located(pv.Ref) || hidden(p, p.Node(node)):
 		return nil
 	}
 	return []fault{{
@@ -139,7 +139,7 @@ func attachmentFault(p *ObjectPass, pv *storage.PV, attachment *storagev1.Volume
 }
 
 // unbegunFault finds a pod on a node to which Kubernetes does not even try to attach its disk. The one event that says why soon expires.
-func unbegunFault(p *ObjectPass, pv *storage.PV) []fault {
+func unbegunFault(p *ObjectPass, pv *linked.PV) []fault {
 	letsGo := func(pod *corev1.Pod) bool {
 		owner := metav1.GetControllerOfNoCopy(pod)
 		return pod.DeletionTimestamp != nil && p.fresh(pod.DeletionTimestamp.Time) ||
@@ -169,7 +169,7 @@ func unbegunFault(p *ObjectPass, pv *storage.PV) []fault {
 }
 
 // holderFaults finds the VMs that have the disk without Kubernetes knowing.
-func holderFaults(p *ObjectPass, pv *storage.PV) []fault {
+func holderFaults(p *ObjectPass, pv *linked.PV) []fault {
 	if pv.Disk == nil || !p.Reads.Whole(inventory.VolumeAttachments) ||
 		p.fresh(pv.Disk.LastAttach, pv.Disk.LastDetach, pv.CreationTimestamp.Time) {
 		return nil

@@ -5,8 +5,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
-	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
@@ -25,7 +25,7 @@ func findMissingClaims(p *ObjectPass) {
 			continue
 		}
 		for _, volume := range pod.Spec.Volumes {
-			if claim := storage.ClaimName(pod.Name, volume); claim != "" && p.Claim(pod.Namespace, claim) == nil {
+			if claim := linked.ClaimName(pod.Name, volume); claim != "" && p.Claim(pod.Namespace, claim) == nil {
 				reportMissingClaim(p, pod, claim)
 			}
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/diskerror"
 	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
@@ -84,7 +85,7 @@ func failureOf(p *ObjectPass, claim *corev1.PersistentVolumeClaim) failure {
 	}
 	var failed failure
 	for _, event := range p.EventsAbout("PersistentVolumeClaim", &claim.ObjectMeta) {
-		if _, last := storage.Span(event); event.Reason == reason && p.Now.Sub(last) <= longestPause {
+		if _, last := linked.Span(event); event.Reason == reason && p.Now.Sub(last) <= longestPause {
 			failed.note(event)
 		}
 	}
@@ -132,7 +133,7 @@ func stuckCause(p *ObjectPass, claim *corev1.PersistentVolumeClaim, volume *reco
 			diskType = diskTypeInReach(p, volume)
 		}
 		return "its class has a setting that is refused",
-			[]result.Fix{otherType(p, request{storage.Request{Volume: volume}, class}, "Ask for a plain, zonal "+diskType+" class", diskType)}
+			[]result.Fix{otherType(p, request{linked.Request{Volume: volume}, class}, "Ask for a plain, zonal "+diskType+" class", diskType)}
 	}
 	fixes := []result.Fix{again}
 	if other := p.DefaultClass(); volume.Future && other != "" && other != volume.Class {
@@ -143,7 +144,7 @@ func stuckCause(p *ObjectPass, claim *corev1.PersistentVolumeClaim, volume *reco
 
 // growFix is for a resize whose error is not a known one.
 func growFix(p *ObjectPass, claim *corev1.PersistentVolumeClaim, volume *record.Volume, wantedGiB int64) result.Fix {
-	if storage.Located(volume.Ref) && volume.SizeGiB < wantedGiB {
+	if linked.Located(volume.Ref) && volume.SizeGiB < wantedGiB {
 		return result.Fix{
 			Title:    "Grow the disk directly",
 			Notes:    []string{"The resizer's next try then finds it grown. If Compute Engine refuses, it says what the disk lacks."},
@@ -219,7 +220,7 @@ func grantToAgent(p *ObjectPass, agent, command string) string {
 
 // iopsFixes are for a small Hyperdisk, whose IOPS are fixed below what a larger one must have.
 func iopsFixes(p *ObjectPass, claim *corev1.PersistentVolumeClaim, volume *record.Volume, wantedGiB, least int64) []result.Fix {
-	if storage.Located(volume.Ref) {
+	if linked.Located(volume.Ref) {
 		return []result.Fix{{
 			Title: "Give the disk its new size and IOPS in one step",
 			Notes: []string{"The resizer's next try then finds it grown, and Kubernetes grows the file system."},

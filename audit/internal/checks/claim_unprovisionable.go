@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
@@ -37,8 +38,8 @@ var claimUnprovisionable = &Check{
 
 // request is a claim without a volume, and its class.
 type request struct {
-	storage.Request
-	class storage.Class
+	linked.Request
+	class linked.Class
 }
 
 // obstacles are the reasons why a class that exists makes no disk, in the order in which a claim meets them.
@@ -223,7 +224,7 @@ func oneZone(p *ObjectPass, r request) (string, []result.Fix) {
 }
 
 // cloneSource returns the disk that a claim clones, or nil. A snapshot can be restored as any type.
-func cloneSource(p *ObjectPass, namespace string, spec *corev1.PersistentVolumeClaimSpec) *storage.PV {
+func cloneSource(p *ObjectPass, namespace string, spec *corev1.PersistentVolumeClaimSpec) *linked.PV {
 	if ref := spec.DataSourceRef; ref != nil && ref.Kind == "PersistentVolumeClaim" && ref.Namespace == nil {
 		return p.PVOf(p.Claim(namespace, ref.Name))
 	}

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/words"
 	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
@@ -56,13 +56,13 @@ func findEarlyBinding(p *ObjectPass) {
 }
 
 // earlyClasses returns the Immediate classes from which the workload gets new disks.
-func earlyClasses(p *ObjectPass, w *workload.Workload) []storage.Class {
-	var classes []storage.Class
+func earlyClasses(p *ObjectPass, w *workload.Workload) []linked.Class {
+	var classes []linked.Class
 	add := func(annotations map[string]string, spec *corev1.PersistentVolumeClaimSpec) {
 		class := p.ClassOf(annotations, spec)
 		// A clone is made in its source's zone.
 		if class.MakesDisks() && class.BindsEarly() && spec.VolumeName == "" && spec.Selector == nil && cloneSource(p, w.Meta.Namespace, spec) == nil &&
-			!slices.ContainsFunc(classes, func(other storage.Class) bool { return other.Name == class.Name }) {
+			!slices.ContainsFunc(classes, func(other linked.Class) bool { return other.Name == class.Name }) {
 			classes = append(classes, class)
 		}
 	}

@@ -7,9 +7,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
-	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
@@ -28,7 +28,7 @@ func findMissingDrivers(p *ObjectPass) {
 	if cause, _ := driverOff(p, request{}); cause != "" {
 		return
 	}
-	lacking := map[*corev1.Node]*storage.Node{}
+	lacking := map[*corev1.Node]*linked.Node{}
 	for _, registered := range p.CSINodes {
 		node := p.Node(registered.Name)
 		if node == nil || hasDriver(registered) {
@@ -59,7 +59,7 @@ func hasDriver(node *storagev1.CSINode) bool {
 	return slices.ContainsFunc(node.Spec.Drivers, func(driver storagev1.CSINodeDriver) bool { return driver.Name == inventory.CSIDriver })
 }
 
-func reportMissingDriver(p *ObjectPass, node *storage.Node, w *record.Workload) {
+func reportMissingDriver(p *ObjectPass, node *linked.Node, w *record.Workload) {
 	f := aboutNode(node)
 	f.Severity, f.BrokenNow = result.High, len(p.WaitingOn(node.Name)) > 0
 	f.Summary = fmt.Sprintf("Node %s lacks the disk driver, so no disk attaches to it, and %s can land there.", node.Name, called(w))

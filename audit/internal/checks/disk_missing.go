@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
@@ -55,14 +56,14 @@ func findMissing(p *ObjectPass) {
 			f.Fixes[0] = p.CorrectHandle(pv.Name, disk.Ref)
 		}
 		involved := inventory.Suspect{Volumes: []string{pv.Name}}
-		if storage.Located(pv.Ref) {
+		if linked.Located(pv.Ref) {
 			involved.Disks = []inventory.Ref{pv.Ref}
 		}
 		p.suspect(record.Draft{Finding: f, Volume: pv.Name}, involved)
 	}
 }
 
-func missingFixes(p *ObjectPass, pv *storage.PV) []result.Fix {
+func missingFixes(p *ObjectPass, pv *linked.PV) []result.Fix {
 	// With Retain, a disk that was restored in the meantime is safe.
 	remove := []string{p.Retain(pv.Name)}
 	if pv.Claim != nil {
@@ -70,7 +71,7 @@ func missingFixes(p *ObjectPass, pv *storage.PV) []result.Fix {
 	}
 	class, disk := p.Class(pv.Spec.StorageClassName), pv.Ref
 	zones := sets.List(placement.ZonesOf(placement.ConstraintsOf(pv.PersistentVolume)...))
-	if (!storage.Located(disk) || inventory.RegionOf(disk.Location) == disk.Location && !disk.Regional) && len(p.Zones()) > 0 {
+	if (!linked.Located(disk) || inventory.RegionOf(disk.Location) == disk.Location && !disk.Regional) && len(p.Zones()) > 0 {
 		disk.Location, disk.Regional = append(zones, p.Zones()...)[0], false
 	}
 	diskType := "pd-balanced"

@@ -7,10 +7,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
-	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
@@ -36,7 +36,7 @@ func findOverprovisioned(p *DiskPass) {
 			continue
 		}
 		has, needed := p.Planner.Needed(volume)
-		if has.USDMonth == 0 || len(volume.Uses) == 0 || p.UsersUnread() || !storage.Located(volume.Ref) {
+		if has.USDMonth == 0 || len(volume.Uses) == 0 || p.UsersUnread() || !linked.Located(volume.Ref) {
 			if volume.Source == record.FromDisk && !p.Reads.Holds(inventory.Disks, 2) {
 				p.unknown(aboutVolume(volume, nil), "the snapshot is too old to hold a disk's IOPS and throughput", "Take it again.")
 			} else {

@@ -9,10 +9,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
-	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/audit/internal/words"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
@@ -46,7 +46,7 @@ func findGroupDrift(p *ObjectPass) {
 	if len(users) == 0 || name == "" || hidden(p, nil) {
 		return
 	}
-	zones, groups := map[string][]*storage.Node{}, map[string][]inventory.InstanceGroup{}
+	zones, groups := map[string][]*linked.Node{}, map[string][]inventory.InstanceGroup{}
 	for _, node := range p.Nodes {
 		zone := placement.ZoneOf(node)
 		zones[zone] = append(zones[zone], p.Node(node.Name))
@@ -63,7 +63,7 @@ func findGroupDrift(p *ObjectPass) {
 
 // membership returns the VMs that must be in a zone's group, and those that may be.
 // Nodes that may not be backends shift the cut at 1,000 names, so it is tried both with and without them.
-func membership(p *ObjectPass, nodes []*storage.Node) (must, may sets.Set[string]) {
+func membership(p *ObjectPass, nodes []*linked.Node) (must, may sets.Set[string]) {
 	must, may = sets.New[string](), sets.New[string]()
 	sure, possible := 0, 0
 	for _, node := range nodes {
@@ -86,7 +86,7 @@ func membership(p *ObjectPass, nodes []*storage.Node) (must, may sets.Set[string
 	return must, may
 }
 
-func compareGroup(p *ObjectPass, ref inventory.Ref, groups []inventory.InstanceGroup, nodes, unplaced []*storage.Node) {
+func compareGroup(p *ObjectPass, ref inventory.Ref, groups []inventory.InstanceGroup, nodes, unplaced []*linked.Node) {
 	f := result.Finding{Kind: "InstanceGroup", Name: ref.Name, Zone: ref.Location, Severity: result.High}
 	if slices.ContainsFunc(groups, func(g inventory.InstanceGroup) bool { return !g.MembersRead }) || len(groups) == 0 && !p.GroupsListed.Covers(ref.Location) {
 		p.unknownUnlessGap(inventory.InstanceGroups, f, "the group's members were not read", "")

@@ -8,9 +8,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/diskerror"
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
-	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
@@ -42,7 +42,7 @@ func findStuckMounts(p *ObjectPass) {
 
 // mountedAs returns the record of a pod's volume, if that is a bound claim or a disk, and the name of its PersistentVolume.
 func (p *ObjectPass) mountedAs(pod *corev1.Pod, mounted corev1.Volume) (*record.Volume, string) {
-	if claim := p.Claim(pod.Namespace, storage.ClaimName(pod.Name, mounted)); claim != nil && claim.Spec.VolumeName != "" {
+	if claim := p.Claim(pod.Namespace, linked.ClaimName(pod.Name, mounted)); claim != nil && claim.Spec.VolumeName != "" {
 		return p.volumeOf(claim.Namespace, claim.Name), claim.Spec.VolumeName
 	}
 	if mounted.GCEPersistentDisk == nil {
@@ -58,7 +58,7 @@ func (p *ObjectPass) mountedAs(pod *corev1.Pod, mounted corev1.Volume) (*record.
 func mountFailure(p *ObjectPass, pod *corev1.Pod, name, pv string) failure {
 	var failed, timedOut failure
 	for _, event := range p.EventsAbout("Pod", &pod.ObjectMeta) {
-		switch _, last := storage.Span(event); {
+		switch _, last := linked.Span(event); {
 		case !p.fresh(last):
 		case diskerror.VolumeIn(event.Message) == cmp.Or(pv, name):
 			failed.note(event)

@@ -8,19 +8,19 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
-	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
-func aboutNode(node *storage.Node) result.Finding {
+func aboutNode(node *linked.Node) result.Finding {
 	return at(result.Finding{Kind: "Node", Name: node.Name}, node.Target())
 }
 
 // hidden reports whether Compute Engine may not show the node's VM, as with Autopilot. The node may be nil.
-func hidden(p *ObjectPass, node *storage.Node) bool {
+func hidden(p *ObjectPass, node *linked.Node) bool {
 	return p.GKE != nil && p.GKE.Autopilot ||
 		node != nil && (strings.HasPrefix(node.Name, "gk3-") || node.Labels["cloud.google.com/autopilot-managed-node"] == "true")
 }
@@ -40,8 +40,8 @@ func readiness(node *corev1.Node) corev1.NodeCondition {
 }
 
 // settledNodes yields the nodes that should agree with their VMs by now.
-func settledNodes(p *ObjectPass) iter.Seq[*storage.Node] {
-	return func(yield func(*storage.Node) bool) {
+func settledNodes(p *ObjectPass) iter.Seq[*linked.Node] {
+	return func(yield func(*linked.Node) bool) {
 		for _, object := range p.Nodes {
 			node := p.Node(object.Name)
 			switch {
@@ -58,7 +58,7 @@ func settledNodes(p *ObjectPass) iter.Seq[*storage.Node] {
 }
 
 // replaced reports whether the node's VM is another one of the same name.
-func replaced(node *storage.Node) bool {
+func replaced(node *linked.Node) bool {
 	id, err := strconv.ParseUint(node.Annotations["container.googleapis.com/instance_id"], 10, 64)
 	return err == nil && node.VM.ID != 0 && id != node.VM.ID
 }
@@ -75,7 +75,7 @@ func setByGKE(key string, users []string) bool {
 }
 
 // configured returns the node's pool as GKE describes it, or an empty one.
-func configured(node *storage.Node) inventory.Pool {
+func configured(node *linked.Node) inventory.Pool {
 	if node.Pool == nil || node.Pool.FromNodes {
 		return inventory.Pool{}
 	}
@@ -83,12 +83,12 @@ func configured(node *storage.Node) inventory.Pool {
 }
 
 // unknownUnlessConfigured is for a node that lacks a user's label or taint. Only its pool's config tells whether that was meant.
-func (p *ObjectPass) unknownUnlessConfigured(node *storage.Node) {
+func (p *ObjectPass) unknownUnlessConfigured(node *linked.Node) {
 	if node.Pool != nil && node.Pool.FromNodes {
 		p.unknown(aboutNode(node), "a node lacks what its VM declares, and its pool's config was not read", "")
 	}
 }
 
-func (p *ObjectPass) suspectNode(node *storage.Node, f result.Finding) {
+func (p *ObjectPass) suspectNode(node *linked.Node, f result.Finding) {
 	p.suspect(record.Draft{Finding: f}, inventory.Suspect{Nodes: []string{node.Name}, Instances: []inventory.Ref{node.Ref}})
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/judge"
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
@@ -53,7 +54,7 @@ func (o *Output) fresh(times ...time.Time) bool {
 // ObjectPass is a check's view of one cluster's objects.
 type ObjectPass struct {
 	Output
-	*storage.Index
+	*linked.Index
 	fix.Writer
 	Options placement.Options
 	// Model places the workloads, when it is first asked to.

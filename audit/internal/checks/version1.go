@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
-	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
@@ -47,7 +47,7 @@ func FromVersion1(p *ObjectPass, cluster *record.Cluster) {
 		if !volume.Future || volume.Form() != record.Claim {
 			continue
 		}
-		f, r := aboutVolume(volume, user), request{Request: storage.Request{Volume: volume}}
+		f, r := aboutVolume(volume, user), request{Request: linked.Request{Volume: volume}}
 		cause, _ := badSize(p, r)
 		if cause == "" {
 			cause, _ = badMode(p, r)

@@ -7,8 +7,8 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/judge"
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
-	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
@@ -25,7 +25,7 @@ func aboutVolume(volume *record.Volume, w *record.Workload) result.Finding {
 }
 
 // aboutPV starts a finding about a PersistentVolume, in the namespace of its claim.
-func aboutPV(pv *storage.PV) result.Finding {
+func aboutPV(pv *linked.PV) result.Finding {
 	return result.Finding{Kind: "PersistentVolume", Namespace: pv.Namespace(), Name: pv.Name, DiskType: pv.Type.Type, DiskTypeSource: pv.Source}
 }
 

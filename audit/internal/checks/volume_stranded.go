@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
@@ -243,7 +244,7 @@ func (s stranding) otherDisks() []result.Fix {
 			copies = append(copies, volume)
 			continue
 		}
-		r := request{storage.Request{Volume: volume}, s.Class(volume.Class)}
+		r := request{linked.Request{Volume: volume}, s.Class(volume.Class)}
 		fixes = append(fixes, otherType(s.ObjectPass, r, "Ask for a class that makes the disk where the pod runs",
 			cmp.Or(volume.Disk.Type, diskTypeInReach(s.ObjectPass, volume))))
 	}
@@ -260,6 +261,6 @@ func (s stranding) mustStay(volume *record.Volume) bool {
 	shared := slices.ContainsFunc(volume.Uses, func(use record.Use) bool {
 		return !use.Stranded && (!s.pod.NoNode || len(volume.Uses) > 1)
 	})
-	return shared || volume.PV == "" || len(volume.AttachedTo) > 0 || volume.Ref.Regional || !storage.Located(volume.Ref) ||
+	return shared || volume.PV == "" || len(volume.AttachedTo) > 0 || volume.Ref.Regional || !linked.Located(volume.Ref) ||
 		volume.Disk.Type == ""
 }

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -22,7 +23,7 @@ type failure struct {
 
 // note takes in one more event about it.
 func (f *failure) note(event *corev1.Event) {
-	first, last := storage.Span(event)
+	first, last := linked.Span(event)
 	if f.since.IsZero() || first.Before(f.since) {
 		f.since = first
 	}

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 )
 
@@ -26,7 +27,7 @@ func (p *Pool) hold(what string, needsHands bool) {
 }
 
 // noteLocalVolumes finds the claims whose data is, or may be, on the pool's nodes, and would go with them.
-func (p *Pool) noteLocalVolumes(index *storage.Index, nodes []*corev1.Node) {
+func (p *Pool) noteLocalVolumes(index *linked.Index, nodes []*corev1.Node) {
 	for _, pv := range index.Volumes {
 		claim, required := pv.Spec.ClaimRef, (*corev1.NodeSelector)(nil)
 		if pv.Spec.NodeAffinity != nil {
@@ -54,7 +55,7 @@ func (p *Pool) noteLocalVolumes(index *storage.Index, nodes []*corev1.Node) {
 	}
 }
 
-func (p *Pool) noteComputeClasses(index *storage.Index) {
+func (p *Pool) noteComputeClasses(index *linked.Index) {
 	for _, class := range index.ComputeClasses {
 		for i, rule := range class.Spec.Priorities {
 			if !slices.Contains(rule.NodePools, p.From.Name) {

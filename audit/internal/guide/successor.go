@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
-	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
 )
@@ -16,7 +16,7 @@ import (
 // This file decides whether a successor can take over: it must run, and have or grow to the nodes that the pods need.
 
 // noteSuccessor takes the old pool as it is, and the successor if that exists.
-func (p *Pool) noteSuccessor(index *storage.Index, engine *placement.Engine, old, next *placement.Pool) {
+func (p *Pool) noteSuccessor(index *linked.Index, engine *placement.Engine, old, next *placement.Pool) {
 	pools := []*placement.Pool{old}
 	if next == nil {
 		next = &placement.Pool{Pool: p.To, Machine: p.machine()}
@@ -47,7 +47,7 @@ func inZone(nodes []*corev1.Node, zone string) []*corev1.Node {
 }
 
 // nodesForPods returns how many nodes take the pods that some pools run in a zone.
-func nodesForPods(index *storage.Index, pools []*placement.Pool, zone string, allocatable placement.Load) int64 {
+func nodesForPods(index *linked.Index, pools []*placement.Pool, zone string, allocatable placement.Load) int64 {
 	var loads []placement.Load
 	daemons, apart := map[string]placement.Load{}, map[string]int64{}
 	var least int64

@@ -12,6 +12,7 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit/change"
 	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
 	"github.com/fleetaudit/fleetaudit/audit/internal/operator"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
@@ -44,7 +45,7 @@ type Survey struct {
 
 // Pool is an old pool on its way out.
 type Pool struct {
-	change.Move
+	change.Succession
 	// HeldBy names what cannot run without it today. Steps fills it.
 	HeldBy []string
 
@@ -82,7 +83,7 @@ type name struct{ namespace, workload string }
 func nameOf(w *record.Workload) name { return name{w.Namespace, w.String()} }
 
 // Look surveys a cluster, given where its workloads can run today.
-func Look(index *storage.Index, today *storage.Model, to change.MachineTypes, now time.Time) *Survey {
+func Look(index *linked.Index, today *storage.Model, to change.MachineTypes, now time.Time) *Survey {
 	cluster, options := index.Cluster, today.Engine.Options
 	s := &Survey{leaving: map[string]*Pool{}, created: map[string]bool{}, exposed: map[name][]string{}, oversized: map[name]bool{}}
 	s.placed = map[name]*fix.Placement{}
@@ -102,7 +103,7 @@ func Look(index *storage.Index, today *storage.Model, to change.MachineTypes, no
 		if !move.Exists && slices.ContainsFunc(index.Pools, func(p *placement.Pool) bool { return record.ClosedByTaint(p.Machine, p.Taints, series) }) {
 			move.To.Taints = append(slices.Clip(move.To.Taints), record.KeepOffTaint(series))
 		}
-		pool := &Pool{Move: move, nodes: -1, described: !live.FromNodes && cluster.Project.Reads.Holds(inventory.Clusters, 2)}
+		pool := &Pool{Succession: move, nodes: -1, described: !live.FromNodes && cluster.Project.Reads.Holds(inventory.Clusters, 2)}
 		if pool.described && !cluster.Project.Reads.Holds(inventory.Clusters, 3) {
 			pool.To.Settings.Others = append(slices.Clip(pool.To.Settings.Others), "whatever this snapshot is too old to hold, such as containerdConfig")
 		}
@@ -124,7 +125,7 @@ func Look(index *storage.Index, today *storage.Model, to change.MachineTypes, no
 		pool.noteSuccessor(index, today.Engine, live, pools[move.To.Name])
 	}
 	s.noteCrowded(index)
-	s.compare(today, storage.Place(storage.NewIndex(end, options.Table), options, now))
+	s.compare(today, storage.Place(linked.NewIndex(end, options.Table), options, now))
 	return s
 }
 
@@ -162,7 +163,7 @@ func (p *Pool) opened() inventory.Pool {
 	return next
 }
 
-func (s *Survey) noteCrowded(index *storage.Index) {
+func (s *Survey) noteCrowded(index *linked.Index) {
 	machines := map[string]table.Machine{}
 	for _, pool := range s.Pools {
 		machines[pool.From.Name] = pool.machine()

@@ -28,7 +28,7 @@ type postgresClass struct {
 
 // replaceInstances has the operator clone each instance onto a new disk. All instances share one affinity,
 // so the operator must not apply the new one to those that are still on old disks.
-func replaceInstances(m *Move) ([]Step, error) {
+func replaceInstances(m *Request) ([]Step, error) {
 	var spec postgresPatch
 	for _, claim := range m.Claims {
 		switch {

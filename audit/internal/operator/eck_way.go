@@ -10,7 +10,7 @@ import (
 )
 
 // renameNodeSet has ECK start a new node set, move the shards there, and remove the old one.
-func renameNodeSet(m *Move) ([]Step, error) {
+func renameNodeSet(m *Request) ([]Step, error) {
 	if m.StatefulSet == nil {
 		return nil, errors.New("its StatefulSet was not read")
 	}

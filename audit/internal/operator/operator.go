@@ -25,7 +25,7 @@ type Operator struct {
 	// Move describes the operator's own way to move data. Without one, it is paused while the disk is copied.
 	Move string
 	// Way gives the steps of that way, or says why it is not open to this resource.
-	Way func(*Move) ([]Step, error)
+	Way func(*Request) ([]Step, error)
 	// Pause and Resume are merge patches of the resource.
 	Pause, Resume string
 	// New returns an empty resource to decode a manifest into.

@@ -11,12 +11,12 @@ import (
 )
 
 // withoutNodePool is for the brokers and ZooKeeper nodes that a Kafka has by itself.
-func withoutNodePool(*Move) ([]Step, error) {
+func withoutNodePool(*Request) ([]Step, error) {
 	return nil, errors.New("only a node pool can be replaced, so convert the cluster to node pools and KRaft first")
 }
 
 // replaceNodePool adds a pool like the old one, and has Cruise Control move the partitions there.
-func replaceNodePool(m *Move) ([]Step, error) {
+func replaceNodePool(m *Request) ([]Step, error) {
 	var brokers []int
 	for _, pod := range m.Pods {
 		if pod.Labels["strimzi.io/controller-role"] == "true" {

@@ -10,8 +10,8 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
 )
 
-// Move is what an operator's own way to move data is written from.
-type Move struct {
+// Request is what an operator's own way to move data is written from.
+type Request struct {
 	Owner *workload.Owner
 	// Resource names the owner as one argument of kubectl.
 	Resource, Series string
@@ -44,16 +44,16 @@ type Step struct {
 
 func step(say string, commands ...string) Step { return Step{say, commands} }
 
-func (m *Move) patch(resource, patch string) string {
+func (m *Request) patch(resource, patch string) string {
 	return m.Kubectl("patch", resource, "--type=merge", "--patch="+patch)
 }
 
 // through returns the command that prints the live resource through a jq filter. A merge patch cannot reach into a list.
-func (m *Move) through(filter string) string {
+func (m *Request) through(filter string) string {
 	return m.Kubectl("get", m.Resource, "--output=json") + " | jq " + shellescape.Quote(filter)
 }
 
-func (m *Move) nodeAffinity() *corev1.NodeAffinity {
+func (m *Request) nodeAffinity() *corev1.NodeAffinity {
 	return &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: m.Required}
 }
 

@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/judge"
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
 	"github.com/fleetaudit/fleetaudit/audit/internal/operator"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
@@ -45,7 +46,7 @@ type Printer struct {
 	Request
 	cluster *judge.Cluster
 	options placement.Options
-	index   *storage.Index
+	index   *linked.Index
 	planner *migration.Planner
 	shell   shell.Commands
 	live    map[Subject]*workload.Workload
@@ -58,7 +59,7 @@ type Printer struct {
 // New takes a cluster's objects, and the cluster as the audit judges it.
 func New(request Request, objects *inventory.Cluster, judged *judge.Cluster, options placement.Options) *Printer {
 	p := &Printer{
-		Request: request, cluster: judged, options: options, index: storage.NewIndex(objects, options.Table), planner: migration.New(judged),
+		Request: request, cluster: judged, options: options, index: linked.NewIndex(objects, options.Table), planner: migration.New(judged),
 		shell: shell.For(judged.Key, judged.Context), live: map[Subject]*workload.Workload{}, users: map[*record.Workload]int{},
 		claims: map[[2]string][]*corev1.PersistentVolumeClaim{},
 		plan:   moveplan.Plan{Version: moveplan.Version, Context: shell.ContextOf(judged.Key, judged.Context)},

@@ -77,7 +77,7 @@ func (p *Printer) moveOfPart(namespace, part string, target migration.Target) *m
 func (m *move) steps(subject Subject) ([]operator.Step, error) {
 	first := m.object(m.Workloads[0])
 	resource, name := operator.Resource(m.Workloads[0].Owner)
-	way := &operator.Move{
+	way := &operator.Request{
 		Owner: m.Workloads[0].Owner, Resource: resource + "/" + name, Series: m.series(), StatefulSet: first.StatefulSet,
 		Kubectl: func(args ...string) string { return m.shell.Kubectl(subject.Namespace, args...) },
 	}

@@ -5,58 +5,15 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/diskerror"
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
-
-// Failure is an attach error. Node is nil when it is not known where the attach was tried.
-type Failure struct {
-	Node    *Node
-	Message string
-	// FromEvent is set when it is a namespace's own word, not the attacher's.
-	FromEvent bool
-}
-
-// outsideNamespace returns what a finding that belongs to no namespace may quote.
-func (f Failure) outsideNamespace() string {
-	if f.FromEvent {
-		return "see the events of the pods that wait on this node."
-	}
-	return diskerror.Clip(f.Message)
-}
-
-// Failures returns the volume's attach errors, from its attachments and then its events.
-func (x *Index) Failures(pv *PV) []Failure {
-	var failures []Failure
-	for _, attachment := range pv.Attachments {
-		if failed := attachment.Status.AttachError; failed != nil && !attachment.Status.Attached {
-			failures = append(failures, Failure{Node: x.Node(attachment.Spec.NodeName), Message: failed.Message})
-		}
-	}
-	for _, event := range pv.Events {
-		failure := Failure{Message: event.Message, FromEvent: true}
-		for _, pod := range pv.Pods {
-			if isAbout(event, "Pod", &pod.ObjectMeta) {
-				failure.Node = x.Node(pod.Spec.NodeName)
-			}
-		}
-		failures = append(failures, failure)
-	}
-	return failures
-}
-
-// isAbout tells an object from an earlier one of its name, such as a StatefulSet's last pod.
-func isAbout(event *corev1.Event, kind string, object *metav1.ObjectMeta) bool {
-	about := event.InvolvedObject
-	return event.Namespace == object.Namespace && cmp.Or(about.Namespace, event.Namespace) == object.Namespace &&
-		cmp.Or(about.Kind, kind) == kind && about.Name == object.Name && (about.UID == "" || about.UID == object.UID)
-}
 
 func (m *Model) noteAttachments() {
 	for _, pv := range m.index.PVs {
@@ -66,7 +23,7 @@ func (m *Model) noteAttachments() {
 	var messages []string
 	for _, attachment := range m.index.VolumeAttachments {
 		source, failed := attachment.Spec.Source.PersistentVolumeName, attachment.Status.AttachError
-		if failed != nil && !attachment.Status.Attached && (source == nil || m.index.pvs[*source] == nil) {
+		if failed != nil && !attachment.Status.Attached && (source == nil || m.index.PV(*source) == nil) {
 			messages = append(messages, failed.Message)
 		}
 	}
@@ -98,7 +55,7 @@ func (m *Model) reject(rejection record.Rejection) {
 }
 
 // noteRefusals takes the disk's type from a refusal where nothing better gives it, and records what the fleet may learn.
-func (m *Model) noteRefusals(volume *record.Volume, failures []Failure) {
+func (m *Model) noteRefusals(volume *record.Volume, failures []linked.Failure) {
 	known := volume.Disk.Type
 	for _, failure := range failures {
 		refusal, ok := refusalOf(volume, failure)
@@ -124,17 +81,17 @@ func (m *Model) noteRefusals(volume *record.Volume, failures []Failure) {
 }
 
 // borneOut reports whether an Event's pod, node and disk are what it says, and the attacher gives no other cause.
-func borneOut(event Failure, refusal diskerror.Refusal, diskType string, all []Failure) bool {
+func borneOut(event linked.Failure, refusal diskerror.Refusal, diskType string, all []linked.Failure) bool {
 	if event.Node == nil || event.Node.Machine.Type != refusal.MachineType || cmp.Or(refusal.DiskType, diskType) != diskType {
 		return false
 	}
-	return !slices.ContainsFunc(all, func(other Failure) bool {
+	return !slices.ContainsFunc(all, func(other linked.Failure) bool {
 		return !other.FromEvent && other.Node == event.Node && !diskerror.IsRetryNotice(other.Message)
 	})
 }
 
 // observe notes where the disk is attached, who waits for it, and what Compute Engine refused.
-func (m *Model) observe(volume *record.Volume, pv *PV) {
+func (m *Model) observe(volume *record.Volume, pv *linked.PV) {
 	attached := m.attachedNodes(volume, pv)
 	failures := m.index.Failures(pv)
 	m.noteRefusals(volume, failures)
@@ -165,9 +122,9 @@ func (m *Model) observe(volume *record.Volume, pv *PV) {
 }
 
 // attachedNodes returns the nodes that have the disk, by any account, and notes their machines.
-func (m *Model) attachedNodes(volume *record.Volume, pv *PV) map[*Node]bool {
-	attached := map[*Node]bool{}
-	note := func(node *Node) {
+func (m *Model) attachedNodes(volume *record.Volume, pv *linked.PV) map[*linked.Node]bool {
+	attached := map[*linked.Node]bool{}
+	note := func(node *linked.Node) {
 		if node == nil {
 			return
 		}
@@ -182,7 +139,7 @@ func (m *Model) attachedNodes(volume *record.Volume, pv *PV) map[*Node]bool {
 		}
 	}
 	for _, attachment := range pv.Attachments {
-		if attachment.Status.Attached && !m.index.disowned(pv, attachment) {
+		if attachment.Status.Attached && !m.index.Disowned(pv, attachment) {
 			note(m.index.Node(attachment.Spec.NodeName))
 		}
 	}
@@ -194,14 +151,8 @@ func (m *Model) attachedNodes(volume *record.Volume, pv *PV) map[*Node]bool {
 	return attached
 }
 
-// disowned reports whether Compute Engine has let go of a disk that the attachment still calls attached.
-// Only a detach after the attachment was made shows that, since a listing can lag behind a new attach.
-func (x *Index) disowned(pv *PV, attachment *storagev1.VolumeAttachment) bool {
-	return pv.Disk != nil && len(pv.Disk.Users) == 0 && pv.Disk.LastDetach.After(attachment.CreationTimestamp.Time)
-}
-
 // refusalOf returns the failure's refusal if it is about this disk, with the machine filled in from the node.
-func refusalOf(volume *record.Volume, failure Failure) (diskerror.Refusal, bool) {
+func refusalOf(volume *record.Volume, failure linked.Failure) (diskerror.Refusal, bool) {
 	refusal, ok := diskerror.ParseRefusal(failure.Message)
 	otherDisk := volume.Source == record.FromDisk && refusal.DiskType != "" && refusal.DiskType != volume.Disk.Type
 	if !ok || otherDisk || refusal.Regional && !volume.Disk.Regional {
@@ -214,7 +165,7 @@ func refusalOf(volume *record.Volume, failure Failure) (diskerror.Refusal, bool)
 }
 
 // explained adds the node, and the error that says most: a refusal, else any cause, else the retry notice.
-func explained(wait record.Wait, node *Node, volume *record.Volume, failures []Failure) record.Wait {
+func explained(wait record.Wait, node *linked.Node, volume *record.Volume, failures []linked.Failure) record.Wait {
 	wait.Node, wait.On = node.Name, node.Target()
 	if zone := placement.ZoneOf(node.Node); zone != "" && len(volume.Zones) > 0 && !slices.Contains(volume.Zones, zone) {
 		wait.OtherZone = zone

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
@@ -46,8 +47,8 @@ func (m *Model) noteTemplates(w *workload.Workload, pod func() *placement.Pod) {
 	m.Storage.Volumes = m.Storage.Volumes[:present]
 }
 
-// kept describes a volume that is kept for a rollback, by the runbook or by hand. It is nil for any other.
-func (x *Index) kept(pv *PV) *record.Kept {
+// keptOf describes a volume that is kept for a rollback, by the runbook or by hand. It is nil for any other.
+func keptOf(x *linked.Index, pv *linked.PV) *record.Kept {
 	was := cmp.Or(pv.Spec.ClaimRef, &corev1.ObjectReference{})
 	claim := x.Claim(was.Namespace, was.Name)
 	since, marked := pv.Annotations[inventory.KeptSinceAnnotation]
@@ -74,12 +75,12 @@ func (m *Model) noteClassSettings() {
 	for _, object := range x.StorageClasses {
 		kept := &record.StorageClass{Name: object.Name}
 		m.Storage.StorageClasses = append(m.Storage.StorageClasses, kept)
-		if !makesDisks(object.Provisioner) {
+		if !linked.MakesDisks(object.Provisioner) {
 			continue
 		}
-		c := x.classes[object.Name]
-		kept.CSI, kept.Disk, kept.Zones = c.Provisioner == inventory.CSIDriver, c.disk, sets.List(placement.ZonesOf(c.allowed...))
-		kept.Labelled, kept.WaitsForPod = c.topology, ptr.Deref(c.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
+		c := x.Class(object.Name)
+		kept.CSI, kept.Disk, kept.Zones = c.Provisioner == inventory.CSIDriver, c.Disk, sets.List(placement.ZonesOf(c.Allowed...))
+		kept.Labelled, kept.WaitsForPod = c.Topology, ptr.Deref(c.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
 		// An older snapshot lacks the policy, and Retain is the guess that loses no data.
 		kept.Retain = ptr.Deref(c.ReclaimPolicy, "") == corev1.PersistentVolumeReclaimRetain || !x.Reads.Holds(inventory.StorageClasses, 2)
 		kept.MountOptions, kept.Parameters = c.MountOptions, map[string]string{}

@@ -1,3 +1,4 @@
+// Package storage places a cluster's workloads with their volumes, and reduces that to records.
 package storage
 
 import (
@@ -12,10 +13,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/guard"
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
 )
+
+type name struct{ namespace, name string }
 
 // Model is a cluster's workloads, placed with their volumes.
 type Model struct {
@@ -25,17 +29,17 @@ type Model struct {
 	// Pods holds each pod with volumes that a workload would create, once for each set of volumes.
 	Pods []Pod
 	// Requests holds the claims and templates that have no volume yet.
-	Requests []Request
+	Requests []linked.Request
 	// PoolsFixed is set when the pools are certain to be all that the cluster has or can get by itself.
 	PoolsFixed bool
 
-	index        *Index
+	index        *linked.Index
 	now          time.Time
 	createsPools bool
 	// hubOf gives the hub that stands for each notebook.
 	hubOf   map[*workload.Workload]*workload.Workload
 	byClaim map[name]*mount
-	byPV    map[*PV]*mount
+	byPV    map[*linked.PV]*mount
 	// ordinals gives the ordinals that have a claim, by the claims' name up to the ordinal.
 	ordinals   map[name][]int
 	reachIndex map[*placement.Reach]int
@@ -82,10 +86,10 @@ type mount struct {
 }
 
 // Place works out where each workload can run.
-func Place(x *Index, options placement.Options, now time.Time) *Model {
+func Place(x *linked.Index, options placement.Options, now time.Time) *Model {
 	m := &Model{
 		Workloads: workload.List(x.Cluster), index: x, now: now, hubOf: map[*workload.Workload]*workload.Workload{},
-		byClaim: map[name]*mount{}, byPV: map[*PV]*mount{}, ordinals: map[name][]int{},
+		byClaim: map[name]*mount{}, byPV: map[*linked.PV]*mount{}, ordinals: map[name][]int{},
 		reachIndex: map[*placement.Reach]int{}, recorded: map[*workload.Workload]int{},
 		reaches: map[*workload.Workload][]*placement.Reach{}, workloadOf: map[*corev1.Pod]*workload.Workload{},
 		keptOff: map[*workload.Workload]bool{}, guarded: map[guard.Series][]*corev1.NodeSelector{},
@@ -101,7 +105,7 @@ func Place(x *Index, options placement.Options, now time.Time) *Model {
 	}
 	m.Engine = placement.New(x.Cluster, x.Pools, options)
 	m.createsPools = m.Engine.CreatesPools()
-	m.PoolsFixed = x.GKE != nil && !m.createsPools && len(x.Pools) > 0 && !x.nodesUnseen()
+	m.PoolsFixed = x.GKE != nil && !m.createsPools && len(x.Pools) > 0 && !nodesUnseen(x)
 	hubs := workload.Hubs(x.Claims, m.Workloads)
 	for _, hub := range hubs {
 		for _, notebook := range hub.Notebooks {
@@ -257,13 +261,13 @@ func (m *Model) mountOf(w *workload.Workload, volume corev1.Volume) *mount {
 		return nil
 	}
 	// A controller's next pod gets a new claim. A pod that is its own workload keeps the one it has.
-	if found := m.byClaim[name{w.Meta.Namespace, ClaimName(w.Meta.Name, volume)}]; found != nil && w.Kind == "Pod" {
+	if found := m.byClaim[name{w.Meta.Namespace, linked.ClaimName(w.Meta.Name, volume)}]; found != nil && w.Kind == "Pod" {
 		return found
 	}
 	template := volume.Ephemeral.VolumeClaimTemplate
 	next := m.planned(subjectOf(w, volume.Name), template.Annotations, &template.Spec)
 	for _, pod := range w.Pods {
-		if own := m.byClaim[name{pod.Namespace, ClaimName(pod.Name, volume)}]; own != nil && own.volume != nil && next.volume != nil {
+		if own := m.byClaim[name{pod.Namespace, linked.ClaimName(pod.Name, volume)}]; own != nil && own.volume != nil && next.volume != nil {
 			own.volume.Successor = new(next.number)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
@@ -23,13 +24,13 @@ func (m *Model) add(volume record.Volume, constraints []*corev1.NodeSelector) *m
 }
 
 // provisioned records a disk that exists. It keeps its own type and affinity, whatever its class says now.
-func (m *Model) provisioned(pv *PV) *mount {
+func (m *Model) provisioned(pv *linked.PV) *mount {
 	volume := record.Volume{
 		Kind: "PersistentVolume", Namespace: pv.Namespace(), Name: pv.Name, PV: pv.Name, Class: pv.Spec.StorageClassName,
 		Ref: pv.Ref, Disk: pv.Type, Source: pv.Source, SizeGiB: WholeGiB(pv.Spec.Capacity.Storage()),
 		Modes: pv.Spec.AccessModes, Block: ptr.Deref(pv.Spec.VolumeMode, "") == corev1.PersistentVolumeBlock,
 	}
-	volume.Move, volume.Kept = pv.Annotations[inventory.MoveAnnotation], m.index.kept(pv)
+	volume.Move, volume.Kept = pv.Annotations[inventory.MoveAnnotation], keptOf(m.index, pv)
 	volume.NoAffinity = pv.Spec.NodeAffinity == nil
 	m.noteOwnAffinity(&volume, pv.Spec.NodeAffinity)
 	if pv.Claim != nil {
@@ -54,7 +55,7 @@ func (m *Model) provisioned(pv *PV) *mount {
 
 // unreadClaim stands for a claim that was not read although a volume is bound to it. It is nil if there is no sign of one.
 func (m *Model) unreadClaim(claim name) *mount {
-	if m.index.Reads.Whole(inventory.Claims) || !m.index.bound[claim] {
+	if m.index.Reads.Whole(inventory.Claims) || !m.index.IsBound(claim.namespace, claim.name) {
 		return nil
 	}
 	return &mount{unknown: true}
@@ -90,16 +91,16 @@ func (m *Model) claimed(claim *corev1.PersistentVolumeClaim) *mount {
 	if claim.Spec.VolumeName == "" {
 		return m.planned(subject, claim.Annotations, &claim.Spec)
 	}
-	if pv := m.index.pvs[claim.Spec.VolumeName]; pv != nil && pv.Claim == claim {
+	if pv := m.index.PV(claim.Spec.VolumeName); pv != nil && pv.Claim == claim {
 		return m.byPV[pv]
 	}
-	if other := m.index.volumes[claim.Spec.VolumeName]; other != nil {
+	if other := m.index.Volume(claim.Spec.VolumeName); other != nil {
 		return &mount{constraints: placement.ConstraintsOf(other)}
 	}
 	// Its volume was not read. It counts as a disk of unknown type, unless its class says it is none.
-	subject.PV, subject.Class = claim.Spec.VolumeName, m.index.classFor(claim.Annotations, &claim.Spec)
+	subject.PV, subject.Class = claim.Spec.VolumeName, m.index.ClassFor(claim.Annotations, &claim.Spec)
 	subject.SizeGiB = WholeGiB(claim.Spec.Resources.Requests.Storage())
-	if c, ok := m.index.classes[subject.Class]; ok && !makesDisks(c.Provisioner) {
+	if c := m.index.Class(subject.Class); c.StorageClass != nil && !c.MakesDisks() {
 		return &mount{unknown: true}
 	}
 	unread := m.add(subject, nil)
@@ -109,44 +110,44 @@ func (m *Model) claimed(claim *corev1.PersistentVolumeClaim) *mount {
 
 // planned records a disk that a claim, or a template for one, will get.
 func (m *Model) planned(volume record.Volume, annotations map[string]string, spec *corev1.PersistentVolumeClaimSpec) *mount {
-	volume.Future, volume.Class, volume.Modes = true, m.index.classFor(annotations, spec), spec.AccessModes
+	volume.Future, volume.Class, volume.Modes = true, m.index.ClassFor(annotations, spec), spec.AccessModes
 	volume.SizeGiB = WholeGiB(spec.Resources.Requests.Storage())
 	volume.Block = ptr.Deref(spec.VolumeMode, "") == corev1.PersistentVolumeBlock
-	c, known := m.index.classes[volume.Class]
+	c := m.index.Class(volume.Class)
 	// A claim with a selector, or with no class, waits for a volume that someone else makes.
-	if !known || spec.Selector != nil || spec.VolumeName != "" {
+	if c.StorageClass == nil || spec.Selector != nil || spec.VolumeName != "" {
 		unknown := m.add(volume, nil)
-		m.Requests = append(m.Requests, Request{unknown.volume, spec})
+		m.Requests = append(m.Requests, linked.Request{Volume: unknown.volume, Spec: spec})
 		unknown.unknown = m.index.Reads.Failed(inventory.StorageClasses)
 		return unknown
 	}
-	constraints := slices.Clone(c.allowed)
-	if !makesDisks(c.Provisioner) {
+	constraints := slices.Clone(c.Allowed)
+	if !linked.MakesDisks(c.Provisioner) {
 		return &mount{constraints: constraints}
 	}
-	volume.Disk, volume.Adapts = m.index.Table.New(c.disk), c.dynamic
-	if !c.dynamic {
+	volume.Disk, volume.Adapts = m.index.Table.New(c.Disk), c.Dynamic
+	if !c.Dynamic {
 		volume.Source = record.FromClass
 	}
 	// A dynamic class has nothing to choose by where no node has a disk-type label.
-	if c.topology && (!c.dynamic || m.index.diskLabels) {
-		constraints = append(constraints, c.labelled())
+	if c.Topology && (!c.Dynamic || m.index.DiskLabels) {
+		constraints = append(constraints, c.Labelled())
 	}
 	planned := m.add(volume, constraints)
-	m.Requests = append(m.Requests, Request{planned.volume, spec})
+	m.Requests = append(m.Requests, linked.Request{Volume: planned.volume, Spec: spec})
 	return planned
 }
 
 // inline records a disk that a pod spec names directly.
 func (m *Model) inline(w *workload.Workload, source corev1.Volume) *mount {
 	volume := subjectOf(w, source.Name)
-	ref, disk := m.index.findDisk(inventory.Ref{Name: source.GCEPersistentDisk.PDName})
+	ref, disk := m.index.FindDisk(inventory.Ref{Name: source.GCEPersistentDisk.PDName})
 	volume.Ref, volume.FSType = ref, source.GCEPersistentDisk.FSType
 	if source.GCEPersistentDisk.ReadOnly && w.Replicas > 1 {
 		volume.Modes = []corev1.PersistentVolumeAccessMode{corev1.ReadOnlyMany}
 	}
 	if disk != nil {
-		volume.Disk, volume.Source = DiskOf(disk, m.index.Table), record.FromDisk
+		volume.Disk, volume.Source = linked.DiskOf(disk, m.index.Table), record.FromDisk
 	}
 	found := m.add(volume, nil).withDisk(disk, record.Extras{}, nil)
 	pods := slices.DeleteFunc(slices.Clone(w.Pods), func(pod *corev1.Pod) bool {
@@ -155,10 +156,10 @@ func (m *Model) inline(w *workload.Workload, source corev1.Volume) *mount {
 		})
 	})
 	// Events name an inline volume as the pod does, so the name alone does not tell whose it is.
-	events := slices.DeleteFunc(slices.Clone(m.index.events[name{w.Meta.Namespace, source.Name}]), func(event *corev1.Event) bool {
+	events := slices.DeleteFunc(slices.Clone(m.index.AttachEvents(w.Meta.Namespace, source.Name)), func(event *corev1.Event) bool {
 		return !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.Name == event.InvolvedObject.Name })
 	})
-	m.observe(found.volume, &PV{Ref: ref, Disk: disk, Pods: pods, Events: events})
+	m.observe(found.volume, &linked.PV{Ref: ref, Disk: disk, Pods: pods, Events: events})
 	return found
 }
 
@@ -171,19 +172,19 @@ func (m *Model) noteClasses() {
 		open[pool.Name] = m.Engine.OpenTo(pool)
 	}
 	for _, object := range x.StorageClasses {
-		c := x.classes[object.Name]
-		if !makesDisks(c.Provisioner) || c.dynamic || c.topology || x.GKE != nil && x.GKE.Autopilot {
+		c := x.Class(object.Name)
+		if !linked.MakesDisks(c.Provisioner) || c.Dynamic || c.Topology || x.GKE != nil && x.GKE.Autopilot {
 			continue
 		}
-		class := &record.DefaultClass{Name: c.Name, Disk: x.Table.New(c.disk)}
-		constraints := slices.Concat(c.allowed, m.keptOffBy(m.Storage.Guard.Classes[c.Name]))
+		class := &record.DefaultClass{Name: c.Name, Disk: x.Table.New(c.Disk)}
+		constraints := slices.Concat(c.Allowed, m.keptOffBy(m.Storage.Guard.Classes[c.Name]))
 		for _, target := range m.Engine.Reach(m.Engine.Pod("", &corev1.PodSpec{}, false), constraints).Targets {
 			if open[target.Pool] {
 				// A plain pod has no constraint that could be unknown.
 				class.Pools = append(class.Pools, &placement.Target{Pool: target.Pool, Machine: target.Machine})
 			}
 		}
-		if c.Name == x.defaultClass {
+		if c.Name == x.DefaultClass() {
 			m.Storage.Default = class
 		} else {
 			m.Storage.Classes = append(m.Storage.Classes, class)

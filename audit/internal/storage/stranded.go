@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
@@ -96,7 +97,7 @@ func keptOffByVolume(pod *corev1.Pod) bool {
 }
 
 // nodesUnseen reports whether the cluster may have nodes, with names and labels of their own, that were not read.
-func (x *Index) nodesUnseen() bool {
+func nodesUnseen(x *linked.Index) bool {
 	return !x.Reads.Whole(inventory.Nodes) && slices.ContainsFunc(x.GKE.Pools, func(pool inventory.Pool) bool { return pool.InitialNodes > 0 })
 }
 

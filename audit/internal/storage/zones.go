@@ -12,23 +12,6 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
 
-// Zones returns the zones in which the cluster has nodes, or pools that can get some.
-func (x *Index) Zones() []string {
-	if x.zones == nil {
-		zones := sets.New[string]()
-		for _, node := range x.Nodes {
-			zones.Insert(placement.ZoneOf(node))
-		}
-		for _, pool := range x.Pools {
-			if !pool.Parked {
-				zones.Insert(pool.Zones...)
-			}
-		}
-		x.zones = sets.List(zones.Delete(""))
-	}
-	return x.zones
-}
-
 // PossibleZones adds those in which GKE may create pools.
 func (m *Model) PossibleZones() []string {
 	zones := sets.New(m.index.Zones()...)
@@ -39,14 +22,6 @@ func (m *Model) PossibleZones() []string {
 		zones.Insert(gke.Zones...)
 	}
 	return sets.List(zones)
-}
-
-// Region returns the cluster's region, or "".
-func (x *Index) Region() string {
-	if zones := x.Zones(); x.Key.Location == "" && len(zones) > 0 {
-		return inventory.RegionOf(zones[0])
-	}
-	return inventory.RegionOf(x.Key.Location)
 }
 
 // InZone returns the constraints with one more, that the node is in a zone.

@@ -1,4 +1,4 @@
-package storage
+package linked
 
 import (
 	"cmp"
@@ -14,8 +14,8 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
 
-// findDisk completes a reference as the driver does: with the cluster's project, and a search of its region.
-func (x *Index) findDisk(ref inventory.Ref) (inventory.Ref, *inventory.Disk) {
+// FindDisk completes a reference as the driver does: with the cluster's project, and a search of its region.
+func (x *Index) FindDisk(ref inventory.Ref) (inventory.Ref, *inventory.Disk) {
 	if ref.Name == "" {
 		return ref, nil
 	}
@@ -92,8 +92,8 @@ func (x *Index) learnType(pv *PV) {
 	}
 	c, ok := x.madeBy[cmp.Or(pv.Spec.StorageClassName, pv.Annotations[corev1.BetaStorageClassAnnotation])]
 	younger := ok && !pv.CreationTimestamp.IsZero() && c.CreationTimestamp.After(pv.CreationTimestamp.Time)
-	if ok && !younger && !c.dynamic && makesDisks(c.Provisioner) && makesDisks(pv.Annotations["pv.kubernetes.io/provisioned-by"]) {
-		pv.Type.Type, pv.Source = c.disk.Type, record.FromClass
+	if ok && !younger && !c.Dynamic && MakesDisks(c.Provisioner) && MakesDisks(pv.Annotations["pv.kubernetes.io/provisioned-by"]) {
+		pv.Type.Type, pv.Source = c.Disk.Type, record.FromClass
 	}
 }
 
@@ -143,7 +143,7 @@ func (x *Index) DiskMeantBy(pv *PV) inventory.Ref {
 	if zones := sets.List(placement.ZonesOf(placement.ConstraintsOf(pv.PersistentVolume)...)); ref.Location == "" && len(zones) == 1 {
 		ref.Location = zones[0]
 	}
-	ref, _ = x.findDisk(ref)
+	ref, _ = x.FindDisk(ref)
 	return ref
 }
 
@@ -159,7 +159,7 @@ func (x *Index) Misplaced(pv *PV) bool {
 
 // Namesake returns the one disk of a missing disk's name that is where the volume may be, and that no volume names. It may be nil.
 func (x *Index) Namesake(pv *PV) *inventory.Disk {
-	ref, disk := x.findDisk(inventory.Ref{Project: pv.Ref.Project, Name: pv.Ref.Name})
+	ref, disk := x.FindDisk(inventory.Ref{Project: pv.Ref.Project, Name: pv.Ref.Name})
 	zones := placement.ZonesOf(placement.ConstraintsOf(pv.PersistentVolume)...)
 	if disk == nil || !Located(ref) || x.VolumesOf(ref) > 0 || zones != nil && !zones.Has(ref.Location) && !zones.HasAny(disk.ReplicaZones...) {
 		return nil

@@ -1,6 +1,5 @@
-// Package storage ties a cluster's claims, volumes, disks and attachments together,
-// and reduces them to records.
-package storage
+// Package linked ties a cluster's nodes, claims, volumes, disks and attachments together.
+package linked
 
 import (
 	"cmp"
@@ -49,8 +48,8 @@ type Index struct {
 	// free holds, by class, the volumes that no claim is bound to yet.
 	free  map[string][]*corev1.PersistentVolume
 	zones []string
-	// diskLabels is set when some node says which disk types it attaches.
-	diskLabels bool
+	// DiskLabels is set when some node says which disk types it attaches.
+	DiskLabels bool
 	// onVMs holds the disks that the nodes' VMs list.
 	onVMs       map[inventory.Ref]bool
 	disksByName map[string][]*inventory.Disk
@@ -132,7 +131,7 @@ func NewIndex(cluster *inventory.Cluster, t *table.Table) *Index {
 		}
 		if ref, ok := inventory.DiskOf(volume); ok {
 			pv := &PV{PersistentVolume: volume}
-			pv.Ref, pv.Disk = x.findDisk(ref)
+			pv.Ref, pv.Disk = x.FindDisk(ref)
 			x.learnType(pv)
 			x.namings[pv.Ref]++
 			x.PVs, x.pvs[volume.Name] = append(x.PVs, pv), pv
@@ -158,6 +157,14 @@ func (x *Index) Claim(namespace, claim string) *corev1.PersistentVolumeClaim {
 
 // Volume returns the named PersistentVolume of any driver, or nil.
 func (x *Index) Volume(name string) *corev1.PersistentVolume { return x.volumes[name] }
+
+// IsBound reports whether a volume says that it is bound to the claim.
+func (x *Index) IsBound(namespace, claim string) bool { return x.bound[name{namespace, claim}] }
+
+// AttachEvents returns a namespace's attach failures that name a volume.
+func (x *Index) AttachEvents(namespace, volume string) []*corev1.Event {
+	return x.events[name{namespace, volume}]
+}
 
 // VolumesOf counts the PersistentVolumes that name a disk.
 func (x *Index) VolumesOf(disk inventory.Ref) int { return x.namings[disk] }
@@ -200,7 +207,7 @@ func (x *Index) indexNodes() {
 			x.onVMs[disk.Ref] = true
 		}
 		for key := range object.Labels {
-			x.diskLabels = x.diskLabels || strings.HasPrefix(key, placement.DiskTypeLabelPrefix)
+			x.DiskLabels = x.DiskLabels || strings.HasPrefix(key, placement.DiskTypeLabelPrefix)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package storage
+package linked
 
 import (
 	"cmp"
@@ -18,13 +18,13 @@ import (
 // Class is a StorageClass, with what it says of the Compute Engine disks that it makes.
 type Class struct {
 	*storagev1.StorageClass
-	// disk has no type when the class picks one for each volume.
-	disk    table.Disk
-	dynamic bool
-	// topology is set when its volumes keep to the nodes that are labelled for their type.
-	topology bool
-	// allowed holds where it makes disks, if not everywhere.
-	allowed []*corev1.NodeSelector
+	// Disk has no type when the class picks one for each volume.
+	Disk    table.Disk
+	Dynamic bool
+	// Topology is set when its volumes keep to the nodes that are labelled for their type.
+	Topology bool
+	// Allowed holds where it makes disks, if not everywhere.
+	Allowed []*corev1.NodeSelector
 	// Types holds the disk types that it can make.
 	Types []string
 	// IOPS and ThroughputMiB are what it fixes for every disk, or 0.
@@ -32,7 +32,8 @@ type Class struct {
 	KMSKey              string
 }
 
-func makesDisks(provisioner string) bool {
+// MakesDisks reports whether a provisioner makes Compute Engine disks.
+func MakesDisks(provisioner string) bool {
 	return provisioner == inventory.CSIDriver || provisioner == inventory.InTreeProvisioner
 }
 
@@ -45,33 +46,33 @@ func parseClass(object *storagev1.StorageClass, t *table.Table, gkeVersion strin
 			key = value
 		}
 	}
-	c := Class{StorageClass: object, disk: table.Disk{Type: cmp.Or(parameters["type"], "pd-standard")}, KMSKey: key}
-	c.disk.Regional = parameters["replication-type"] == "regional-pd" || t.DiskTypes[c.disk.Type].AlwaysRegional
+	c := Class{StorageClass: object, Disk: table.Disk{Type: cmp.Or(parameters["type"], "pd-standard")}, KMSKey: key}
+	c.Disk.Regional = parameters["replication-type"] == "regional-pd" || t.DiskTypes[c.Disk.Type].AlwaysRegional
 	c.IOPS, _ = strconv.ParseInt(parameters["provisioned-iops-on-create"], 10, 64) // A bad value is the driver's to report.
 	if mib, ok := strings.CutSuffix(parameters["provisioned-throughput-on-create"], "mi"); ok {
 		c.ThroughputMiB, _ = strconv.ParseInt(mib, 10, 64)
 	}
-	if c.Types = []string{c.disk.Type}; c.disk.Type == "dynamic" {
+	if c.Types = []string{c.Disk.Type}; c.Disk.Type == "dynamic" {
 		c.Types = []string{cmp.Or(parameters["pd-type"], "pd-balanced"), cmp.Or(parameters["hyperdisk-type"], "hyperdisk-balanced")}
-		c.disk.Type, c.dynamic = "", true
+		c.Disk.Type, c.Dynamic = "", true
 	}
 	asked, _ := strconv.ParseBool(parameters["use-allowed-disk-topology"]) // The driver, too, ignores a bad value.
-	c.topology = asked && object.Provisioner == inventory.CSIDriver && !placement.OlderThan(gkeVersion, placement.DiskTopologySince)
+	c.Topology = asked && object.Provisioner == inventory.CSIDriver && !placement.OlderThan(gkeVersion, placement.DiskTopologySince)
 	if allowed := placement.AllowedBy(object); allowed != nil {
-		c.allowed = append(c.allowed, allowed)
+		c.Allowed = append(c.Allowed, allowed)
 	}
 	// CSI migration turns these two parameters into allowed topologies.
 	if zones := cmp.Or(parameters["zones"], parameters["zone"]); zones != "" && object.Provisioner == inventory.InTreeProvisioner {
-		c.allowed = append(c.allowed, placement.Needs(placement.ZoneLabel, strings.Split(strings.ReplaceAll(zones, " ", ""), ",")...))
+		c.Allowed = append(c.Allowed, placement.Needs(placement.ZoneLabel, strings.Split(strings.ReplaceAll(zones, " ", ""), ",")...))
 	}
 	return c
 }
 
 // MakesDisks reports whether its volumes are Compute Engine disks.
-func (c Class) MakesDisks() bool { return c.StorageClass != nil && makesDisks(c.Provisioner) }
+func (c Class) MakesDisks() bool { return c.StorageClass != nil && MakesDisks(c.Provisioner) }
 
 // Regional reports whether its disks are in two zones.
-func (c Class) Regional() bool { return c.disk.Regional }
+func (c Class) Regional() bool { return c.Disk.Regional }
 
 // BindsEarly reports whether it makes a volume as soon as there is a claim, before any pod has a node.
 func (c Class) BindsEarly() bool {
@@ -79,10 +80,10 @@ func (c Class) BindsEarly() bool {
 }
 
 // Zones returns the zones that it keeps to, or nil.
-func (c Class) Zones() sets.Set[string] { return placement.ZonesOf(c.allowed...) }
+func (c Class) Zones() sets.Set[string] { return placement.ZonesOf(c.Allowed...) }
 
-// labelled returns the constraint that a node is labelled for one of its types.
-func (c Class) labelled() *corev1.NodeSelector {
+// Labelled returns the constraint that a node is labelled for one of its types.
+func (c Class) Labelled() *corev1.NodeSelector {
 	either := new(corev1.NodeSelector)
 	for _, diskType := range c.Types {
 		either.NodeSelectorTerms = append(either.NodeSelectorTerms,
@@ -99,7 +100,7 @@ func (x *Index) DefaultClass() string { return x.defaultClass }
 
 // ClassOf returns the class that would provision a claim.
 func (x *Index) ClassOf(annotations map[string]string, spec *corev1.PersistentVolumeClaimSpec) Class {
-	return x.classes[x.classFor(annotations, spec)]
+	return x.classes[x.ClassFor(annotations, spec)]
 }
 
 // DefaultClass returns the class that Kubernetes would pick: the newest of those marked as default.
@@ -115,8 +116,8 @@ func DefaultClass(classes []*storagev1.StorageClass) *storagev1.StorageClass {
 	return chosen
 }
 
-// classFor returns the name of the class that would provision a claim, or "".
-func (x *Index) classFor(annotations map[string]string, spec *corev1.PersistentVolumeClaimSpec) string {
+// ClassFor returns the name of the class that would provision a claim, or "".
+func (x *Index) ClassFor(annotations map[string]string, spec *corev1.PersistentVolumeClaimSpec) string {
 	if name, ok := annotations[corev1.BetaStorageClassAnnotation]; ok {
 		return name
 	}
