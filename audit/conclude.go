@@ -66,21 +66,12 @@ func (r *Records) conclude(c *conclusion) *Outcome {
 	projects, clusters := r.sorted()
 	volumes := 0
 	for _, cluster := range clusters {
-		volumes += cluster.CountVolumes()
+		volumes += len(cluster.Volumes)
 	}
 	c.NothingRead = nothingRead(r.scope, projects, clusters)
 	c.Result.Volumes = slices.Grow(c.Result.Volumes, volumes) // Grown step by step, it would be held twice at a run's peak.
 	c.coverScope(r.scope, r.projects)
-	// Another core unpacks the next few clusters meanwhile.
-	unpacked := make(chan *record.Cluster, 4)
-	go func() {
-		for _, cluster := range clusters {
-			cluster.Unpack()
-			unpacked <- cluster
-		}
-	}()
-	for i := range clusters {
-		cluster := <-unpacked
+	for i, cluster := range clusters {
 		c.concludeCluster(cluster, cmp.Or(r.projects[cluster.Key.Project], &record.Project{}))
 		r.forgetNamedDisks(cluster) // Their project may have come after it.
 		r.clusters[i] = nil         // Its findings and rows take its place in memory.

@@ -21,7 +21,7 @@ type Gate struct {
 	target string
 
 	mu sync.Mutex
-	// states holds what the change makes of each cluster. They wait packed, since any cluster may teach the table.
+	// states holds what the change makes of each cluster. They wait, since any cluster may teach the table.
 	states  map[result.Place][]state
 	crashes []result.Coverage
 }
@@ -49,7 +49,7 @@ func (g *Gate) AddProject(project *inventory.Project) { g.today.AddProject(proje
 // AddCluster reduces the cluster as it is, and as the change would leave it.
 func (g *Gate) AddCluster(cluster *inventory.Cluster) {
 	reduce := func(cluster *inventory.Cluster) *record.Cluster {
-		reduced := g.today.auditor.reduceCluster(cluster, g.today.view)
+		reduced := g.today.reduce(cluster)
 		reduced.Gate = &record.Gate{Target: g.target}
 		return reduced
 	}
@@ -61,7 +61,6 @@ func (g *Gate) AddCluster(cluster *inventory.Cluster) {
 		for changed, trace := range g.edits.Outcomes(cluster) {
 			after := reduce(changed)
 			checks.KeepRegressions(before, after)
-			after.Pack()
 			states = append(states, state{after, trace})
 		}
 	})

@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/checks"
-	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
@@ -28,6 +27,8 @@ type Collector interface {
 type Records struct {
 	auditor *Auditor
 	view    View
+	// rechecking holds each cluster from Suspects until it is reduced.
+	rechecking sync.Map
 
 	mu       sync.Mutex
 	scope    inventory.Scope
@@ -64,7 +65,7 @@ func (r *Records) AddProject(project *inventory.Project) {
 
 // AddCluster reduces a cluster and runs the checks that need its objects, which can be dropped afterwards.
 func (r *Records) AddCluster(cluster *inventory.Cluster) {
-	r.keepCluster(r.auditor.reduceCluster(cluster, r.view))
+	r.keepCluster(r.reduce(cluster))
 }
 
 // entry is one line of the records' stored form. The first line has a version, and the last has End.
@@ -83,29 +84,11 @@ func (r *Records) keepProject(project *record.Project) {
 	r.projects[project.ID] = project
 }
 
-// keepCluster packs the cluster before this one, which spares a run on one cluster the work.
 func (r *Records) keepCluster(cluster *record.Cluster) {
-	r.noteAttachments(cluster)
-	var earlier *record.Cluster
 	r.mu.Lock()
+	defer r.mu.Unlock()
 	r.forgetNamedDisks(cluster)
-	if n := len(r.clusters); n > 0 {
-		earlier = r.clusters[n-1]
-	}
 	r.clusters = append(r.clusters, cluster)
-	r.mu.Unlock()
-	if earlier != nil {
-		earlier.Pack()
-	}
-}
-
-func (r *Records) noteAttachments(cluster *record.Cluster) {
-	for _, volume := range cluster.Volumes {
-		for _, machine := range volume.AttachedTo {
-			attached := record.Attached{Ref: volume.Ref, Disk: volume.Disk, Machine: machine, Guessed: volume.Source != record.FromDisk}
-			cluster.Attachments.Note(r.auditor.table, attached)
-		}
-	}
 }
 
 // forgetNamedDisks strikes the disks that a cluster names from those that may be orphans. A volume may leave
@@ -153,10 +136,6 @@ func (r *Records) Encode(w io.Writer) error {
 	}
 	encoder := json.NewEncoder(w)
 	for _, e := range append(entries, entry{End: true}) {
-		if e.Cluster != nil {
-			e.Cluster = new(*e.Cluster) // The copy is unpacked, and dropped.
-			e.Cluster.Unpack()
-		}
 		if err := encoder.Encode(e); err != nil {
 			return err
 		}
@@ -200,7 +179,7 @@ func (r *Records) Merge(from io.Reader) error {
 
 func (a *Auditor) fromVersion1(cluster *record.Cluster, view View) {
 	empty := &inventory.Cluster{Key: cluster.Key, Context: cluster.Context, Project: &inventory.Project{Compute: &inventory.Compute{}}}
-	checks.FromVersion1(a.objectPass(nil, linked.NewIndex(empty, a.table), view, nil), cluster)
+	checks.FromVersion1(a.objectPass(nil, a.prepare(empty, view), view), cluster)
 	cluster.Drafts = slices.DeleteFunc(cluster.Drafts, func(draft record.Draft) bool {
 		return !slices.ContainsFunc(a.checks, func(check *checks.Check) bool { return check.ID == draft.Check })
 	})

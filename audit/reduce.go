@@ -47,29 +47,42 @@ func (a *Auditor) reduceProject(project *inventory.Project) *record.Project {
 	return reduced
 }
 
+// prepared is a cluster with its index and its placements, each made once, when it is first needed.
+type prepared struct {
+	*inventory.Cluster
+	index func() *linked.Index
+	model func() *storage.Model
+}
+
+func (a *Auditor) prepare(cluster *inventory.Cluster, view View) prepared {
+	index := sync.OnceValue(func() *linked.Index { return linked.NewIndex(cluster, a.table) })
+	return prepared{cluster, index, sync.OnceValue(func() *storage.Model { return storage.Place(index(), a.placement(), view.Now) })}
+}
+
 // Suspects returns the disagreements between two APIs that a live run must read again before they count.
-func (a *Auditor) Suspects(cluster *inventory.Cluster, view View) []inventory.Suspect {
+// AddCluster goes on from its work, so the cluster's objects must not change in between.
+func (r *Records) Suspects(cluster *inventory.Cluster) []inventory.Suspect {
+	a, c, reduced := r.auditor, r.auditor.prepare(cluster, r.view), outline(cluster)
+	r.rechecking.Store(cluster, c)
 	var suspects []inventory.Suspect
-	// A panic here comes again in reduceCluster, which records it.
-	guarded(func() {
-		index, reduced := linked.NewIndex(cluster, a.table), outline(cluster)
-		model := sync.OnceValue(func() *storage.Model { return storage.Place(index, a.placement(), view.Now) })
-		for _, check := range a.checks {
-			if slices.Contains(check.Uses, inventory.Recheck) && check.Missing(reduced.Reads, reduced.Held) == nil {
-				pass := a.objectPass(check, index, view, model)
+	for _, check := range a.checks {
+		if slices.Contains(check.Uses, inventory.Recheck) && check.Missing(reduced.Reads, reduced.Held) == nil {
+			// A panic here comes again in reduce, which records it.
+			guarded(func() {
+				pass := a.objectPass(check, c, r.view)
 				guarded(func() { check.Objects(pass) })
 				suspects = append(suspects, pass.Suspects...)
-			}
+			})
 		}
-	})
+	}
 	return suspects
 }
 
-func (a *Auditor) objectPass(check *checks.Check, index *linked.Index, view View, model func() *storage.Model) *checks.ObjectPass {
+func (a *Auditor) objectPass(check *checks.Check, c prepared, view View) *checks.ObjectPass {
 	return &checks.ObjectPass{
-		Output: checks.Output{Check: check, Place: record.PlaceOf(index.Key), Now: view.Now},
-		Index:  index, Writer: fix.NewWriter(index.Key, index.Context),
-		Options: a.placement(), Model: model, WantIdentities: a.options.NodeIdentities,
+		Output: checks.Output{Check: check, Place: record.PlaceOf(c.Key), Now: view.Now},
+		Index:  c.index(), Writer: fix.NewWriter(c.Key, c.Context),
+		Options: a.placement(), Model: c.model, WantIdentities: a.options.NodeIdentities,
 	}
 }
 
@@ -92,18 +105,20 @@ func outline(cluster *inventory.Cluster) *record.Cluster {
 	return reduced
 }
 
-func (a *Auditor) reduceCluster(cluster *inventory.Cluster, view View) *record.Cluster {
-	reduced := outline(cluster)
-	if crash := guarded(func() { a.fill(reduced, cluster, view) }); crash != "" {
+func (r *Records) reduce(cluster *inventory.Cluster) *record.Cluster {
+	c, reduced := r.auditor.prepare(cluster, r.view), outline(cluster)
+	if begun, ok := r.rechecking.LoadAndDelete(cluster); ok {
+		c = begun.(prepared)
+	}
+	if crash := guarded(func() { r.auditor.fill(reduced, c, r.view) }); crash != "" {
 		reduced = outline(cluster)
 		reduced.Crashes[wholeCluster] = crash
 	}
 	return reduced
 }
 
-func (a *Auditor) fill(reduced *record.Cluster, cluster *inventory.Cluster, view View) {
-	index := linked.NewIndex(cluster, a.table)
-	model := storage.Place(index, a.placement(), view.Now)
+func (a *Auditor) fill(reduced *record.Cluster, c prepared, view View) {
+	cluster, index, model := c.Cluster, c.index(), c.model()
 	reduced.Storage, reduced.PoolUse = model.Storage, model.PoolUse()
 	a.notePools(reduced, index)
 	a.noteMove(reduced, cluster)
@@ -111,7 +126,7 @@ func (a *Auditor) fill(reduced *record.Cluster, cluster *inventory.Cluster, view
 		if check.Objects == nil || check.Missing(reduced.Reads, reduced.Held) != nil {
 			continue
 		}
-		pass := a.objectPass(check, index, view, func() *storage.Model { return model })
+		pass := a.objectPass(check, c, view)
 		if crash := guarded(func() { check.Objects(pass) }); crash != "" {
 			reduced.Crashes[check.ID] = crash
 			continue

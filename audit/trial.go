@@ -54,7 +54,7 @@ func (t *Trial) AddProject(project *inventory.Project) { t.before.AddProject(pro
 
 // AddCluster reduces the cluster both ways.
 func (t *Trial) AddCluster(cluster *inventory.Cluster) {
-	before := t.before.auditor.reduceCluster(cluster, t.before.view)
+	before := t.before.reduce(cluster)
 	place, changed := record.PlaceOf(cluster.Key), cluster
 	var unknowns []change.Unknown
 	var rows []result.Coverage
@@ -67,7 +67,7 @@ func (t *Trial) AddCluster(cluster *inventory.Cluster) {
 			Reason: unknown.Reason, Remedy: unknown.Remedy,
 		})
 	}
-	after := t.after.auditor.reduceCluster(changed, t.after.view)
+	after := t.after.reduce(changed)
 	checks.KeepRegressions(before, after)
 	checks.KeepRegressions(before, before)
 	t.before.keepCluster(before)

@@ -47,9 +47,7 @@ func walk(t *testing.T, reader *gcp.Reader) walked {
 			defer mutex.Unlock()
 			w.Projects[p.ID] = p
 		},
-		Suspects: func(c *inventory.Cluster) []inventory.Suspect {
-			return auditor.Suspects(c, audit.View{Now: reader.Now()})
-		},
+		Suspects: auditor.Begin(audit.View{Now: reader.Now()}).Suspects,
 		Cluster: func(c *inventory.Cluster) {
 			mutex.Lock()
 			defer mutex.Unlock()

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
-	"slices"
 	"syscall"
 
 	"golang.org/x/term"
@@ -28,11 +27,6 @@ const (
 )
 
 func main() {
-	// A run holds its records to the end, and Go's default would let the heap grow to twice their size.
-	// Check holds little, and makes much garbage.
-	if os.Getenv("GOGC") == "" && !slices.Contains(os.Args, "check") {
-		debug.SetGCPercent(50)
-	}
 	os.Exit(run(os.Args[1:]))
 }
 

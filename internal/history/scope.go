@@ -59,9 +59,7 @@ func (c Comparison) Compare(r, main, own *result.Result) {
 
 // KubernetesOnly reports whether a run knows its clusters only from their API servers, as with a kubeconfig or kubectl's output.
 func KubernetesOnly(r *result.Result) bool {
-	// The first release's results tell only by the version.
-	stored := r.Fleet != nil && r.Run.Scope.Settings == ""
-	described := func(c result.Cluster) bool { return !c.PoolsUnread && (!stored || c.Version != "") }
+	described := func(c result.Cluster) bool { return !c.PoolsUnread }
 	failed := func(row result.Coverage) bool {
 		return row.Source == result.ClusterList && row.Status == result.Failed && row.Subject == ""
 	}
@@ -94,21 +92,10 @@ func (c Comparison) SameScope(r, stored *result.Result) bool {
 			return !slices.ContainsFunc(r.Clusters, func(now result.Cluster) bool { return now.Place == then.Place })
 		})
 	case result.Snapshot:
-		wasLive := c.NamesProjects && inputOf(stored) == result.Live
+		wasLive := c.NamesProjects && stored.Run.Scope.Input == result.Live
 		return !wasLive && KubernetesOnly(r) == KubernetesOnly(stored) && (len(scope.Namespaces) == 0 || stored.Run.Narrowed)
 	}
 	return true
-}
-
-// inputOf infers the input of the first release's results: a live read is as of its own start.
-func inputOf(r *result.Result) result.Input {
-	switch {
-	case r.Run.Scope.Input != "":
-		return r.Run.Scope.Input
-	case r.Run.StartedAt.Sub(r.Run.AsOf).Abs() < time.Minute:
-		return result.Live
-	}
-	return result.Snapshot
 }
 
 // daysToTakeOver tells a job that was changed for good from a look by hand.
@@ -136,7 +123,7 @@ var inputs = []result.Input{result.Kubeconfig, result.Snapshot, result.Live}
 
 // lesserInput reports whether the run's kind of input holds less than the main scope's. People turn to one while the job is down.
 func lesserInput(r, main *result.Result) bool {
-	return slices.Index(inputs, r.Run.Scope.Input) < slices.Index(inputs, inputOf(main)) || KubernetesOnly(r) && !KubernetesOnly(main)
+	return slices.Index(inputs, r.Run.Scope.Input) < slices.Index(inputs, main.Run.Scope.Input) || KubernetesOnly(r) && !KubernetesOnly(main)
 }
 
 // covers reports whether the run looks at all that the main scope does. One that picks from the fleet must also look at more.

@@ -1,7 +1,6 @@
 package kinds
 
 import (
-	"bytes"
 	"encoding/binary"
 	"reflect"
 	"slices"
@@ -49,36 +48,6 @@ var sifted = map[reflect.Type]map[string]func(entry []byte) bool{
 	}},
 }
 
-// trimmed gives, for a field, the part of it that a cut may keep.
-var trimmed = map[reflect.Type]map[string]func(message []byte) []byte{
-	reflect.TypeFor[corev1.Container](): {"Resources": withoutMetLimits},
-}
-
-// withoutMetLimits drops the limits, which come first, if each has a request.
-func withoutMetLimits(resources []byte) []byte {
-	const limit, request = 1, 2
-	unmet, start := make([][]byte, 0, 8), 0
-	for at := 0; at < len(resources); {
-		number, _, size := protowire.ConsumeField(resources[at:])
-		if size < 0 {
-			return resources
-		}
-		switch name := fieldOf(contentOf(resources[at:at+size]), 1); {
-		case number == limit && at == start:
-			unmet, start = append(unmet, name), start+size
-		case number == request:
-			unmet = slices.DeleteFunc(unmet, func(limited []byte) bool { return bytes.Equal(limited, name) })
-		default:
-			return resources
-		}
-		at += size
-	}
-	if len(unmet) > 0 {
-		return resources
-	}
-	return resources[start:]
-}
-
 // sieve says, by field number, where each field of a message goes.
 type sieve []route
 
@@ -86,7 +55,6 @@ type route struct {
 	drop, share bool
 	inside      sieve
 	keep        func([]byte) bool
-	trim        func([]byte) []byte
 }
 
 // sieveFor returns nil for a type that passes whole. Only a field that is reached through no pointer
@@ -105,12 +73,12 @@ func sieveFor(t reflect.Type, direct bool) (s sieve) {
 		}
 		r := route{
 			drop: slices.Contains(bulk[t], field.Name), share: direct && slices.Contains(repeated[t], field.Name),
-			keep: sifted[t][field.Name], trim: trimmed[t][field.Name],
+			keep: sifted[t][field.Name],
 		}
 		if !r.drop {
 			r.inside = sieveFor(field.Type, direct && !r.share)
 		}
-		if number, _ := strconv.Atoi(tag[1]); r.drop || r.share || r.inside != nil || r.keep != nil || r.trim != nil {
+		if number, _ := strconv.Atoi(tag[1]); r.drop || r.share || r.inside != nil || r.keep != nil {
 			s = append(s, make(sieve, max(0, number+1-len(s)))...)
 			s[number] = r
 		}
@@ -136,8 +104,6 @@ func (s sieve) split(message []byte, own, shared *[]byte) error {
 		}
 		switch {
 		case r.drop:
-		case r.trim != nil && wireType == protowire.BytesType:
-			*to = protowire.AppendBytes(protowire.AppendTag(*to, number, wireType), r.trim(contentOf(field)))
 		case r.inside == nil && r.keep == nil || wireType != protowire.BytesType:
 			*to = append(*to, field...)
 		default:

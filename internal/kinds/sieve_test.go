@@ -76,24 +76,6 @@ func TestReplicasShareTheirContainers(t *testing.T) {
 	}
 }
 
-func TestOnlyLimitsThatStandForARequestAreUnpacked(t *testing.T) {
-	one := resource.MustParse("1")
-	cpu, both := corev1.ResourceList{"cpu": one}, corev1.ResourceList{"cpu": one, "memory": one}
-	for _, test := range []struct{ requests, limits, want corev1.ResourceList }{
-		{both, both, nil}, {both, cpu, nil}, {cpu, nil, nil}, {cpu, both, both}, {nil, cpu, cpu},
-	} {
-		container := corev1.Container{Resources: corev1.ResourceRequirements{Requests: test.requests, Limits: test.limits}}
-		pod, err := Of(inventory.Pods).NewUnpacker().Unpack(marshal(t, &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{container}}}))
-		if err != nil {
-			t.Fatal(err)
-		}
-		want := corev1.ResourceRequirements{Requests: test.requests, Limits: test.want}
-		if diff := cmp.Diff(want, pod.(*corev1.Pod).Spec.Containers[0].Resources); diff != "" {
-			t.Errorf("(-want +got):\n%s", diff)
-		}
-	}
-}
-
 func TestTheSieveNamesRealFields(t *testing.T) {
 	for _, fields := range []map[reflect.Type][]string{bulk, repeated} {
 		for owner, names := range fields {

@@ -46,7 +46,7 @@ func attempt(ctx context.Context, a *Archive) error {
 			}
 			return a.ReadPart(ctx, "tue", 0, drain)
 		},
-		func() (err error) { r, err = a.Baseline(ctx, MainScope, "tue", nil); return err },
+		func() (err error) { r, err = a.Baseline(ctx, MainScope, "tue"); return err },
 		func() (err error) { _, err = a.Store(ctx, night("tue", 2, r.Run.ID)); return err },
 		func() (err error) { r, err = a.Load(ctx, "tue"); return err },
 		func() error { return a.Publish(ctx, report.Of(r)) },

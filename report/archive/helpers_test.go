@@ -135,7 +135,7 @@ func asJSON(t *testing.T, r *result.Result) string {
 
 func baselineID(t *testing.T, a *Archive, runID string) string {
 	t.Helper()
-	r, err := a.Baseline(t.Context(), MainScope, runID, nil)
+	r, err := a.Baseline(t.Context(), MainScope, runID)
 	check(t, err)
 	if r == nil {
 		return ""

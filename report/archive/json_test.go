@@ -7,7 +7,6 @@ import (
 	"os"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -27,7 +26,7 @@ func everyField(t *testing.T) *result.Result {
 		case v.Type() == reflect.TypeFor[time.Time]():
 			v.Set(reflect.ValueOf(time.Date(2026, 12, 1, 0, 0, count, 0, time.UTC)))
 		case v.Type() == reflect.TypeFor[json.RawMessage]():
-			v.SetBytes(fmt.Appendf(nil, `{"patch": 0,"n":[%d]}`, count))
+			v.SetBytes(fmt.Appendf(nil, `{"patch":"a b","n":[%d]}`, count))
 		case v.Kind() == reflect.String:
 			v.SetString(fmt.Sprintf(`<é & "patch": 0 %d>`, count))
 		case v.Kind() == reflect.Bool:
@@ -61,23 +60,17 @@ func everyField(t *testing.T) *result.Result {
 	r := new(result.Result)
 	fill(reflect.ValueOf(r).Elem())
 	r.SchemaVersion = result.SchemaVersion
-	// Only a finding's patch keeps its bytes. A plan is indented as a whole, and is never stored.
-	for _, cluster := range r.Plan.Clusters {
-		for i := range cluster.StepDetails {
-			cluster.StepDetails[i].Patch = nil
-		}
-	}
 	return r
 }
 
-func TestALongListHasOneFindingALine(t *testing.T) {
+func TestALongResultIsNotIndented(t *testing.T) {
 	r := everyField(t)
 	r.Findings = slices.Repeat(r.Findings[:1], mostIndented+1)
 	written := asJSON(t, r)
-	read, err := decode(strings.NewReader(written), selection{})
+	read, err := decode(strings.NewReader(written), everything)
 	check(t, err)
 	same(t, "the last finding", r.Findings[0], read.Findings[mostIndented])
-	same(t, "lines with that finding", mostIndented+1, strings.Count(written, "\n{\"id\":"+strconv.Quote(r.Findings[0].ID)))
+	same(t, "lines", 1, strings.Count(written, "\n"))
 }
 
 func TestEveryFieldIsWrittenAndRead(t *testing.T) {
@@ -87,9 +80,13 @@ func TestEveryFieldIsWrittenAndRead(t *testing.T) {
 
 	var plain result.Result
 	check(t, json.Unmarshal([]byte(written), &plain))
-	same(t, "read by encoding/json", r, &plain)
+	again, err := json.Marshal(&plain) // This takes the indentation out of the patches.
+	check(t, err)
+	want, err := json.Marshal(r)
+	check(t, err)
+	same(t, "read by encoding/json", string(want), string(again))
 
-	streamed, err := decode(strings.NewReader(written), selection{})
+	streamed, err := decode(strings.NewReader(written), everything)
 	check(t, err)
 	same(t, "read by the archive", r, streamed)
 
@@ -128,7 +125,7 @@ func TestBrokenPatchIsAnError(t *testing.T) {
 func TestVersion1OpensWhole(t *testing.T) {
 	stored, err := os.ReadFile("testdata/result-v1.json")
 	check(t, err)
-	r, err := decode(strings.NewReader(string(stored)), selection{})
+	r, err := decode(strings.NewReader(string(stored)), everything)
 	check(t, err)
 	var want, got any
 	check(t, json.Unmarshal(stored, &want))
@@ -157,6 +154,7 @@ func dropAdded(old, now any) {
 
 func TestResavedResultOpens(t *testing.T) {
 	want := night("mon-é", 1, "")
+	want.Run.Scope.Key = "key"
 	clean := asJSON(t, want)
 	utf16 := func(order unicode.Endianness) string {
 		encoded, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(clean)
@@ -177,7 +175,7 @@ func TestResavedResultOpens(t *testing.T) {
 	} {
 		a := inFolder(t)
 		put(t, a, latestFile, content)
-		got, err := a.Baseline(t.Context(), MainScope, "tue", nil)
+		got, err := a.Baseline(t.Context(), MainScope, "tue")
 		check(t, err)
 		same(t, name, want, got)
 	}
@@ -186,7 +184,7 @@ func TestResavedResultOpens(t *testing.T) {
 func TestEveryCutIsNoticed(t *testing.T) {
 	whole := strings.TrimSpace(asJSON(t, night("mon", 1, "")))
 	for n := range len(whole) {
-		if _, err := decode(strings.NewReader(whole[:n]), selection{}); err == nil {
+		if _, err := decode(strings.NewReader(whole[:n]), everything); err == nil {
 			t.Fatalf("the first %d of %d bytes passed as a result", n, len(whole))
 		}
 	}
@@ -208,7 +206,7 @@ func BenchmarkStoreAndBaseline(b *testing.B) {
 		a := inFolder(b)
 		_, err := a.Store(b.Context(), r)
 		check(b, err)
-		_, err = a.Baseline(b.Context(), MainScope, "tue", func(f *result.Finding) { f.Fixes = nil })
+		_, err = a.Baseline(b.Context(), MainScope, "tue")
 		check(b, err)
 	}
 }

@@ -56,10 +56,10 @@ func (a *Archive) Publish(ctx context.Context, r *report.Report) error {
 
 // makeWay returns nil when replacing a result.json with the run's loses nothing, and the scope of what it holds.
 func (a *Archive) makeWay(ctx context.Context, name string, run result.Run) (result.Scope, error) {
-	latest, err := a.readResult(ctx, name, selection{header: true})
+	latest, err := a.readResult(ctx, name, headerOnly)
 	if sound, _ := a.sound.Load(name); err == nil && sound != latest.Run.ID {
 		// All of it is read, because damage can lie anywhere.
-		latest, err = a.readResult(ctx, name, selection{forHistory: true, visit: func(f *result.Finding) { *f = result.Finding{} }})
+		latest, err = a.readResult(ctx, name, forHistory)
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

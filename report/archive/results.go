@@ -24,7 +24,7 @@ func (a *Archive) Store(ctx context.Context, r *result.Result) (created bool, er
 // Load returns a run's stored result, or nil if there is none. One that is damaged is moved to unreadable/,
 // so that the run can be done again.
 func (a *Archive) Load(ctx context.Context, runID string) (*result.Result, error) {
-	r, err := a.readResult(ctx, resultFile(runID), selection{})
+	r, err := a.readResult(ctx, resultFile(runID), everything)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil
@@ -44,11 +44,9 @@ var ErrHistoryLost = errors.New("no earlier result can be read")
 // for a scope that is neither the run's own nor a partial attempt of it. If that file is damaged, or the main
 // scope's is missing, the newest stored result takes its place.
 //
-// Volumes, node pools and node identities are left out. Unless it is nil, visit may change each open,
-// suppressed and out-of-scope finding as it is decoded, also in a file that then proves damaged.
-func (a *Archive) Baseline(ctx context.Context, scope, runID string, visit func(*result.Finding)) (*result.Result, error) {
-	wanted := selection{forHistory: true, visit: visit}
-	r, err := a.publishedBefore(ctx, reportsDir(scope)+latestFile, runID, wanted)
+// Volumes, node pools and node identities are left out.
+func (a *Archive) Baseline(ctx context.Context, scope, runID string) (*result.Result, error) {
+	r, err := a.publishedBefore(ctx, reportsDir(scope)+latestFile, runID)
 	missing := errors.Is(err, fs.ErrNotExist)
 	switch {
 	case !lost(err):
@@ -56,7 +54,7 @@ func (a *Archive) Baseline(ctx context.Context, scope, runID string, visit func(
 	case missing && scope != MainScope:
 		return nil, nil
 	}
-	stored, storedErr := a.newestStored(ctx, scope, runID, wanted)
+	stored, storedErr := a.newestStored(ctx, scope, runID)
 	if stored != nil || storedErr != nil || missing {
 		return stored, storedErr
 	}
@@ -79,16 +77,16 @@ func supersedes(a, b result.Run) bool {
 }
 
 // publishedBefore steps back from the latest result to the first that is not an attempt of the run.
-func (a *Archive) publishedBefore(ctx context.Context, latest, runID string, wanted selection) (*result.Result, error) {
+func (a *Archive) publishedBefore(ctx context.Context, latest, runID string) (*result.Result, error) {
 	seen := map[string]bool{}
 	for name := latest; !seen[name]; {
 		seen[name] = true
-		header, err := a.readResult(ctx, name, selection{header: true})
+		header, err := a.readResult(ctx, name, headerOnly)
 		switch {
 		case err != nil:
 			return nil, err
 		case !isAttemptOf(header.Run, runID):
-			return a.readResult(ctx, name, wanted)
+			return a.readResult(ctx, name, forHistory)
 		case header.Run.Previous == "":
 			return nil, nil
 		}
@@ -98,7 +96,7 @@ func (a *Archive) publishedBefore(ctx context.Context, latest, runID string, wan
 }
 
 // newestStored returns the latest readable result of a scope under runs/ that is not an attempt of the run.
-func (a *Archive) newestStored(ctx context.Context, scope, runID string, wanted selection) (*result.Result, error) {
+func (a *Archive) newestStored(ctx context.Context, scope, runID string) (*result.Result, error) {
 	names, err := a.list(ctx, runsDir)
 	if err != nil {
 		return nil, err
@@ -108,7 +106,7 @@ func (a *Archive) newestStored(ctx context.Context, scope, runID string, wanted 
 		if path.Base(name) != storedFile {
 			continue
 		}
-		switch header, err := a.readResult(ctx, name, selection{header: true}); {
+		switch header, err := a.readResult(ctx, name, headerOnly); {
 		case lost(err):
 		case err != nil:
 			return nil, err
@@ -124,7 +122,7 @@ func (a *Archive) newestStored(ctx context.Context, scope, runID string, wanted 
 				newest = name
 			}
 		}
-		if r, err := a.readResult(ctx, newest, wanted); !lost(err) {
+		if r, err := a.readResult(ctx, newest, forHistory); !lost(err) {
 			return r, err
 		}
 		delete(candidates, newest)
@@ -142,7 +140,7 @@ func (a *Archive) readResult(ctx context.Context, name string, s selection) (r *
 		use = decompressed(use)
 	}
 	err = a.read(ctx, name, use)
-	if err == nil && plain && !s.header {
+	if err == nil && plain && s != headerOnly {
 		a.sound.Store(name, r.Run.ID)
 	}
 	return r, err

@@ -106,17 +106,12 @@ func TestBaselineAndLatest(t *testing.T) {
 	}
 }
 
-func TestBaselineVisitsFindingsAndSkipsInventory(t *testing.T) {
+func TestBaselineSkipsInventory(t *testing.T) {
 	a, want := inFolder(t), everyField(t)
 	put(t, a, latestFile, asJSON(t, want))
-	got, err := a.Baseline(t.Context(), MainScope, "tue", func(f *result.Finding) { f.Fixes = nil })
+	got, err := a.Baseline(t.Context(), MainScope, "tue")
 	check(t, err)
 	want.Volumes, want.NodePools, want.NodeIdentities, want.Migrations = nil, nil, nil, nil
-	for _, list := range [][]result.Finding{want.Findings, want.Suppressed, want.OutOfScope} {
-		for i := range list {
-			list[i].Fixes = nil
-		}
-	}
 	same(t, "baseline", want, got)
 }
 
@@ -125,16 +120,16 @@ func TestUnreadableResultIsNamedAndKept(t *testing.T) {
 	for content, cause := range map[string]string{
 		"":                       "ends too early",
 		whole[:len(whole)-20]:    "ends too early",
-		whole + whole:            "does not end where it should",
-		"[]":                     "not a JSON object",
+		whole + whole:            "after top-level value",
+		"[]":                     "not a fleetaudit result",
 		`{"some":"other tool"}`:  "lacks schema_version",
 		strings.Repeat("<", 100): "damaged",
-		`{"schema_version":1,"run":{},"findings":{}}`: `"findings": it is not a list`,
-		`{"schema_version":2,"run":"changed"}`:        "newer fleetaudit",
+		`{"schema_version":1,"run":{"id":"mon"},"findings":{}}`: `"/findings"`,
+		`{"schema_version":2,"run":"changed"}`:                  "newer fleetaudit",
 	} {
 		onEach(t, func(t *testing.T, a *Archive) {
 			put(t, a, latestFile, content)
-			_, err := a.Baseline(t.Context(), MainScope, "tue", nil)
+			_, err := a.Baseline(t.Context(), MainScope, "tue")
 			if got := fmt.Sprint(err); !strings.Contains(got, cause) || !strings.Contains(got, a.where(latestFile)) {
 				t.Errorf("got %q, want the file's name and %q", got, cause)
 			}
@@ -162,7 +157,7 @@ func TestStoredResultsReplaceALostOne(t *testing.T) {
 		same(t, "when the newest is damaged too", "a-tue", baselineID(t, a, "thu"))
 
 		put(t, a, latestFile, `{"schema_version":2}`)
-		if _, err := a.Baseline(t.Context(), MainScope, "thu", nil); err == nil {
+		if _, err := a.Baseline(t.Context(), MainScope, "thu"); err == nil {
 			t.Error("an older result took the place of one in a newer format")
 		}
 	})

@@ -94,7 +94,7 @@ func TestCheckNamesWhatIsRefused(t *testing.T) {
 }
 
 func TestMissingBucketIsNotAnEmptyHistory(t *testing.T) {
-	if _, err := inBucket(t, "gs://misspelt", nil).Baseline(t.Context(), MainScope, "mon", nil); !strings.Contains(fmt.Sprint(err), "bucket doesn't exist") {
+	if _, err := inBucket(t, "gs://misspelt", nil).Baseline(t.Context(), MainScope, "mon"); !strings.Contains(fmt.Sprint(err), "bucket doesn't exist") {
 		t.Errorf("got %v", err)
 	}
 }

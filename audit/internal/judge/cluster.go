@@ -36,9 +36,8 @@ type Outlook struct {
 	BySeries map[string]table.Answer
 }
 
-// Cluster unpacks a cluster's volumes, and returns their judge. It is not safe for concurrent use.
+// Cluster returns the judge of a cluster's volumes. It is not safe for concurrent use.
 func (j *Judge) Cluster(cluster *record.Cluster) *Cluster {
-	cluster.Unpack()
 	return &Cluster{Cluster: cluster, Judge: j, outlooks: map[outlookKey]*Outlook{}}
 }
 

@@ -64,9 +64,11 @@ func New(t *table.Table, allowlisted []string, projects []*record.Project, clust
 		}
 	}
 	for _, cluster := range clusters {
-		working.Insert(cluster.Attachments.Attached...)
-		for _, attached := range cluster.Attachments.Contradictions {
-			j.see(cluster.Key.Project, attached)
+		for _, volume := range cluster.Volumes {
+			for _, machine := range volume.AttachedTo {
+				working.Insert(record.PairOf(volume.Disk, machine))
+				j.see(cluster.Key.Project, record.Attached{Ref: volume.Ref, Disk: volume.Disk, Machine: machine, Guessed: volume.Source != record.FromDisk})
+			}
 		}
 	}
 	for _, cluster := range clusters {

@@ -23,11 +23,6 @@ type Project struct {
 	// Made holds the disks that Kubernetes made, by name, less those that a cluster has since named.
 	Made     map[string][]MadeDisk `json:"made,omitempty"`
 	Planning Planning              `json:"planning,omitzero"`
-	Attachments
-}
-
-// Attachments sums up the disks that are attached.
-type Attachments struct {
 	// Attached holds each kind of disk that is attached, with the machine type, once.
 	Attached []Pair `json:"attached,omitempty"`
 	// Contradictions holds the disks seen attached where the table says they cannot be.
@@ -35,12 +30,12 @@ type Attachments struct {
 }
 
 // Note adds a disk that is attached.
-func (a *Attachments) Note(t *table.Table, attached Attached) {
-	if pair := PairOf(attached.Disk, attached.Machine); !slices.Contains(a.Attached, pair) {
-		a.Attached = append(a.Attached, pair)
+func (p *Project) Note(t *table.Table, attached Attached) {
+	if pair := PairOf(attached.Disk, attached.Machine); !slices.Contains(p.Attached, pair) {
+		p.Attached = append(p.Attached, pair)
 	}
 	if t.Attach(attached.Disk, attached.Machine).Answer == table.No {
-		a.Contradictions = append(a.Contradictions, attached)
+		p.Contradictions = append(p.Contradictions, attached)
 	}
 }
 
@@ -88,10 +83,6 @@ type Cluster struct {
 	// Peaks holds the use of the disks that were measured, by their volume's Key.
 	Peaks     map[string]inventory.Peak `json:"peaks,omitempty"`
 	PoolMoves []PoolMove                `json:"pool_moves,omitempty"`
-	// Attachments sums up the volumes, so that the fleet can learn from them while they are packed.
-	Attachments   Attachments `json:"-"`
-	packed        string
-	packedVolumes int
 
 	// Drafts holds the findings of the checks that need no disk verdict, and KeptOpen the ids they could not decide.
 	Drafts   []Draft   `json:"drafts,omitempty"`

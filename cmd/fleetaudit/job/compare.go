@@ -66,21 +66,7 @@ func (j *job) compare(ctx context.Context, outcome *audit.Outcome) (err error) {
 
 // baseline returns a scope's last result, if it has one.
 func (j *job) baseline(ctx context.Context, scope string, r *result.Result) (*result.Result, error) {
-	raised := make(map[string]bool, len(r.Findings))
-	for _, f := range r.Findings {
-		raised[f.ID] = true
-	}
-	// Text is most of a result's size, and only findings that may be carried over need theirs.
-	last, err := j.archive.Baseline(ctx, scope, cmp.Or(r.Run.Interrupts, r.Run.ID), func(old *result.Finding) {
-		if raised[old.ID] && !old.BrokenNow {
-			*old = result.Finding{
-				ID: old.ID, Check: old.Check, Place: old.Place, Namespace: old.Namespace, Severity: old.Severity,
-				FirstSeen: old.FirstSeen, LastSeen: old.LastSeen, NotSeen: old.NotSeen, RestsOn: old.RestsOn, Suppression: old.Suppression,
-				Workload: old.Workload, Workloads: old.Workloads, WorkloadsUnknown: old.WorkloadsUnknown,
-				NodePools: old.NodePools, MachineSeries: old.MachineSeries,
-			}
-		}
-	})
+	last, err := j.archive.Baseline(ctx, scope, cmp.Or(r.Run.Interrupts, r.Run.ID))
 	if errors.Is(err, archive.ErrHistoryLost) {
 		j.log.Warn("the history begins anew", "error", err)
 		r.Notices = append(r.Notices,

@@ -31,21 +31,26 @@ func collect[C audit.Collector](ctx context.Context, j *job, saveTo string, begi
 	view := audit.View{Now: reader.Now().UTC(), Namespaces: reader.Namespaces()}
 	records, progress := begin(view), j.newProgress()
 	defer progress.end()
-	err = reader.Walk(ctx, gcp.Visitor{
+	visitor := gcp.Visitor{
 		Scope: records.AddScope,
 		Project: func(project *inventory.Project, clusters int) {
 			records.AddProject(project)
 			progress.expect(clusters)
 			j.logFailure(project.ID, project.Reads)
 		},
-		Suspects: func(cluster *inventory.Cluster) []inventory.Suspect { return j.auditor.Suspects(cluster, view) },
 		Cluster: func(cluster *inventory.Cluster) {
 			records.AddCluster(cluster)
 			progress.done(cluster.Key)
 			j.logFailure(cluster.Key.String(), cluster.Reads)
 		},
-	})
-	return records, classify(err)
+	}
+	// Plan and check judge configuration, in which no two APIs can disagree.
+	if audited, ok := any(records).(interface {
+		Suspects(*inventory.Cluster) []inventory.Suspect
+	}); ok {
+		visitor.Suspects = audited.Suspects
+	}
+	return records, classify(reader.Walk(ctx, visitor))
 }
 
 // logFailure logs why the first failed read of a project or cluster did. The result's coverage has them all.
