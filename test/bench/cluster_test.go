@@ -4,6 +4,7 @@ package bench
 
 import (
 	"bytes"
+	"flag"
 	"net/http"
 	"net/url"
 	"os/exec"
@@ -24,8 +25,18 @@ import (
 )
 
 // BenchmarkLargeCluster sets a whole audit beside kubectl and beside a bare download, all on one real API server.
+// With small pods there is less to download, so the audit's own work shows.
 func BenchmarkLargeCluster(b *testing.B) {
-	f := fleet.Generate(1, fleet.Scale{Projects: 1, Clusters: 1, Pools: 6, Nodes: 500, Volumes: 3000, Pods: 10_000, AllAtRisk: true})
+	scale := fleet.Scale{Projects: 1, Clusters: 1, Pools: 6, Nodes: 500, Volumes: 3000, Pods: 10_000, AllAtRisk: true}
+	b.Run("full-pods", func(b *testing.B) { largeCluster(b, scale, 1.2) })
+	scale.SmallPods = true
+	b.Run("small-pods", func(b *testing.B) { largeCluster(b, scale, 1.3) })
+}
+
+var withKubectl = flag.Bool("kubectl", true, "also time kubectl on the large cluster, which takes 2.5 GiB")
+
+func largeCluster(b *testing.B, scale fleet.Scale, timesDownload float64) {
+	f := fleet.Generate(1, scale)
 	k := testenv.StartKubernetes(b)
 	k.Restore(b, f.Clusters()[0])
 	google := serve(b, f)
@@ -38,13 +49,15 @@ func BenchmarkLargeCluster(b *testing.B) {
 			audits, downloads = append(audits, whole), append(downloads, download)
 		}
 	}
-	kubectl := measure(b, exec.Command("kubectl", "--kubeconfig", k.Kubeconfig, "--cache-dir", b.TempDir(), "get", strings.Join(resources, ","), "-A", "-o", "json"))
 	ours, download := typical(audits), typical(downloads)
 	ours.report(b, "audit")
 	download.report(b, "download")
-	kubectl.report(b, "kubectl")
-	b.ReportMetric(kubectl.elapsed.Seconds()/ours.elapsed.Seconds(), "kubectl/audit")
-	b.ReportMetric(ours.elapsed.Seconds()/download.elapsed.Seconds(), "audit/download")
+	atMost(b, "audit-MiB", float64(ours.peakMiB), 256)
+	atMost(b, "audit/download", ours.elapsed.Seconds()/download.elapsed.Seconds(), timesDownload)
+	if *withKubectl {
+		args := []string{"--kubeconfig", k.Kubeconfig, "--cache-dir", b.TempDir(), "get", strings.Join(resources, ","), "-A", "-o", "json"}
+		measure(b, exec.Command("kubectl", args...)).report(b, "kubectl")
+	}
 }
 
 // listedKinds returns the built-in kinds that an audit lists.

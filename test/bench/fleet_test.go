@@ -5,9 +5,12 @@ package bench
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime/debug"
 	"testing"
 	"time"
+
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/fleetaudit/fleetaudit/test/double"
 	"github.com/fleetaudit/fleetaudit/test/double/bqdouble"
@@ -32,10 +35,15 @@ func BenchmarkFleet(b *testing.B) {
 		"FLEETAUDIT_EMAIL_SMTP_URL=" + mailtest.StartMailpit(b, mailtest.MailpitOptions{}).URL, "FLEETAUDIT_EMAIL_FROM=audit@example.com", "FLEETAUDIT_EMAIL_TO=team@example.com",
 	}
 	out := b.TempDir()
-	audit(b, google, out, settings...).report(b, "first")
+	night := func(name string) {
+		spent := audit(b, google, out, settings...)
+		spent.report(b, name)
+		atMost(b, name+"-MiB", float64(spent.peakMiB), min(700, moduleMiB(b)))
+	}
+	night("first")
 	b.ReportMetric(float64(warehouse.Count("findings")), "findings")
 	b.ReportMetric(float64(warehouse.Count("volumes")), "volumes")
-	audit(b, google, out, settings...).report(b, "second")
+	night("second")
 	stored, err := os.Stat(filepath.Join(out, "result.json"))
 	if err != nil {
 		b.Fatal(err)
@@ -49,6 +57,17 @@ func BenchmarkFleet(b *testing.B) {
 	for _, api := range []string{double.Kubernetes, double.Compute, double.Container, double.IAM, double.ResourceManager} {
 		b.ReportMetric(float64(requests[api]), api+"-requests")
 	}
+}
+
+// moduleMiB returns the memory that the Terraform module gives a task by default.
+func moduleMiB(b *testing.B) float64 {
+	variables, err := os.ReadFile("../../deploy/variables.tf")
+	found := regexp.MustCompile(`variable "memory" \{[^}]*default\s*= "(\w+)"`).FindSubmatch(variables)
+	if found == nil {
+		b.Fatal("the module has no default memory: ", err)
+	}
+	memory := resource.MustParse(string(found[1]))
+	return float64(memory.Value() >> 20)
 }
 
 // BenchmarkTenTimes compares a fleet with one ten times its size, without added latency.

@@ -79,6 +79,14 @@ func (c cost) report(b *testing.B, name string) {
 	}
 }
 
+// atMost reports a figure, and fails the benchmark if it is over its limit.
+func atMost(b *testing.B, name string, figure, limit float64) {
+	b.Helper()
+	if b.ReportMetric(figure, name); figure > limit {
+		b.Errorf("%s is %.2f, and the limit is %g", name, figure, limit)
+	}
+}
+
 // serve starts a fake server that does as little as it can while the binary is timed.
 func serve(b *testing.B, f *fleet.Fleet) *double.Google {
 	google := double.Start(f)

@@ -18,6 +18,8 @@ type Scale struct {
 	Pools, Nodes, Volumes, Pods int
 	// AllAtRisk leaves every volume unpinned, in place of a fifth.
 	AllAtRisk bool
+	// SmallPods gives each pod one container with a request and a variable, and nothing that tells workloads apart.
+	SmallPods bool
 	// Stuck adds a StatefulSet with this many replicas that wait on nodes that cannot attach their disks.
 	Stuck int
 }
@@ -50,6 +52,7 @@ func Generate(seed uint64, scale Scale) *Fleet {
 		project.API.Labels = map[string]string{"team": teams[i%len(teams)]}
 	}
 	parts := newPodParts(f)
+	parts.small = scale.SmallPods
 	for i := range scale.Clusters {
 		g := &generator{random: rand.New(rand.NewPCG(seed, uint64(i))), parts: parts, scale: scale, turns: map[*Pool]int{}}
 		g.Cluster = f.Projects[i%len(f.Projects)].Cluster(fmt.Sprintf("cluster-%04d", i), pick(g.random, regions))

@@ -21,6 +21,7 @@ type podParts struct {
 	conditions    []corev1.PodCondition
 	managedFields []metav1.ManagedFieldsEntry
 	started       metav1.Time
+	small         bool
 }
 
 func newPodParts(f *Fleet) *podParts {
@@ -86,6 +87,10 @@ func richContainer(name string, port int32, settings string) corev1.Container {
 
 // furnish turns a workload's small template into a realistic one.
 func (p *podParts) furnish(w *Workload, random *rand.Rand) {
+	if p.small {
+		w.Spec.Containers[0].Resources.Requests, w.Spec.Containers[0].Env = p.sizes[1].Requests, p.app.Env[:1]
+		return
+	}
 	app, plain := p.app, w.Spec.Containers[0]
 	app.Image, app.Resources = plain.Image, pick(random, p.sizes)
 	if len(plain.VolumeMounts) > 0 {
@@ -99,6 +104,9 @@ func (p *podParts) furnish(w *Workload, random *rand.Rand) {
 
 // complete adds what the API server and the kubelet write on the cluster's nth pod.
 func (p *podParts) complete(w *Workload, pod *corev1.Pod, n int) {
+	if p.small {
+		return
+	}
 	pod.ManagedFields = p.managedFields
 	pod.Status.Conditions, pod.Status.StartTime = p.conditions, &p.started
 	pod.Status.PodIP, pod.Status.HostIP = fmt.Sprintf("10.%d.%d.%d", 4+n>>16, n>>8&255, n&255), "10.128.0.2"

@@ -87,6 +87,9 @@ func (g *generator) prepare(w *Workload, pool *Pool, pinned bool) *Workload {
 
 // distinguish gives a workload constraints that no other has, and that rule out no node.
 func (g *generator) distinguish(w *Workload) {
+	if g.scale.SmallPods {
+		return
+	}
 	g.distinct++
 	own := "example.com/own-" + strconv.Itoa(g.distinct)
 	app := &w.Spec.Containers[0]
