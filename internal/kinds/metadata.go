@@ -17,8 +17,8 @@ func cutMeta(m *metav1.ObjectMeta, keepLabel func(string) bool) metav1.ObjectMet
 		CreationTimestamp: m.CreationTimestamp,
 		DeletionTimestamp: m.DeletionTimestamp,
 		OwnerReferences:   m.OwnerReferences,
-		Labels:            sharedLabels.share(filter(m.Labels, keepLabel)),
-		Annotations:       sharedLabels.share(filter(m.Annotations, isKeptAnnotation)),
+		Labels:            filter(m.Labels, keepLabel),
+		Annotations:       filter(m.Annotations, isKeptAnnotation),
 	}
 }
 

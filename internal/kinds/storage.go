@@ -17,7 +17,7 @@ func cutVolume(volume *corev1.PersistentVolume) *corev1.PersistentVolume {
 		ObjectMeta: cutMeta(&volume.ObjectMeta, every),
 		Spec: corev1.PersistentVolumeSpec{
 			PersistentVolumeSource:        corev1.PersistentVolumeSource{GCEPersistentDisk: spec.GCEPersistentDisk, CSI: cutCSI(spec.CSI)},
-			Capacity:                      sharedResources.share(spec.Capacity),
+			Capacity:                      spec.Capacity,
 			AccessModes:                   spec.AccessModes,
 			ClaimRef:                      spec.ClaimRef,
 			StorageClassName:              spec.StorageClassName,
@@ -54,13 +54,12 @@ func cutCSI(csi *corev1.CSIPersistentVolumeSource) *corev1.CSIPersistentVolumeSo
 }
 
 func cutClaim(claim *corev1.PersistentVolumeClaim) *corev1.PersistentVolumeClaim {
-	spec, status := claim.Spec, &claim.Status
-	spec.Resources.Requests = sharedResources.share(spec.Resources.Requests)
+	status := &claim.Status
 	return &corev1.PersistentVolumeClaim{
 		ObjectMeta: cutMeta(&claim.ObjectMeta, every),
-		Spec:       spec,
+		Spec:       claim.Spec,
 		Status: corev1.PersistentVolumeClaimStatus{
-			Phase: status.Phase, Capacity: sharedResources.share(status.Capacity), Conditions: status.Conditions,
+			Phase: status.Phase, Capacity: status.Capacity, Conditions: status.Conditions,
 			AllocatedResourceStatuses: status.AllocatedResourceStatuses,
 		},
 	}

@@ -102,7 +102,7 @@ func cutResources(resources corev1.ResourceRequirements) corev1.ResourceRequirem
 			return resources
 		}
 	}
-	return corev1.ResourceRequirements{Requests: sharedResources.share(resources.Requests)}
+	return corev1.ResourceRequirements{Requests: resources.Requests}
 }
 
 func cutTemplate(template *corev1.PodTemplateSpec) corev1.PodTemplateSpec {
