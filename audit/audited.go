@@ -20,17 +20,14 @@ type Audited struct {
 	projects map[string]*placeAudit
 	clusters map[result.Place]*placeAudit
 	keepOpen sets.Set[string]
+	reading  result.Reading
 }
 
-// placeAudit is what was read and checked in one project or cluster.
+// placeAudit is what was checked in one project or cluster.
 type placeAudit struct {
-	reads inventory.Reads
-	held  []inventory.Source
-	ran   map[string]bool
+	ran map[string]bool
 	// listed holds a project's clusters.
-	listed []inventory.ClusterKey
-	// described is set on a cluster whose pools came from the GKE API.
-	described    bool
+	listed       []inventory.ClusterKey
 	volumesWhole bool
 	// hasUnknowns holds the checks that left a subject unknown.
 	hasUnknowns map[string]bool
@@ -38,13 +35,15 @@ type placeAudit struct {
 
 func newAudited(a *Auditor, view View, scope inventory.Scope) *Audited {
 	return &Audited{
-		auditor: a, covered: view, scope: scope,
+		auditor: a, covered: view, scope: scope, reading: result.Reading{},
 		projects: map[string]*placeAudit{}, clusters: map[result.Place]*placeAudit{}, keepOpen: sets.New[string](),
 	}
 }
 
-func (s *Audited) noteCluster(cluster *record.Cluster) *placeAudit {
-	noted := &placeAudit{reads: cluster.Reads, held: cluster.Held, described: cluster.Listed, ran: map[string]bool{}}
+func (s *Audited) noteCluster(cluster *record.Cluster, project *record.Project) *placeAudit {
+	s.reading.Add(coverageOf(result.Place{Project: cluster.Key.Project}, project.Reads))
+	s.reading.Add(coverageOf(cluster.Place(), cluster.Own), result.Cluster{Place: cluster.Place(), PartlyRead: partlyRead(cluster)})
+	noted := &placeAudit{ran: map[string]bool{}}
 	noted.volumesWhole = cluster.Reads.Whole(inventory.Volumes) && !cluster.Reads.Failed(inventory.Pods) && cluster.Crashes[wholeCluster] == ""
 	s.clusters[cluster.Place()] = noted
 	s.keepOpen.Insert(cluster.KeptOpen...)
@@ -52,7 +51,8 @@ func (s *Audited) noteCluster(cluster *record.Cluster) *placeAudit {
 }
 
 func (s *Audited) noteProject(project *record.Project) *placeAudit {
-	s.projects[project.ID] = &placeAudit{reads: project.Reads, listed: project.Clusters, ran: map[string]bool{}}
+	s.reading.Add(coverageOf(result.Place{Project: project.ID}, project.Reads))
+	s.projects[project.ID] = &placeAudit{listed: project.Clusters, ran: map[string]bool{}}
 	return s.projects[project.ID]
 }
 
@@ -127,7 +127,7 @@ func (s *Audited) Checked(f *result.Finding) bool {
 		return false
 	}
 	if check.Project != nil {
-		return project != nil && project.checked(check, f)
+		return project != nil && s.checkedIn(project, result.Place{Project: f.Project}, check, f)
 	}
 	cluster := s.clusters[f.Place]
 	if cluster == nil {
@@ -140,45 +140,33 @@ func (s *Audited) Checked(f *result.Finding) bool {
 		return false // What is unknown may be a Service whose groups could not be named.
 	}
 	source := sourceOf(f.Kind)
-	return cluster.checked(check, f) && (source == "" || cluster.reads.Whole(source) || slices.Contains(cluster.held, source))
+	return s.checkedIn(cluster, f.Place, check, f) && (source == "" || s.reading[f.Place][string(source)].Extent != "")
 }
 
 // Deleted reports whether a whole list of its project's clusters lacks the cluster.
 func (s *Audited) Deleted(place result.Place) bool {
 	project, key := s.projects[place.Project], inventory.ClusterKey{Project: place.Project, Location: place.Location, Name: place.Cluster}
-	return project != nil && project.reads.Whole(inventory.Clusters) && !slices.Contains(project.listed, key)
+	list := s.reading[result.Place{Project: place.Project}][result.ClusterList]
+	return project != nil && list.Extent == result.ReadWhole && !slices.Contains(project.listed, key)
 }
 
 // checkedOrGone reports whether the check ran in another cluster that a finding rests on, or that cluster no longer exists.
 func (s *Audited) checkedOrGone(place result.Place, check *checks.Check, f *result.Finding) bool {
 	if cluster := s.clusters[place]; cluster != nil {
-		return cluster.checked(check, f)
+		return s.checkedIn(cluster, place, check, f)
 	}
 	return s.ProjectLeft(place.Project) || s.Deleted(place)
 }
 
-// checked reports whether the check ran, and no read failed that the finding may rest on.
-func (n *placeAudit) checked(check *checks.Check, f *result.Finding) bool {
-	return n.ran[check.ID] && !slices.ContainsFunc(check.Sources(), func(source inventory.Source) bool {
-		return n.reads.Failed(source) && (f.RestsOn == nil || f.RestsOn[string(source)] != "")
+// checkedIn reports whether the check ran in a place, and no read failed that the finding may rest on.
+func (s *Audited) checkedIn(noted *placeAudit, place result.Place, check *checks.Check, f *result.Finding) bool {
+	return noted.ran[check.ID] && !slices.ContainsFunc(check.Sources(), func(source inventory.Source) bool {
+		read, _ := s.reading.At(place, string(source))
+		return read.Failed && (f.RestsOn == nil || f.RestsOn[string(source)] != "")
 	})
 }
 
-// checkedWhole reports whether a check of clusters ran, and none of its reads failed.
-func (n *placeAudit) checkedWhole(check *checks.Check) bool {
-	return check.Project != nil || n.checked(check, &result.Finding{})
-}
-
-// partlyRead names the sources that gave objects, but no whole list.
-func (n *placeAudit) partlyRead() []string {
-	var names []string
-	if n.described && !n.reads.Whole(inventory.Clusters) {
-		names = append(names, string(inventory.Clusters))
-	}
-	for _, source := range n.held {
-		if !n.reads.Whole(source) {
-			names = append(names, string(source))
-		}
-	}
-	return names
+// checkedWhole reports whether a check of clusters ran in one, and none of its reads failed.
+func (s *Audited) checkedWhole(cluster result.Place, check *checks.Check) bool {
+	return check.Project != nil || s.checkedIn(s.clusters[cluster], cluster, check, &result.Finding{})
 }

@@ -88,7 +88,7 @@ func (c *conclusion) concludeCluster(cluster *record.Cluster, project *record.Pr
 	place := cluster.Place()
 	judged := judgeCluster(c.judge, cluster)
 	c.cover(place, cluster.Own)
-	audited := c.noteCluster(cluster)
+	audited := c.noteCluster(cluster, project)
 	drafts, unknowns := cluster.Drafts, cluster.Unknowns
 	for _, check := range c.checks {
 		if check.Project != nil {
@@ -198,7 +198,6 @@ func (c *conclusion) keep(f result.Finding, project *record.Project) {
 
 func (c *conclusion) finish() {
 	r := c.Result
-	c.finishCoverage()
 	slices.SortFunc(r.Findings, result.Compare)
 	slices.SortStableFunc(r.Coverage, func(a, b result.Coverage) int {
 		return cmp.Or(a.Compare(b.Place), cmp.Compare(a.Source, b.Source), cmp.Compare(a.Subject, b.Subject))

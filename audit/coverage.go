@@ -14,6 +14,10 @@ import (
 )
 
 func (c *conclusion) cover(place result.Place, reads inventory.Reads) {
+	c.Result.Coverage = append(c.Result.Coverage, coverageOf(place, reads)...)
+}
+
+func coverageOf(place result.Place, reads inventory.Reads) (rows []result.Coverage) {
 	for _, read := range reads {
 		row := result.Coverage{Place: place, Source: string(read.Source), Subject: read.Subject, Reason: read.Reason, Remedy: read.Remedy}
 		row.Optional = read.Source.Optional()
@@ -28,8 +32,9 @@ func (c *conclusion) cover(place result.Place, reads inventory.Reads) {
 		default:
 			row.Status, row.Gap = result.Failed, true
 		}
-		c.Result.Coverage = append(c.Result.Coverage, row)
+		rows = append(rows, row)
 	}
+	return rows
 }
 
 func (c *conclusion) coverScope(scope inventory.Scope, arrived map[string]*record.Project) {
@@ -45,13 +50,18 @@ func (c *conclusion) coverScope(scope inventory.Scope, arrived map[string]*recor
 	}
 }
 
-// finishCoverage adds what is known only once every cluster is in.
-func (c *conclusion) finishCoverage() {
-	for i := range c.Result.Clusters {
-		cluster := &c.Result.Clusters[i]
-		noted := c.clusters[cluster.Place]
-		cluster.PoolsUnread, cluster.PartlyRead = !noted.described, noted.partlyRead()
+// partlyRead names the sources that gave objects, but no whole list.
+func partlyRead(cluster *record.Cluster) []string {
+	var names []string
+	if cluster.Listed && !cluster.Reads.Whole(inventory.Clusters) {
+		names = append(names, result.ClusterList)
 	}
+	for _, source := range cluster.Held {
+		if !cluster.Reads.Whole(source) {
+			names = append(names, string(source))
+		}
+	}
+	return names
 }
 
 // attachChecks are the checks without which a run says nothing of whether volumes attach.

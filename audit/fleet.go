@@ -20,7 +20,7 @@ func (c *conclusion) list(cluster judged, project *record.Project) {
 	read := cluster.Reads.Whole(inventory.Volumes) || slices.Contains(cluster.Held, inventory.Volumes)
 	r.Clusters = append(r.Clusters, result.Cluster{
 		Place: place, Version: cluster.Version, Autopilot: cluster.Autopilot, Labels: cluster.Labels, Read: read,
-		Namespaces: c.namespacesOf(cluster.Cluster),
+		Namespaces: c.namespacesOf(cluster.Cluster), PoolsUnread: !cluster.Listed, PartlyRead: partlyRead(cluster.Cluster.Cluster),
 	})
 	for _, pool := range cluster.Pools {
 		row := result.NodePool{

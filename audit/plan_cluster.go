@@ -44,7 +44,7 @@ func (c *conclusion) planCluster(before judged, after *judge.Cluster, findings [
 	}
 	audited, unjudged := c.clusters[after.Place()], plan.UnknownVolumes
 	first(!poolsKnown || !after.Reads.Whole(inventory.Volumes) ||
-		slices.ContainsFunc(c.checks, func(check *checks.Check) bool { return !audited.checkedWhole(check) }),
+		slices.ContainsFunc(c.checks, func(check *checks.Check) bool { return !c.checkedWhole(after.Place(), check) }),
 		"Fix the gaps in what was read, and plan again")
 	first(unjudged > 0, fmt.Sprintf("Look at the volumes that could not be judged (%d): they are unknown or unused in the list of volumes", unjudged))
 	first(len(audited.hasUnknowns) > 0, "Look at what the checks could not decide: the report lists it under what was not covered")

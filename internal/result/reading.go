@@ -9,7 +9,7 @@ import (
 // ClusterList is the source of the clusters and their pools.
 const ClusterList = "container/clusters"
 
-// Reading answers "was it read?" from a result's coverage, for history and for the gates.
+// Reading answers "was it read?" from a result's coverage, for the audit, history and the gates.
 type Reading map[Place]map[string]Read
 
 // Read is what became of one source in one place.
@@ -21,13 +21,19 @@ type Read struct {
 // ReadingOf indexes what a run read.
 func ReadingOf(r *Result) Reading {
 	n := Reading{}
+	n.Add(r.Coverage, r.Clusters...)
+	return n
+}
+
+// Add takes in some rows of coverage, and then what the clusters say of their reads.
+func (n Reading) Add(rows []Coverage, clusters ...Cluster) {
 	in := func(place Place) map[string]Read {
 		if n[place] == nil {
 			n[place] = map[string]Read{}
 		}
 		return n[place]
 	}
-	for _, row := range r.Coverage {
+	for _, row := range rows {
 		sources := in(row.Place)
 		// A cluster's read of one account, or of a disk elsewhere, leaves only its own subject unknown.
 		if row.Cluster != "" && row.Subject != "" {
@@ -41,7 +47,7 @@ func ReadingOf(r *Result) Reading {
 		}
 		sources[row.Source] = Read{read.Extent, read.Failed || row.Status == Failed}
 	}
-	for _, cluster := range r.Clusters {
+	for _, cluster := range clusters {
 		if cluster.PoolsUnread {
 			in(cluster.Place)[ClusterList] = Read{Failed: n[cluster.Place][ClusterList].Failed}
 		}
@@ -49,7 +55,6 @@ func ReadingOf(r *Result) Reading {
 			in(cluster.Place)[source] = Read{ReadPartly, n[cluster.Place][source].Failed}
 		}
 	}
-	return n
 }
 
 // Tried reports whether the run tried to read a finding's place.
