@@ -132,15 +132,6 @@ func (a *Auditor) Sources() []inventory.Source {
 	return slices.Compact(sources)
 }
 
-// Sources returns what must be read with these checks switched off.
-func Sources(disabled []string) ([]inventory.Source, error) {
-	a, err := New(Options{Disabled: disabled})
-	if err != nil {
-		return nil, err
-	}
-	return a.Sources(), nil
-}
-
 func (a *Auditor) placement() placement.Options {
 	return placement.Options{Table: a.table, StartupTaints: a.options.StartupTaints}
 }

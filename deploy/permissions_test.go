@@ -47,11 +47,11 @@ func readAccess(t *testing.T) access {
 
 func sourcesWithout(t *testing.T, disabled ...string) []inventory.Source {
 	t.Helper()
-	sources, err := audit.Sources(disabled)
+	auditor, err := audit.New(audit.Options{Disabled: disabled})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return sources
+	return auditor.Sources()
 }
 
 func TestGroupsListWhatTheirChecksRead(t *testing.T) {

@@ -31,7 +31,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func allSources() []inventory.Source { return must(audit.Sources(nil)) }
+func allSources() []inventory.Source { return must(audit.New(audit.Options{})).Sources() }
 
 func walk(t *testing.T, reader *gcp.Reader) walked {
 	t.Helper()

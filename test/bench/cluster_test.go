@@ -62,11 +62,11 @@ func largeCluster(b *testing.B, scale fleet.Scale, timesDownload float64) {
 
 // listedKinds returns the built-in kinds that an audit lists.
 func listedKinds(b *testing.B) (resources, paths []string) {
-	sources, err := auditor.Sources(nil)
+	a, err := auditor.New(auditor.Options{})
 	if err != nil {
 		b.Fatal(err)
 	}
-	for _, source := range sources {
+	for _, source := range a.Sources() {
 		if kind := kinds.Of(source); kind != nil && kind != kinds.IngressUID && source != inventory.ComputeClasses {
 			resources, paths = append(resources, kind.Resource), append(paths, kind.Path())
 		}
