@@ -33,6 +33,8 @@ type conclusion struct {
 	programme *programme.Builder
 	// unlisted is set when only the findings are wanted.
 	unlisted bool
+	// unguardable names the clusters that need a guard, and can run none.
+	unguardable []string
 	// each, if set, is given each cluster with its findings, before its records are dropped.
 	each func(*judge.Cluster, []result.Finding)
 }
@@ -80,6 +82,7 @@ func (r *Records) conclude(c *conclusion) *Outcome {
 		c.concludeProject(project)
 	}
 	r.clusters, r.projects = nil, nil
+	c.tellUnguardable()
 	c.finish()
 	return &c.Outcome
 }

@@ -32,6 +32,7 @@ func (c *conclusion) list(cluster judged, project *record.Project) {
 		}
 		r.NodePools = append(r.NodePools, row)
 	}
+	c.noteUnguardable(cluster.Cluster)
 	offerGuard(cluster.Cluster, r.NodePools[len(r.NodePools)-len(cluster.Pools):])
 	c.offerStopgaps(cluster.Cluster, r.NodePools[len(r.NodePools)-len(cluster.Pools):])
 	volumes := c.volumesOf(cluster.Cluster)

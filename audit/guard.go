@@ -7,10 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetaudit/fleetaudit/audit/internal/checks"
 	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/guard"
 	"github.com/fleetaudit/fleetaudit/audit/internal/judge"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/words"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
@@ -183,5 +185,23 @@ func offerGuard(cluster *judge.Cluster, rows []result.NodePool) {
 		if helped[rows[i].Name] {
 			rows[i].Guard = fix.NewWriter(cluster.Key, cluster.Context).ApplyGuard()
 		}
+	}
+}
+
+// noteUnguardable remembers a cluster whose next claims are at risk, and that can run no guard.
+func (c *conclusion) noteUnguardable(cluster *judge.Cluster) {
+	atRisk := func(class *record.DefaultClass) bool {
+		refusing, _ := cluster.RefusingClass(class)
+		return len(refusing) > 0
+	}
+	if cluster.Guard.Engine == "" && slices.Contains(c.checks, checks.ClassUnguarded) && slices.ContainsFunc(cluster.Classes, atRisk) {
+		c.unguardable = append(c.unguardable, cluster.Key.String())
+	}
+}
+
+func (c *conclusion) tellUnguardable() {
+	if len(c.unguardable) > 0 {
+		c.Result.Notices = append(c.Result.Notices, "A new workload's claim could land on a pool that cannot attach its disk in "+
+			words.List(c.unguardable)+". Pin each one until a guard can run there, which needs GKE 1.36 or Kyverno 1.17.")
 	}
 }

@@ -197,3 +197,13 @@ func TestAPlanLeadsWithTheGuard(t *testing.T) {
 		t.Errorf("with the guard in place:\n%s", steps)
 	}
 }
+
+func TestAClusterThatCanRunNoGuardIsNamedInANotice(t *testing.T) {
+	w := newWorld()
+	w.allChecks = true
+	w.mixed()
+	selecting(family, "n2")(w.pg().Spec)
+	if r := w.audit(t).Result; len(r.Findings) > 0 || len(r.Notices) != 1 || !strings.Contains(r.Notices[0], "shop/us-central1/main") {
+		t.Errorf("findings = %+v, notices = %q", r.Findings, r.Notices)
+	}
+}

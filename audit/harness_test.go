@@ -26,7 +26,7 @@ type world struct {
 	plan *change.MachineTypes
 	// failed holds the sources whose read fails, everywhere.
 	failed []inventory.Source
-	// allChecks leaves class-unguarded on, which nearly every fleet with two kinds of pool would raise.
+	// allChecks leaves class-unguarded on, which nearly every fleet that can run a guard would raise.
 	allChecks bool
 	// edit changes each cluster's inventory before it is audited.
 	edit func(*inventory.Cluster)

@@ -108,7 +108,7 @@ func TestAWorkloadsWarningGoesOnWithItsClaim(t *testing.T) {
 	delete(c.Class("pd-ssd", "pd-ssd").Parameters, "use-allowed-disk-topology")
 	same(t, "subject", "StatefulSet", s.audit(f.Files()).result().Findings[0].Kind)
 	r := s.audit(clusters{shop: broken}.on(2).Files()).result()
-	tells(t, r, "main ongoing, main resolved") // The class is safe again.
+	tells(t, r, "main ongoing")
 	same(t, "was", result.High, r.Findings[0].Was)
 }
 

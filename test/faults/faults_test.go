@@ -30,10 +30,10 @@ func TestTheCleanRunFindsWhatIsBrokenAndNoMore(t *testing.T) {
 		got = append(got, f.Cluster+":"+f.Check)
 	}
 	slices.Sort(got)
-	want := strings.Fields(`:disk-orphaned ledger:class-unguarded main:attachment-stale main:claim-unprovisionable main:class-unguarded
+	want := strings.Fields(`:disk-orphaned main:attachment-stale main:claim-unprovisionable
 		main:default-class-incompatible main:disk-attach-rejected
 		main:disk-missing main:disk-pool-incompatible main:identity-unbound main:ilb-group-drift main:node-instance-drift main:node-label-drift
-		main:series-unknown pupil:class-unguarded pupil:disk-pool-incompatible pupil:series-unknown`)
+		main:series-unknown pupil:disk-pool-incompatible pupil:series-unknown`)
 	if !slices.Equal(slices.Compact(got), want) {
 		t.Errorf("findings:\n%q\nwant:\n%q", got, want)
 	}

@@ -36,7 +36,7 @@ var All = []*Check{
 	claimMissing,
 	classBindsEarly,
 	defaultClassIncompatible,
-	classUnguarded,
+	ClassUnguarded,
 	guardOutdated,
 	guardRemoved,
 	bootDiskIncompatible,

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
-	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/audit/internal/words"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -14,9 +12,10 @@ import (
 
 var guardUses = inventory.GuardSources
 
-var classUnguarded = &Check{
+// ClassUnguarded has the guard as its one fix. The clusters that can run none are named in a notice.
+var ClassUnguarded = &Check{
 	ID: "class-unguarded", Group: disks, Title: "A class's next claim could land where its disk does not attach",
-	Doc: "The cluster has no guard, and an untainted pool cannot attach what a StorageClass makes, so a workload that is deployed " +
+	Doc: "The cluster could run a guard and has none, and an untainted pool cannot attach what a StorageClass makes, so a workload that is deployed " +
 		"tomorrow can break. There is one finding for the cluster. The default class has a check of its own.",
 	Severity: "low",
 	Requires: sources{inventory.StorageClasses, inventory.Nodes}, Uses: slices.Concat(verdictUses, guardUses),
@@ -43,22 +42,17 @@ var guardRemoved = &Check{
 }
 
 func findUnguardedClasses(p *DiskPass) {
-	if p.Guard.Present {
+	if p.Guard.Present || p.Guard.Engine == "" {
 		return
 	}
-	f := result.Finding{Kind: "Cluster", Name: p.Key.Name, Severity: result.Low}
+	f := result.Finding{Kind: "Cluster", Name: p.Key.Name, Severity: result.Low, Fixes: []result.Fix{p.Fixer.Guard()}}
 	var classes []string
 	for _, class := range p.Classes {
-		refusing := slices.DeleteFunc(slices.Clone(class.Pools), func(target *placement.Target) bool {
-			verdict := p.Judge.Attach(p.Key.Project, class.Disk, target.Machine)
-			if verdict.Answer == table.No {
-				f.LearnedFrom = cmp.Or(f.LearnedFrom, verdict.LearnedFrom)
-			}
-			return verdict.Answer != table.No
-		})
+		refusing, learnedFrom := p.RefusingClass(class)
 		if len(refusing) == 0 {
 			continue
 		}
+		f.LearnedFrom = cmp.Or(f.LearnedFrom, learnedFrom)
 		if f, classes = at(f, refusing...), append(classes, class.Name); len(f.Evidence) < mostReasons {
 			f.Evidence = append(f.Evidence, fmt.Sprintf("Class %s makes %s disks, which %s cannot attach.", class.Name, class.Disk, names(refusing)))
 		}
@@ -67,13 +61,6 @@ func findUnguardedClasses(p *DiskPass) {
 		return
 	}
 	f.Summary = fmt.Sprintf("New claims from StorageClass %s could land on a pool that cannot attach their disks.", words.List(classes))
-	f.Fixes = []result.Fix{{
-		Title: "Pin each new workload of these classes, or make the classes again with use-allowed-disk-topology: \"true\"",
-		Notes: []string{"That parameter needs GKE " + placement.DiskTopologySince + ". The guard needs GKE 1.36, or Kyverno 1.17."},
-	}}
-	if p.Guard.Engine != "" {
-		f.Fixes = []result.Fix{p.Fixer.Guard()}
-	}
 	p.report(f)
 }
 

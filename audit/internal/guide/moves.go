@@ -53,7 +53,9 @@ func (g *Guide) move(migrations []*migration.Migration) (resume, finish []result
 		var commands []string
 		steps, resume, commands = g.Fixer.RunbookSteps(scripted, g.takesAll(scripted), func(w *record.Workload) *fix.Placement { return g.placed[nameOf(w)] })
 		g.add(steps...)
-		cleanUp.Commands = append(commands, cleanUp.Commands...)
+		if cleanUp.Commands = append(commands, cleanUp.Commands...); slices.ContainsFunc(scripted, (*migration.Migration).ByClaim) {
+			cleanUp.Notes = append(cleanUp.Notes, "It stops for an idle claim whose new disk no pod has used. Use that once, or add --skip for it.")
+		}
 	}
 	g.add(byHand...)
 	for _, volume := range g.Cluster.Volumes {

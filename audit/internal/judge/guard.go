@@ -7,8 +7,10 @@ import (
 	"slices"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/guard"
+	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
+	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
 // Refusal says which series refuse a disk.
@@ -145,4 +147,14 @@ func (c *Cluster) GuardDrift() (lacks, wrong []string) {
 		note("class "+class.Name, c.Guard.Classes[class.Name], c.ClassRule(class), made)
 	}
 	return lacks, wrong
+}
+
+// RefusingClass returns the untainted pools that cannot attach what a class makes, and the cluster that this was learned from, if any.
+func (c *Cluster) RefusingClass(class *record.DefaultClass) (refusing []*placement.Target, learnedFrom *result.Place) {
+	for _, target := range class.Pools {
+		if verdict := c.Judge.Attach(c.Key.Project, class.Disk, target.Machine); verdict.Answer == table.No {
+			refusing, learnedFrom = append(refusing, target), cmp.Or(learnedFrom, verdict.LearnedFrom)
+		}
+	}
+	return refusing, learnedFrom
 }

@@ -55,7 +55,10 @@ func TestEveryPodCanRunAfterEachStepOfAPlan(t *testing.T) {
 }
 
 func (e *estate) do(step result.Fix) {
-	e.t.Log(step.Title)
+	if e.t.Log(step.Title); strings.HasPrefix(step.Title, "Delete the old disks") {
+		e.checkData("attic", "idle")
+		e.checkData("hub", "claim-bob")
+	}
 	for _, command := range step.Commands {
 		// These delete an operator's old disks, and fail where its way was not taken.
 		if strings.Contains(command, "= Released &&") {
@@ -70,6 +73,18 @@ func (e *estate) do(step result.Fix) {
 	if !e.startsAtRisk || !strings.HasPrefix(step.Title, "Pin ") {
 		e.tryAllPods()
 	}
+}
+
+// checkData runs a pod with an idle claim.
+func (e *estate) checkData(namespace, claim string) {
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "check"}, Spec: corev1.PodSpec{
+		Containers: []corev1.Container{{Name: "app", Image: "app"}}, Volumes: []corev1.Volume{mounting("data", claim)},
+		Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
+	}}
+	_, err := e.Client.CoreV1().Pods(namespace).Create(e.t.Context(), pod, metav1.CreateOptions{})
+	check(e.t, err)
+	(&mover{rig: e.rig, t: e.t, namespace: namespace, pods: 1}).wantNoHarm()
+	e.follow("kubectl --context " + gkeContext + " -n " + namespace + " delete pod check")
 }
 
 func (e *estate) tryAllPods() {
