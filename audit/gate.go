@@ -242,7 +242,7 @@ func (v *verdict) result(today *result.Result) *result.Result {
 	history.Suppress(r, v.Suppressions, nil)
 	r.Notices = slices.Concat(v.edits.Notices, r.Notices)
 	r.Findings, r.Suppressed, r.Resolved = v.added.sorted(), v.suppressed.sorted(), v.resolved.sorted()
-	unknowns := slices.Concat(unreadFor(v.edits, r), inOrder(append(v.edits.Untried(v.tried), v.unknowns...)))
+	unknowns := slices.Concat(unreadFor(v.edits, today), inOrder(append(v.edits.Untried(v.tried), v.unknowns...)))
 	r.Change.Unknown, r.Change.Accepted = v.accept(r.Run, unknowns)
 	fails := func(f result.Finding) bool { return f.Severity.AtLeast(v.FailOn) }
 	r.Change.Passed = len(r.Change.Unknown) == 0 && !slices.ContainsFunc(r.Findings, fails)

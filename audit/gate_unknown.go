@@ -123,9 +123,8 @@ func unreadFor(edits *change.Edits, r *result.Result) []result.Unknown {
 			unknowns = append(unknowns, result.Unknown{Place: row.Place, Reason: row.Source + " could not be read: " + row.Reason, Remedy: row.Remedy})
 		}
 	}
-	reading := result.ReadingOf(r)
-	for _, cluster := range r.Clusters {
-		if reason := reading.Unread(cluster); reason != "" && !told[cluster.Place] && edits.BearsOn(cluster.Place) {
+	for place, reason := range r.UnreadClusters() {
+		if !told[place] && edits.BearsOn(place) {
 			unknowns = append(unknowns, result.Unknown{Reason: reason, Remedy: "Take a snapshot that holds its Kubernetes objects."})
 		}
 	}

@@ -8,8 +8,11 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
-// ClusterKind is the Kind of an edit to a cluster itself.
-const ClusterKind = "Cluster"
+// These are the Kinds of an edit to a cluster itself, and to all the clusters of a project.
+const (
+	ClusterKind = "Cluster"
+	ProjectKind = "Project"
+)
 
 const provisioning = "PROVISIONING"
 

@@ -48,6 +48,8 @@ type Put struct {
 	Before kinds.Object
 	// Force is set when an update that is refused is followed by deleting the object and creating it again.
 	Force bool
+	// Replace is set when it is deleted and created again whether or not an update would be refused.
+	Replace bool
 }
 
 // Operate lets an operator act on one of its resources. NewResource gives one.
@@ -129,7 +131,7 @@ func (e *Edits) needsRead(part *Edit) bool {
 	return !e.isNew(part.Cluster)
 }
 
-// Scope returns the clusters that the parts are for, and for a disk its project alone. It is nil if a part leaves more open.
+// Scope returns the clusters that the parts are for, and for a disk or project the project alone. It is nil if a part leaves more open.
 func (e *Edits) Scope() []inventory.ClusterKey {
 	var keys []inventory.ClusterKey
 	for _, part := range e.Parts {
@@ -140,7 +142,7 @@ func (e *Edits) Scope() []inventory.ClusterKey {
 		}
 		switch {
 		case !e.needsRead(part) || slices.Contains(keys, key):
-		case key.Project == "" || key.Name == "" && !isDisk:
+		case key.Project == "" || key.Name == "" && !isDisk && part.Kind != ProjectKind:
 			return nil
 		default:
 			keys = append(keys, key)
@@ -165,7 +167,7 @@ func (e *Edits) Untried(tried []result.Place) []result.Unknown {
 		switch {
 		case isUnknown:
 			unknowns = append(unknowns, part.unknown(place, unknown.Reason, unknown.Remedy))
-		case part.Kind == DiskKind, slices.ContainsFunc(tried, reached): // A disk need be no cluster's.
+		case part.Kind == DiskKind, part.Kind == ProjectKind, slices.ContainsFunc(tried, reached): // A disk or project need have no cluster.
 		case part.Cluster.Name == "":
 			unknowns = append(unknowns, part.unknown(place, "no cluster in scope could be tried", remedy))
 		case part.Address != "" || part.Kind == PoolKind:

@@ -126,7 +126,8 @@ func (p Put) apply(o *overlay, part *Edit) {
 	}
 	live := o.get(part.Ref)
 	switch refused := o.refusal(p, live); {
-	case p.Force && (refused != nil || part.Kind == "Job"): // A hook runs again.
+	// A hook's Job runs again. Argo CD never deletes a namespace to replace it.
+	case p.Force && (refused != nil || part.Kind == "Job"), p.Replace && live != nil && part.Kind != namespaceKind:
 		o.delete(part.Ref, removal{part, "replaces " + part.Ref.String() + " by force"})
 		live = nil
 	case refused != nil:

@@ -157,6 +157,9 @@ func (m marks) forces() bool {
 	return m.isHook() || m.argoOption("Force=true") || strings.EqualFold(m["kustomize.toolkit.fluxcd.io/force"], "enabled")
 }
 
+// replaces reports whether Argo CD deletes the object and creates it again at every sync.
+func (m marks) replaces() bool { return m.argoOption("Force=true") && m.argoOption("Replace=true") }
+
 func (m marks) isNeverPruned() bool {
 	return m.isHook() || m.argoOption("Prune=false") || strings.EqualFold(m["kustomize.toolkit.fluxcd.io/prune"], "disabled") ||
 		m["client.lifecycle.config.k8s.io/deletion"] == "detach" || m["cli-utils.sigs.k8s.io/on-remove"] == "keep"

@@ -211,7 +211,7 @@ func (r *reader) put(part *change.Edit, kind *kinds.Kind, h *header, text []byte
 	if err := kind.Add(&cut, object, func(string) bool { return false }); err != nil {
 		return err
 	}
-	part.Action = change.Put{Object: kind.Items(&cut)[0], Force: h.marks().forces()}
+	part.Action = change.Put{Object: kind.Items(&cut)[0], Force: h.marks().forces(), Replace: h.marks().replaces()}
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package result
 
 import (
+	"iter"
 	"path"
 	"slices"
 	"strings"
@@ -81,19 +82,42 @@ func (n Reading) Lacks(place Place, source string) bool {
 	return wanted && read.Extent == ""
 }
 
-// Unread says so if none of a cluster's objects were read, or not its volumes although a check needs them.
-func (n Reading) Unread(cluster Cluster) string {
+// UnreadClusters yields the clusters that no gate may pass, each with the reason.
+func (r *Result) UnreadClusters() iter.Seq2[Place, string] {
+	return func(yield func(Place, string) bool) {
+		reading, unknown := ReadingOf(r), map[Place]bool{}
+		for i := range r.Volumes {
+			if v := &r.Volumes[i]; v.Verdict == VolumeUnknown {
+				unknown[v.Place] = true
+			}
+		}
+		for _, cluster := range r.Clusters {
+			if reason := reading.unread(cluster, unknown[cluster.Place]); reason != "" && !yield(cluster.Place, reason) {
+				return
+			}
+		}
+	}
+}
+
+// unread says so if none of a cluster's objects were read, or not a kind without which its volumes cannot be judged.
+func (n Reading) unread(cluster Cluster, hasUnknownVolumes bool) string {
 	var extents []Extent
 	for source, read := range n[cluster.Place] {
 		if strings.HasPrefix(source, "kubernetes/") {
 			extents = append(extents, read.Extent)
 		}
 	}
-	switch name := path.Join(cluster.Project, cluster.Location, cluster.Cluster); {
+	name := path.Join(cluster.Project, cluster.Location, cluster.Cluster)
+	switch {
 	case len(extents) > 0 && slices.Max(extents) == "":
 		return "cluster " + name + " was not read"
 	case n.Lacks(cluster.Place, "kubernetes/persistentvolumes") && !cluster.Read:
 		return "the volumes of cluster " + name + " were not read"
+	}
+	for _, kind := range []string{"persistentvolumeclaims", "pods", "nodes"} { // Every kind of input can hold them.
+		if hasUnknownVolumes && n.Lacks(cluster.Place, "kubernetes/"+kind) {
+			return "cluster " + name + " has volumes that could not be judged, and its " + kind + " were not read"
+		}
 	}
 	return ""
 }

@@ -93,6 +93,14 @@ func (res *resource) readCluster() {
 	}
 }
 
+// readProject deletes the clusters of a project that goes. Before deletion_policy, the provider had skip_delete.
+func (res *resource) readProject() {
+	if id := res.before.get("project_id"); res.destroys() && !res.before.get("skip_delete").flag() {
+		required(id)
+		res.edit(change.Ref{Kind: change.ProjectKind, Name: id.text()}, inventory.ClusterKey{Project: id.text()}, change.DeleteCluster{})
+	}
+}
+
 // createCluster tries the pools of a cluster that is replaced on what runs there today, and those of a new one on nothing.
 func (res *resource) createCluster(old inventory.ClusterKey) {
 	key := res.clusterKey()

@@ -134,6 +134,8 @@ func readerFor(resourceType string) func(*resource) {
 		return (*resource).readPool
 	case clusterType:
 		return (*resource).readCluster
+	case "google_project":
+		return (*resource).readProject
 	case diskType, regionDiskType:
 		return (*resource).readDisk
 	case "helm_release":

@@ -156,6 +156,7 @@ func TestCheckAgainstABase(t *testing.T) {
 		return object("argoproj.io/v1alpha1", "Application", "pg", `spec: {source: {helm: {values: "`+values+`"}}}`)
 	}
 	space := func(labels string) string { return object("v1", "Namespace", "shop, labels: {"+labels+"}", "") }
+	synced := func(options string) string { return annotated(files, "argocd.argoproj.io/sync-options: '"+options+"'") }
 	sized := func(size string) string { return strings.Replace(files, "200Gi", size, 1) }
 	rabbit := object("rabbitmq.com/v1beta1", "RabbitmqCluster", "queue", "spec: {replicas: 3}")
 	for _, test := range []struct {
@@ -170,6 +171,8 @@ func TestCheckAgainstABase(t *testing.T) {
 		{"Argo CD keeps it", withFiles, list(annotated(files, "argocd.argoproj.io/sync-options: Prune=false")), nil, nil},
 		{"its disk is retained", retained, list(claim("kept", "pd-ssd")), nil, nil},
 		{"while it is mounted", mounted, list(claim("kept", "pd-ssd")), nil, abandoned("kept", "base")},
+		{"Argo CD would force an update", withFiles, list(files), list(synced("Force=true")), nil},
+		{"Argo CD replaces it at every sync", withFiles, list(files), list(synced("Force=true,Replace=true")), list(destroyed("files", "head"))},
 		{"it is replaced by force", withFiles, list(files), list(forced(claim("files", "premium-rwo"))), list(destroyed("files", "head"))},
 		{"a namespace goes", nil, list(space("")), nil, lost("data-pg-0")},
 		{"a StatefulSet goes", nil, list(pg), nil, nil},
@@ -216,6 +219,16 @@ func TestCheckAgainstABase(t *testing.T) {
 				t.Errorf("check says (-want +got):\n%s\n%+v", diff, r.Change.Unknown)
 			}
 		})
+	}
+}
+
+func TestNothingPassesWhereTheClaimsWereNotRead(t *testing.T) {
+	s := newShop()
+	s.Remove(s.pg.Volumes[0].Claim)
+	s.maybePartial = true
+	_, r := s.checkTree(t, tree{"base/all.yaml": object("v1", "Namespace", "shop", "") + "---\n" + notes, "head/all.yaml": notes}, "")
+	if unknown := r.Change.Unknown; r.Change.Passed || len(unknown) != 1 || !strings.Contains(unknown[0].Reason, "persistentvolumeclaims were not read") {
+		t.Errorf("deleting the namespace: passed = %t, not judged = %+v", r.Change.Passed, unknown)
 	}
 }
 

@@ -311,6 +311,9 @@ func TestCheckTerraformDeletions(t *testing.T) {
 	typed := func(kind, metadata string) string {
 		return tfPlan("", tfChange(kind, "x", "delete", "before: {metadata: [{"+metadata+"}]}"))
 	}
+	project := func(values string) string {
+		return tfPlan("", tfChange("google_project", "p", "delete", "before: {"+values+"}"))
+	}
 	const driver = "addons_config: [{gce_persistent_disk_csi_driver_config: [{enabled: %t}]}]"
 	remake := func(actions string) string {
 		return tfPlan("", tfChange(tfPool, "old", actions, "before: "+poolValues("old", n2, "")+", after: "+poolValues("other", n2, "")))
@@ -329,6 +332,9 @@ func TestCheckTerraformDeletions(t *testing.T) {
 			s.Volume("shop", "files", "pd-ssd", fleet.Regional("us-central1-a", "us-central1-b")).PV.Spec.CSI.VolumeHandle = "projects/shop-prod/regions/us-central1/disks/r"
 		}, tfPlan("", tfChange("google_compute_region_disk", "d", "delete", "before: {name: r, project: shop-prod, region: us-central1}")),
 			list("critical volume-destroyed PersistentVolumeClaim files #d endangers shop/files")},
+		{"the project", nil, project("project_id: shop-prod"), list(destroyed("data-pg-0", "p"))},
+		{"another project", nil, project("project_id: shop-test"), nil},
+		{"a project that is abandoned", nil, project("project_id: shop-prod, deletion_policy: ABANDON"), nil},
 		{"a claim", nil, typed("kubernetes_persistent_volume_claim_v1", "name: data-pg-0, namespace: shop"), list(destroyed("data-pg-0", "x"))},
 		{"a namespace", nil, typed("kubernetes_namespace", "name: shop"), list(destroyed("data-pg-0", "x"))},
 		{"another namespace", nil, typed("kubernetes_namespace", "name: web"), nil},

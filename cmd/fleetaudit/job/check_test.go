@@ -34,6 +34,8 @@ type shop struct {
 	fleet    *fleet.Fleet
 	old, new *fleet.Pool
 	pg       *fleet.Workload
+	// maybePartial leaves out the snapshot's word that its lists are whole.
+	maybePartial bool
 }
 
 func newShop() *shop {
@@ -385,8 +387,12 @@ func (s *shop) checkInput(t *testing.T, stdin string, change job.ChangeFlags, ar
 	settings := filepath.Join(t.TempDir(), "fleetaudit.yaml")
 	flags := pflag.NewFlagSet("check", pflag.ContinueOnError)
 	config.AddFlags(flags)
+	files := s.fleet.Files()
+	if s.maybePartial {
+		delete(files, "snapshot.json")
+	}
 	if err := errors.Join(
-		os.CopyFS(dir, s.fleet.Files()),
+		os.CopyFS(dir, files),
 		os.WriteFile(settings, []byte(`suppressions: [{check: unknown, name: known, reason: pinned}]`), 0o600),
 		flags.Parse(append(args, "--snapshot", dir, "--format", "json", "--config", settings)),
 	); err != nil {

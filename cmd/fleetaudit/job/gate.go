@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
@@ -79,36 +78,11 @@ func unread(r *result.Result) string {
 	if r.Summary.Clusters == 0 {
 		return "the scope holds no cluster"
 	}
-	if reason := unreadCluster(r); reason != "" {
+	for _, reason := range r.UnreadClusters() {
 		return reason
 	}
 	if cluster := planned(r.Plan, func(c result.ClusterPlan) bool { return c.Status == result.PlanUnknown }); cluster != "" {
 		return "the plan for cluster " + cluster + " is unknown"
-	}
-	return ""
-}
-
-// placementSources are the objects without which no volume can be judged. Every kind of input can hold them.
-var placementSources = []inventory.Source{inventory.Claims, inventory.Pods, inventory.Nodes}
-
-// unreadCluster names a cluster that was not read, or that has volumes which could not be judged and lacks one of those kinds.
-func unreadCluster(r *result.Result) string {
-	reading, unknown := result.ReadingOf(r), map[result.Place]bool{}
-	for i := range r.Volumes {
-		if v := &r.Volumes[i]; v.Verdict == result.VolumeUnknown {
-			unknown[v.Place] = true
-		}
-	}
-	for _, cluster := range r.Clusters {
-		if reason := reading.Unread(cluster); reason != "" {
-			return reason
-		}
-		for _, source := range placementSources {
-			if unknown[cluster.Place] && reading.Lacks(cluster.Place, string(source)) {
-				return fmt.Sprintf("cluster %s has volumes that could not be judged, and its %s were not read",
-					placeName(cluster.Place), path.Base(string(source)))
-			}
-		}
 	}
 	return ""
 }
