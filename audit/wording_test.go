@@ -15,7 +15,11 @@ func TestAnUnknownVolumeSaysWhyAndWhatToDo(t *testing.T) {
 		"could not be read": func(w *world) { w.mixed(); w.pg(); w.failed = []inventory.Source{inventory.Nodes} },
 		"no row for Q9":     func(w *world) { w.Pool("p", "q9-standard-4", 1); w.pg() },
 		"Autopilot chooses": func(w *world) { w.mixed(); w.pg(); w.API.Autopilot = &container.Autopilot{Enabled: true} },
-		"what uses it":      func(w *world) { w.mixed(); w.Volume("db", "idle", "pd-ssd"); w.failed = []inventory.Source{inventory.Pods} },
+		"what uses it": func(w *world) {
+			w.mixed()
+			w.Volume("db", "idle", "pd-ssd")
+			w.failed = []inventory.Source{inventory.Pods}
+		},
 	} {
 		w := newWorld()
 		build(w)
