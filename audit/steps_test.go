@@ -97,14 +97,15 @@ func TestAPlansSteps(t *testing.T) {
 			both(both(old, withPG), pool("trial", "n4-standard-2", fleet.Taint("trial", "yes"), fleet.Label("role", "trial"), fleet.Zones("us-central1-f"))),
 			want("--node-taints=.*=n4:NoSchedule", "runbook", "Take taint", drain), "Pin State"},
 		"a hub that had to be pinned": {"n4", hub(func(_ *world, login func(string) *fleet.Workload) { login("ada") }),
-			want("Pin JupyterHub lab/lab to N2", "change the pin of JupyterHub lab/lab to N4", "runbook .*--all", "drain"), "--claim"},
+			want("Pin JupyterHub lab/lab to N2", "change the pin of JupyterHub lab/lab to N4", "runbook .*--all",
+				"storageClass: hyperdisk-balanced\n", "drain"), "--claim"},
 		"an operator's pods": {"n4", both(old, func(w *world) {
 			for _, name := range []string{"pg-1", "pg-2", "pg-3"} {
 				controlledBy(w.BarePod("db", name, w.Volume("db", name, "pd-ssd").Claim.Name).Meta, "postgresql.cnpg.io/v1", "Cluster", "pg")
 			}
 		}), want("Pin .*db/pg", "the operator's way", "Delete the old disks", "Released"), "(?s)Pin .*\nPin |operator's way.*operator's way\n"},
 		"an operator that must pause": {"n4", both(old, func(w *world) { controlledBy(w.pg().Meta, "monitoring.coreos.com/v1", "Prometheus", "main") }),
-			want(`"paused":true`, "runbook", "and resume it", "storageClassName", drain), "^$"},
+			want(`"paused":true`, "runbook", "and resume it", `"storageClassName":"hyperdisk-balanced"`, drain), "^$"},
 		"a ComputeClass that names the pool": {"n4", both(old, func(w *world) {
 			w.ComputeClass("fast", map[string]any{"priorities": []any{map[string]any{"nodepools": []any{"db"}}}})
 		}), want("patch computeclass.* fast .*db-n4", "held by ComputeClass fast", "out of the priorities"), "Nothing holds it"},
@@ -128,7 +129,7 @@ func TestAPlansSteps(t *testing.T) {
 				t.Errorf("this changes the old pool: %s", commandsOf(r)[i])
 			}
 			for _, step := range r.Plan.Clusters[0].StepDetails {
-				lines = append(append(append(lines, step.Title), step.Notes...), step.Commands...)
+				lines = slices.Concat(lines, []string{step.Title}, step.Notes, step.Commands, strings.Split(step.Values, "\n"))
 			}
 			all := strings.Join(lines, "\n")
 			rest := all

@@ -147,7 +147,7 @@ func (f *Fixer) moveHub(step *result.Fix, w *record.Workload, m *migration.Migra
 	if placed != nil && placed.Reaches || len(m.Moves) == 0 {
 		return
 	}
-	values := merged(notebookValues(w, newPin(w, m, placed)), nest("singleuser.storage.dynamic.storageClass", f.planner.Class(m.Moves[0]).Name))
+	values := merged(notebookValues(w, newPin(w, m, placed)), nest("singleuser.storage.dynamic.storageClass", f.planner.SharedClass(m.Moves[0]).Name))
 	if step.Values != "" {
 		step.Values += "---\n"
 	}
@@ -161,7 +161,7 @@ func (f *Fixer) resumeStep(w *record.Workload, m *migration.Migration, placed *P
 	op, title := operator.Of(w.Owner), fmt.Sprintf("Give %s in %s its new class and pin, and resume it", operator.Name(w.Owner), w.Namespace)
 	step := f.place(w, title, newPin(w, m, placed))
 	resource, name := operator.Resource(w.Owner)
-	class := nest(op.ClassPath, f.planner.Class(slices.Concat(m.Claims, m.Moves)[0]).Name)
+	class := nest(op.ClassPath, f.planner.SharedClass(slices.Concat(m.Claims, m.Moves)[0]).Name)
 	patchOfOwner(&step, w, class)
 	step.Values, step.Notes = "", append([]string{"Only once its data has moved."}, ownerNotes(w)...)
 	step.Commands = append(step.Commands, f.Patch(w.Namespace, resource, name, merged(class, []byte(op.Resume))))
