@@ -90,7 +90,7 @@ func TestTheAuditCountsWhatAGuardProvablyDoes(t *testing.T) {
 		{"its namespace exempts it", guarded("", func(w *world, _ *fleet.Workload) {
 			w.Namespace("db").Annotations = map[string]string{inventory.MovedClaimsAnnotation: "other,data-pg-0"}
 		}), want(exposed)},
-		{"the claim is made again with another type", guarded("", func(w *world, pg *fleet.Workload) {
+		{"the claim is made again with another type", guarded("", func(_ *world, pg *fleet.Workload) {
 			pg.Volumes[0].Disk.Type = strings.Replace(pg.Volumes[0].Disk.Type, "pd-ssd", "hyperdisk-balanced", 1)
 		}), want("disk-pool-incompatible data-pg-0 critical old", outdated+"high")},
 		{"an operator's pod outlives the guard", both(guardable, func(w *world) {

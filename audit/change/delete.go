@@ -78,7 +78,7 @@ func (d Delete) apply(o *overlay, part *Edit) {
 	case o.find(part.Ref) == nil && o.mayHoldUnreadData(part.Kind):
 		o.unknown(part, "it is deleted, and the cluster's claims or volumes were not read", "Take a snapshot that lists them.")
 	default:
-		o.delete(part.Ref, removal{part, "deletes " + part.Ref.String()})
+		o.delete(part.Ref, removal{part, "deletes " + part.String()})
 	}
 }
 
@@ -98,7 +98,7 @@ func (u Uninstall) apply(o *overlay, part *Edit) {
 		for _, object := range kind.Items(&o.today.Objects) {
 			ref := refOf(kind.Kind, object)
 			if !kind.Observed && u.Holds(object) && metav1.GetControllerOfNoCopy(object) == nil && !o.declared.Has(ref) {
-				o.delete(ref, removal{part, "uninstalls " + part.Ref.String()})
+				o.delete(ref, removal{part, "uninstalls " + part.String()})
 			}
 		}
 	}
@@ -154,7 +154,7 @@ func (o *overlay) scale(part *Edit, from, to *appsv1.StatefulSet) {
 	kept := sets.New(templateClaims(to, replicasOf(to))...)
 	for _, claim := range templateClaims(from, replicasOf(from)) {
 		if !kept.Has(claim) {
-			o.delete(claim, removal{part, "scales down " + part.Ref.String() + ", whose retention policy is whenScaled: Delete"})
+			o.delete(claim, removal{part, "scales down " + part.String() + ", whose retention policy is whenScaled: Delete"})
 		}
 	}
 }

@@ -128,7 +128,7 @@ func (p Put) apply(o *overlay, part *Edit) {
 	switch refused := o.refusal(p, live); {
 	// A hook's Job runs again. Argo CD never deletes a namespace to replace it.
 	case p.Force && (refused != nil || part.Kind == "Job"), p.Replace && live != nil && part.Kind != namespaceKind:
-		o.delete(part.Ref, removal{part, "replaces " + part.Ref.String() + " by force"})
+		o.delete(part.Ref, removal{part, "replaces " + part.String() + " by force"})
 		live = nil
 	case refused != nil:
 		refused.Object = inventory.Object(part.Ref)
