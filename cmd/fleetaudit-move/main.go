@@ -113,6 +113,7 @@ func (a *app) command() *cobra.Command {
 	config.AddFlags(a.settings)
 	flags.AddFlag(a.settings.Lookup("config"))
 	flags.AddFlag(a.settings.Lookup("impersonate-service-account"))
+	config.RefuseRepeats(flags)
 	return command
 }
 

@@ -72,7 +72,9 @@ func newApp(env job.Env) *app {
 	})
 	a.addVersion()
 	a.hideIgnoredFlags()
-	a.refuseRepeats()
+	for _, command := range a.root.Commands() {
+		config.RefuseRepeats(command.Flags())
+	}
 	return a
 }
 
