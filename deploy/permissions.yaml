@@ -43,6 +43,8 @@ groups:
     - kubernetes/events
     - recheck
     - kubernetes/namespaces
+    - kubernetes/runtimeclasses
+    - kubernetes/computeclasses
     - kubernetes/statefulsets
     - kubernetes/deployments
     - kubernetes/replicasets
