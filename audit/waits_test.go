@@ -55,6 +55,12 @@ func TestAPodThatWaitsForAClaimGetsAFinding(t *testing.T) {
 		"the claim is new":                {foreign(early, func(c *corev1.PersistentVolumeClaim, _ *corev1.Pod) { c.CreationTimestamp = ago(time.Minute) }), ""},
 		"the pod is new":                  {foreign(early, func(_ *corev1.PersistentVolumeClaim, p *corev1.Pod) { p.CreationTimestamp = ago(time.Minute) }), ""},
 		"the pod passes the scheduler by": {foreign(late, func(_ *corev1.PersistentVolumeClaim, p *corev1.Pod) { p.Spec.NodeName = "n" }), "nodeName"},
+		"no node has the storage": {foreign(late, func(_ *corev1.PersistentVolumeClaim, p *corev1.Pod) {
+			p.Status.Conditions[0].Message = "0/1 nodes are available: 1 node(s) did not have enough free storage."
+		}), "too little free storage"},
+		"an ephemeral volume's name is taken": {func(_ *world, _ *fleet.Volume, p *corev1.Pod) {
+			p.Status.Conditions[0].Message = "0/1 nodes are available: PVC db/data was not created for pod db/wiki (pod is not owner)."
+		}, "not the pod's own"},
 		"the pod is gated": {foreign(early, func(_ *corev1.PersistentVolumeClaim, p *corev1.Pod) {
 			p.Status.Conditions[0].Reason = corev1.PodReasonSchedulingGated
 		}), ""},
@@ -99,6 +105,22 @@ func TestAPodThatWaitsOnItsNodeGetsAFinding(t *testing.T) {
 		{"it has just begun", mounting(failed, func(e *corev1.Event) { e.FirstTimestamp = ago(3 * time.Minute) }), nil},
 		{"it has stopped", mounting(failed, func(e *corev1.Event) { e.LastTimestamp = ago(25 * time.Minute) }), nil},
 		{"a ConfigMap", mounting(`MountVolume.SetUp failed for volume "config" : configmap "app" not found`, keep), nil},
+		{"it has mounted, and pulls its image", func(w *world) {
+			node, pg := w.Pool("old", "n2-standard-4", 2).Nodes[0], w.pg()
+			pg.Volumes[0].AttachTo(node)
+			pod := pg.StuckOn(node)
+			pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: corev1.PodReadyToStartContainers, Status: corev1.ConditionTrue})
+			w.FailMount(pod, strings.ReplaceAll(failed, "PV", pg.Volumes[0].PV.Name))
+		}, nil},
+		{"its files change owner", mounting("Setting volume ownership for /var/lib/kubelet/pods/1/volumes/kubernetes.io~csi/PV/mount is taking longer",
+			func(e *corev1.Event) { e.Reason = inventory.ChangingOwners }), stuck},
+		{"an inline CSI volume", func(w *world) {
+			node := w.Pool("old", "n2-standard-4", 1).Nodes[0]
+			pod := w.Deployment("db", "web").StuckOn(node)
+			bucket := corev1.VolumeSource{CSI: &corev1.CSIVolumeSource{Driver: "gcsfuse.csi.storage.gke.io"}}
+			pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: "bucket", VolumeSource: bucket})
+			w.FailMount(pod, `MountVolume.SetUp failed for volume "bucket" : rpc error: code = PermissionDenied`)
+		}, want("mount-stuck web high")},
 		{"events unread", without(mounting(failed, keep), inventory.Events), nil},
 		{"a better cause", func(w *world) {
 			_, next := w.mixed()

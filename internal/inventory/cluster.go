@@ -92,12 +92,13 @@ const (
 	SyncLoadBalancerFailed = "SyncLoadBalancerFailed"
 	FailedMount            = "FailedMount"
 	FailedMapVolume        = "FailedMapVolume"
+	ChangingOwners         = "VolumePermissionChangeInProgress"
 )
 
 // EventReasons lists them, and those of claims that do not bind.
 var EventReasons = []string{
 	FailedAttachVolume, FailedScheduling, ProvisioningFailed, VolumeResizeFailed, FileSystemResizeFailed, SyncLoadBalancerFailed,
-	FailedMount, FailedMapVolume, "VolumeMismatch", "FailedBinding", "ClaimLost", "ClaimMisbound",
+	FailedMount, FailedMapVolume, ChangingOwners, "VolumeMismatch", "FailedBinding", "ClaimLost", "ClaimMisbound",
 }
 
 // GKE is a cluster as the GKE API describes it.

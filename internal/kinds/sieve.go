@@ -44,7 +44,7 @@ var sifted = map[reflect.Type]map[string]func(entry []byte) bool{
 	reflect.TypeFor[metav1.ObjectMeta](): {"Annotations": func(pair []byte) bool { return isKeptAnnotation(string(fieldOf(pair, 1))) }},
 	reflect.TypeFor[corev1.PodSpec]():    {"Volumes": func(volume []byte) bool { return len(fieldOf(volume, 2)) > 0 }},
 	reflect.TypeFor[corev1.PodStatus](): {"Conditions": func(c []byte) bool {
-		return isUnscheduled(corev1.PodConditionType(fieldOf(c, 1)), corev1.ConditionStatus(fieldOf(c, 2)))
+		return isKeptCondition(corev1.PodConditionType(fieldOf(c, 1)), corev1.ConditionStatus(fieldOf(c, 2)))
 	}},
 }
 

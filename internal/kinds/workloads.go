@@ -10,15 +10,17 @@ func cutPod(pod *corev1.Pod) *corev1.Pod {
 	kept := &corev1.Pod{ObjectMeta: cutMeta(&pod.ObjectMeta, every), Spec: cutPodSpec(&pod.Spec), Status: corev1.PodStatus{Phase: pod.Status.Phase}}
 	unguard(kept)
 	for _, c := range pod.Status.Conditions {
-		if isUnscheduled(c.Type, c.Status) {
+		if isKeptCondition(c.Type, c.Status) && (c.Type == corev1.PodScheduled || pod.Status.Phase == corev1.PodPending) {
 			kept.Status.Conditions = append(kept.Status.Conditions, c)
 		}
 	}
 	return kept
 }
 
-func isUnscheduled(condition corev1.PodConditionType, status corev1.ConditionStatus) bool {
-	return condition == corev1.PodScheduled && status == corev1.ConditionFalse
+// isKeptCondition is for what tells how far a pending pod has got: it has no node yet, or it is past its mounts.
+func isKeptCondition(condition corev1.PodConditionType, status corev1.ConditionStatus) bool {
+	return condition == corev1.PodScheduled && status == corev1.ConditionFalse ||
+		condition == corev1.PodReadyToStartContainers && status == corev1.ConditionTrue
 }
 
 func cutPodSpec(spec *corev1.PodSpec) corev1.PodSpec {

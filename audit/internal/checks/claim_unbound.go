@@ -62,6 +62,10 @@ func whyUnbound(p *ObjectPass, claim *corev1.PersistentVolumeClaim, pod *corev1.
 			Title: "Create the volume again under its old name, for its disk and with a claimRef to this claim",
 			Notes: []string{"The disk may still hold the data. Without it, restore a backup or make the claim again."},
 		}
+	case strings.Contains(verdict.Message, "/"+claim.Name+" was not created for pod"):
+		return "the pod's ephemeral volume needs that name, and the claim is not the pod's own", result.Fix{
+			Title: "Give the ephemeral volume another name in the workload",
+		}
 	case claim.Status.Phase != corev1.ClaimPending:
 		return "", result.Fix{}
 	case pv != nil:
@@ -81,6 +85,8 @@ func whyUnbound(p *ObjectPass, claim *corev1.PersistentVolumeClaim, pod *corev1.
 		}
 	case strings.Contains(verdict.Message, "persistent volumes to bind") && !p.fresh(verdict.LastTransitionTime.Time):
 		return "no node has a free volume for it, or can be given one", result.Fix{Title: "Create a volume that matches it, where its pod can run"}
+	case strings.Contains(verdict.Message, "enough free storage") && !p.fresh(verdict.LastTransitionTime.Time) && !class.MakesDisks():
+		return class.Provisioner + " reports too little free storage for it", result.Fix{Title: "Add storage where its pod can run, or ask for less"}
 	}
 	return "", result.Fix{} // It gets its volume once its pod has a node.
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -17,8 +18,8 @@ import (
 
 var mountStuck = &Check{
 	ID: "mount-stuck", Group: attachments, Title: "A pod keeps failing to mount a volume",
-	Doc: "A pod's events show that it has failed to attach or mount a claim or a disk for over 10 minutes, and no other check gives " +
-		"the cause. The claim may be of any driver.",
+	Doc: "A pod's events show that it has failed to attach or mount a claim, a disk or an inline CSI volume for over 10 minutes, and no " +
+		"other check gives the cause. The claim may be of any driver. A change of the files' owners that takes so long counts too.",
 	Severity: "high",
 	// Where the checks that it yields to cannot run, it would take their findings' place.
 	Requires: slices.Concat(sources{inventory.Pods}, placementNeeds, verdictUses), Uses: placementUses,
@@ -29,7 +30,7 @@ var mountStuck = &Check{
 
 func findStuckMounts(p *ObjectPass) {
 	for _, pod := range p.Pods {
-		if pod.Spec.NodeName == "" || pod.Status.Phase != corev1.PodPending || pod.DeletionTimestamp != nil {
+		if pod.Spec.NodeName == "" || pod.Status.Phase != corev1.PodPending || pod.DeletionTimestamp != nil || slices.ContainsFunc(pod.Status.Conditions, hasSandbox) {
 			continue
 		}
 		for _, mounted := range pod.Spec.Volumes {
@@ -40,12 +41,17 @@ func findStuckMounts(p *ObjectPass) {
 	}
 }
 
-// mountedAs returns the record of a pod's volume, if that is a bound claim or a disk, and the name of its PersistentVolume.
+// hasSandbox tells that a pod waits for something else, such as its image: the kubelet mounts every volume first.
+func hasSandbox(c corev1.PodCondition) bool {
+	return c.Type == corev1.PodReadyToStartContainers && c.Status == corev1.ConditionTrue
+}
+
+// mountedAs returns the record of a pod's bound claim, disk or inline CSI volume, and the name of its PersistentVolume.
 func (p *ObjectPass) mountedAs(pod *corev1.Pod, mounted corev1.Volume) (*record.Volume, string) {
 	if claim := p.Claim(pod.Namespace, linked.ClaimName(pod.Name, mounted)); claim != nil && claim.Spec.VolumeName != "" {
 		return p.volumeOf(claim.Namespace, claim.Name), claim.Spec.VolumeName
 	}
-	if mounted.GCEPersistentDisk == nil {
+	if mounted.GCEPersistentDisk == nil && mounted.CSI == nil {
 		return nil, ""
 	}
 	if w := p.Model().WorkloadOf(pod); w != nil {
@@ -60,7 +66,8 @@ func mountFailure(p *ObjectPass, pod *corev1.Pod, name, pv string) failure {
 	for _, event := range p.EventsAbout("Pod", &pod.ObjectMeta) {
 		switch _, last := linked.Span(event); {
 		case !p.fresh(last):
-		case diskerror.VolumeIn(event.Message) == cmp.Or(pv, name):
+		case diskerror.VolumeIn(event.Message) == cmp.Or(pv, name),
+			event.Reason == inventory.ChangingOwners && strings.Contains(event.Message, "/"+cmp.Or(pv, name)+"/mount"):
 			failed.note(event)
 		case slices.Contains(diskerror.Unmounted(event.Message), name):
 			timedOut.note(event)
