@@ -40,8 +40,11 @@ func (t terminal) outage(e *digest.Entry, c *digest.Cause) {
 			t.command(2, command)
 		}
 	}
-	for _, remedy := range c.Remedies() {
-		t.line(1, remedy.Label+" for the whole pool: "+remedy.Short)
-		t.command(2, remedy.Commands[0])
+	// Not every cluster can take every remedy, so each says where it is for.
+	for _, x := range c.Clusters {
+		for _, remedy := range (&digest.Cause{Clusters: []*digest.Exposed{x}}).Remedies() {
+			t.line(1, remedy.Label+" for the whole pool in "+digest.Place(x.Place)+": "+remedy.Short)
+			t.command(2, remedy.Commands[0])
+		}
 	}
 }
