@@ -17,7 +17,7 @@ import (
 // list adds a cluster, its pools and its volumes to the result.
 func (c *conclusion) list(cluster judged, project *record.Project) {
 	r, place := c.Result, cluster.Place()
-	read := cluster.Reads.Whole(inventory.Volumes) || slices.Contains(cluster.Held, inventory.Volumes)
+	read := cluster.VolumesRead()
 	r.Clusters = append(r.Clusters, result.Cluster{
 		Place: place, Version: cluster.Version, Autopilot: cluster.Autopilot, Labels: cluster.Labels, Read: read,
 		Namespaces: c.namespacesOf(cluster.Cluster), PoolsUnread: !cluster.Listed, PartlyRead: partlyRead(cluster.Cluster.Cluster),

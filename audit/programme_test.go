@@ -13,6 +13,7 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit"
 	"github.com/fleetaudit/fleetaudit/audit/change"
+	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 	"github.com/fleetaudit/fleetaudit/test/fleet"
 )
@@ -268,6 +269,15 @@ func TestWavesAndTeams(t *testing.T) {
 	w.options.Programme = audit.Programme{WavesBy: "env", Waves: want("dev", "staging", "prod"), Owner: "team"}
 	if diff := cmp.Diff(want("dev down lab{2 1 0}", "prod pinned shop{1 1 0}", "prod main shop{2 1 1}", "(other) stateless"), brief()); diff != "" {
 		t.Errorf("by label (-want +got):\n%s", diff)
+	}
+	w.options.Programme = audit.Programme{}
+	w.edit = func(c *inventory.Cluster) {
+		if c.Key.Name == "stateless" {
+			c.Reads = (&world{failed: failing(inventory.Volumes)}).withFailures(c.Reads)
+		}
+	}
+	if rows := brief(); rows[len(rows)-1] != "4 stateless" {
+		t.Errorf("a cluster that was not read must go last: %q", rows)
 	}
 }
 

@@ -43,6 +43,7 @@ type Cluster struct {
 	namespaces map[string]map[string]string
 	pools      []record.PoolMove
 	total      result.Total
+	unread     bool
 	// manual holds the workloads that were counted as such. An operator's pods move one by one, in one procedure.
 	manual map[[2]string]bool
 }
@@ -51,7 +52,7 @@ type Cluster struct {
 func (b *Builder) AddCluster(cluster *record.Cluster) *Cluster {
 	c := &Cluster{
 		builder: b, place: cluster.Place(), labels: cluster.Labels, namespaces: cluster.NamespaceLabels, pools: cluster.PoolMoves,
-		manual: map[[2]string]bool{},
+		manual: map[[2]string]bool{}, unread: !cluster.VolumesRead(),
 	}
 	b.clusters = append(b.clusters, c)
 	if b.needs[c.place.Project] == nil {

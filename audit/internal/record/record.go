@@ -112,6 +112,11 @@ type Gate struct {
 // Place returns the cluster as results name it.
 func (c *Cluster) Place() result.Place { return PlaceOf(c.Key) }
 
+// VolumesRead reports whether it is known to have no volume, or some are in hand.
+func (c *Cluster) VolumesRead() bool {
+	return c.Reads.Whole(inventory.Volumes) || slices.Contains(c.Held, inventory.Volumes)
+}
+
 // PlaceOf returns a cluster as results name it.
 func PlaceOf(key inventory.ClusterKey) result.Place {
 	return result.Place{Project: key.Project, Location: key.Location, Cluster: key.Name}
