@@ -18,7 +18,6 @@ import (
 	"k8s.io/client-go/rest"
 
 	auditor "github.com/fleetaudit/fleetaudit/audit"
-	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/kinds"
 	"github.com/fleetaudit/fleetaudit/test/fleet"
 	"github.com/fleetaudit/fleetaudit/test/testenv"
@@ -67,7 +66,7 @@ func listedKinds(b *testing.B) (resources, paths []string) {
 		b.Fatal(err)
 	}
 	for _, source := range a.Sources() {
-		if kind := kinds.Of(source); kind != nil && kind != kinds.IngressUID && source != inventory.ComputeClasses {
+		if kind := kinds.Of(source); kind != nil && kind != kinds.IngressUID && !kind.Extension {
 			resources, paths = append(resources, kind.Resource), append(paths, kind.Path())
 		}
 	}
