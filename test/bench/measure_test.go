@@ -84,6 +84,8 @@ func atMost(b *testing.B, name string, figure, limit float64) {
 	b.Helper()
 	if b.ReportMetric(figure, name); figure > limit {
 		b.Errorf("%s is %.2f, and the limit is %g", name, figure, limit)
+	} else {
+		b.Logf("%s is %.2f", name, figure) // A benchmark that fails prints its log, but no metrics.
 	}
 }
 
