@@ -108,7 +108,11 @@ func (f *Fixer) MoveStep(m *migration.Migration) (step result.Fix) {
 	if step.Title == "" {
 		step.Title, step.Notes = "Keep a pool for it, or move its data by hand", []string{"No script can: " + words.List(m.Blockers.Reasons()) + "."}
 	}
-	step.Title = SubjectOf(m).String() + ": " + strings.ToLower(step.Title[:1]) + step.Title[1:]
+	subject := SubjectOf(m).String()
+	if m.OwnWay() {
+		subject = Called(m.Workloads[0])
+	}
+	step.Title = subject + ": " + strings.ToLower(step.Title[:1]) + step.Title[1:]
 	return step
 }
 

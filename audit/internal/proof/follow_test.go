@@ -176,11 +176,12 @@ func (e *estate) upgradeHub(text string) {
 		SingleUser struct {
 			NodeSelector      map[string]*string
 			ExtraNodeAffinity struct{ Required []corev1.NodeSelectorTerm }
+			ExtraTolerations  []corev1.Toleration
 		}
 	}
 	check(e.t, yaml.Unmarshal([]byte(text), &values))
-	patch := fmt.Sprintf(`{"spec":{"template":{"spec":{"nodeSelector":%s,"affinity":%s}}}}`,
-		asJSON(values.SingleUser.NodeSelector), asJSON(requiring(values.SingleUser.ExtraNodeAffinity.Required)))
+	patch := fmt.Sprintf(`{"spec":{"template":{"spec":{"nodeSelector":%s,"affinity":%s,"tolerations":%s}}}}`, asJSON(values.SingleUser.NodeSelector),
+		asJSON(requiring(values.SingleUser.ExtraNodeAffinity.Required)), asJSON(values.SingleUser.ExtraTolerations))
 	_, err := e.Client.AppsV1().Deployments("hub").Patch(e.t.Context(), "user-placeholder", types.MergePatchType, []byte(patch), metav1.PatchOptions{})
 	check(e.t, err)
 }

@@ -147,7 +147,7 @@ func (m *mover) awaitReady() {
 		m.locked(func() {
 			t := m.tenant(m.namespace)
 			if len(t.ready) != m.pods {
-				since, pending = -1, fmt.Sprintf("%d ready pods, want %d; harms: %q", len(t.ready), m.pods, t.harms)
+				since, pending = -1, fmt.Sprintf("%d ready pods in %s, want %d; harms: %q", len(t.ready), m.namespace, m.pods, t.harms)
 			} else if len(m.disks()) == 0 {
 				return // It writes nothing.
 			} else if since < 0 && m.pods > 0 {

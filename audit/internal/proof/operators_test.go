@@ -68,14 +68,16 @@ func (f *follower) startOperators(withPostgres bool) {
 		Paused       bool
 		NodeSelector map[string]string
 		Affinity     *corev1.Affinity
+		Tolerations  []corev1.Toleration
 	}
 	operate(f, prometheus, func(ctx context.Context, owner metav1.OwnerReference, spec prometheusSpec) error {
 		if spec.Paused {
 			return nil
 		}
 		patch := fmt.Sprintf(`[{"op":"add","path":"/metadata/ownerReferences","value":[%s]},
-		  {"op":"add","path":"/spec/template/spec/nodeSelector","value":%s},{"op":"add","path":"/spec/template/spec/affinity","value":%s}]`,
-			asJSON(owner), asJSON(spec.NodeSelector), asJSON(spec.Affinity))
+		  {"op":"add","path":"/spec/template/spec/nodeSelector","value":%s},{"op":"add","path":"/spec/template/spec/affinity","value":%s},
+		  {"op":"add","path":"/spec/template/spec/tolerations","value":%s}]`,
+			asJSON(owner), asJSON(spec.NodeSelector), asJSON(spec.Affinity), asJSON(spec.Tolerations))
 		_, err := f.Client.AppsV1().StatefulSets(prometheus.namespace).Patch(ctx, "app", types.JSONPatchType, []byte(patch), metav1.PatchOptions{})
 		return err
 	})
