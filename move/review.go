@@ -70,7 +70,8 @@ func Look(request Request, state *State) Review {
 	default:
 		review.Blockers = m.hookBlockers()
 	}
-	if review.Next = m.next(); m.Verb != Status {
+	// A verb that is refused has none, and they would read as if it had run.
+	if review.Next = m.next(); m.Verb != Status && len(review.Blockers) == 0 {
 		review.Consequences = m.consequences()
 	}
 	if m.Verb == Finish {

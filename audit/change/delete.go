@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/operator"
+	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/kinds"
 )
@@ -76,7 +77,7 @@ func (d Delete) apply(o *overlay, part *Edit) {
 	case part.Kind == PoolKind:
 		o.changePools(part, RemovePool(o.cluster, part.Name))
 	case o.find(part.Ref) == nil && o.mayHoldUnreadData(part.Kind):
-		o.unknown(part, "it is deleted, and the cluster's claims or volumes were not read", "Take a snapshot that lists them.")
+		o.unknown(part, "it is deleted, and the cluster's workloads, claims or volumes were not all read", "Take a snapshot that lists them.")
 	default:
 		o.delete(part.Ref, removal{part, "deletes " + part.String()})
 	}
@@ -90,7 +91,8 @@ func underArgo(live metav1.Object) bool {
 func (o *overlay) mayHoldUnreadData(kind string) bool {
 	reads := o.today.Reads
 	return (kind == claimKind || kind == namespaceKind && len(o.today.Claims) == 0) && !reads.Whole(inventory.Claims) ||
-		kind == volumeKind && !reads.Whole(inventory.Volumes)
+		kind == volumeKind && !reads.Whole(inventory.Volumes) ||
+		workload.Sources[kind] != "" && !reads.Whole(workload.Sources[kind])
 }
 
 func (u Uninstall) apply(o *overlay, part *Edit) {

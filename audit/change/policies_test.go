@@ -27,3 +27,13 @@ func TestAPolicyBesideUnreadOnesIsUnknown(t *testing.T) {
 		}
 	}
 }
+
+func TestDeletingAWorkloadOfAKindThatWasNotReadIsUnknown(t *testing.T) {
+	for read, unknowns := range map[inventory.State]int{inventory.Unlisted: 1, inventory.Complete: 0} {
+		cluster := &inventory.Cluster{Reads: inventory.Reads{{Source: inventory.StatefulSets, State: read}}}
+		edits := &Edits{Parts: []*Edit{{Ref: Ref{Kind: "StatefulSet", Namespace: "db", Name: "pg"}, Action: Delete{}}}}
+		if _, trace := edits.apply(cluster, edits.Parts); len(trace.Unknowns) != unknowns {
+			t.Errorf("with the StatefulSets %s: unknowns = %v, want %d", read, trace.Unknowns, unknowns)
+		}
+	}
+}

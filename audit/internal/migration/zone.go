@@ -1,10 +1,12 @@
 package migration
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
+	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
 
 // ToZone returns the migration that a volume is part of, when the chosen volumes go to another zone with the type that they have.
@@ -21,6 +23,8 @@ func (p *Planner) ToZone(volume *record.Volume, chosen []*record.Volume, zone st
 		case !slices.Contains(chosen, v) || !HoldsData(v) || slices.Contains(v.Zones, zone):
 		case v.Ref.Regional || v.Template != "" || v.Disk.Type == "":
 			m.byHand("volume %s is no claim with a zonal disk of a known type", v)
+		case inventory.RegionOf(zone) != inventory.RegionOf(cmp.Or(p.cluster.Key.Location, zone)):
+			m.Blockers.Addf("zone %s is outside the cluster's region", zone)
 		default:
 			disk := p.disk(v.Disk, v.SizeGiB, p.provisioned(v), table.Speed{})
 			m.Moves = append(m.Moves, Move{Volume: v, From: disk, To: disk})
