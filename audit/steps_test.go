@@ -61,6 +61,10 @@ func TestAPlansSteps(t *testing.T) {
 		"a tainted successor": {"n4", both(both(old, pool("new", "n4-standard-8", fleet.Taint("moved", "yes"))), withPG),
 			want("runbook.* > move-", "Take taint moved=yes:NoSchedule off pool new", "update new .*--node-taints=''", " finish", drain),
 			"node-pools create|Pin State"},
+		"a taint that must stay": {"n4", both(both(old, pool("db-n4", "n4-standard-8", fleet.Taint("moved", "yes"))), func(w *world) {
+			w.BarePod("db", "once", w.Volume("db", "data", "pd-ssd").Claim.Name)
+			w.Deployment("shop", "web").Spec.NodeSelector = selecting(fleet.PoolLabel, "db")
+		}), want("Take taint", "pin of Deployment shop/web", "Not before the taint is off"), "patch deployment"},
 		"a successor that lacks a zone": {"n4",
 			both(pool("db", "n2-standard-8", fleet.Zones("us-central1-a", "us-central1-b")), pool("db-n4", "n4-standard-8")),
 			want("update db-n4 .*--node-locations=us-central1-a,us-central1-b", drain), "node-pools create"},

@@ -121,13 +121,13 @@ func (g *Guide) armNotes(pools ...*Pool) []string {
 func divideUp(a, b int64) int64 { return (a + b - 1) / b }
 
 // open takes off the taints that have kept unmoved workloads off the successor, so that the old pool's other pods can go there.
-func (g *Guide) open(pool *Pool) {
+func (g *Guide) open(pool *Pool) (opened bool) {
 	var taints []string
 	for _, taint := range pool.extraTaints() {
 		taints = append(taints, taint.ToString())
 	}
 	if len(taints) == 0 {
-		return
+		return true
 	}
 	step := result.Fix{
 		Title: fmt.Sprintf("Take taint %s off pool %s, once all data has moved", words.List(taints), pool.To.Name),
@@ -142,6 +142,7 @@ func (g *Guide) open(pool *Pool) {
 		pool.needsHands = true
 	}
 	g.add(step)
+	return step.Commands != nil
 }
 
 // retire adds the steps that drain and delete an old pool. They have no commands while those could stop a workload for good.

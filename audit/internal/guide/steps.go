@@ -49,7 +49,13 @@ func (g *Guide) Steps() []result.Fix {
 	}
 	repins := g.repins()
 	for _, pool := range g.Pools {
-		g.open(pool)
+		if g.open(pool) {
+			continue
+		}
+		// A pod that is pinned to a pool which stays closed has nowhere to run.
+		for i, step := range repins {
+			repins[i] = result.Fix{Title: step.Title, Notes: []string{"Not before the taint is off pool " + pool.To.Name + ". Plan again then."}}
+		}
 	}
 	g.add(slices.Concat(resume, repins, finish)...)
 	for i := ready; i < len(g.steps) && g.waitsFor != ""; i++ {

@@ -3,6 +3,7 @@
 package proof
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -36,7 +37,7 @@ func mounting(name, claim string) corev1.Volume {
 func (g *generator) addWorkload(name string) {
 	c, w, home := g.cluster, new(workload), oneOf(g, zones...)
 	if g.chance(30) {
-		diskType, options := g.disk(home)
+		diskType, options := g.disk("data-"+name+"-0", home)
 		w.Workload = c.StatefulSet(namespace, name, diskType, options...)
 		g.constrainVolume(w.Volumes[0].PV)
 		w.disks = []string{w.Volumes[0].Claim.Name}
@@ -52,7 +53,7 @@ func (g *generator) addWorkload(name string) {
 		}
 	}
 	for _, claim := range w.disks {
-		g.types[claim] = g.zonal // Its regional type is refused by the same series.
+		g.types[claim] = cmp.Or(g.types[claim], g.zonal)
 	}
 	g.constrainPod(w.Spec)
 	g.request(w.Spec)
@@ -60,7 +61,7 @@ func (g *generator) addWorkload(name string) {
 }
 
 // disk is mostly in the workload's home zone, since disks in two zones leave a pod nowhere to run.
-func (g *generator) disk(home string) (diskType string, options []fleet.VolumeOption) {
+func (g *generator) disk(claim, home string) (diskType string, options []fleet.VolumeOption) {
 	if g.inTree && g.chance(25) {
 		options = append(options, fleet.InTree())
 	}
@@ -69,6 +70,7 @@ func (g *generator) disk(home string) (diskType string, options []fleet.VolumeOp
 		if !slices.Contains(pair, home) {
 			pair[0] = home
 		}
+		g.types[claim] = g.regional
 		return g.regional, append(options, fleet.Regional(pair[0], pair[1]))
 	}
 	if g.chance(10) {
@@ -95,7 +97,7 @@ func (g *generator) addClaim(claim, home string) bool {
 		g.addForeignVolume(claim)
 		return false
 	default:
-		diskType, options := g.disk(home)
+		diskType, options := g.disk(claim, home)
 		g.constrainVolume(g.cluster.Volume(namespace, claim, diskType, options...).PV)
 	}
 	return true

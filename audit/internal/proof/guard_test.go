@@ -140,6 +140,9 @@ func (w withoutPods) AddCluster(c *inventory.Cluster) {
 // refusedBy is written apart from the product's table.
 func refusedBy(diskType string) []string {
 	for _, m := range mismatches {
+		if diskType == m.regional && m.inTree { // No Tau machine takes a regional Persistent Disk.
+			return append([]string{m.arm, "t2d", "t2a"}, m.series...)
+		}
 		if diskType == m.zonal || diskType == m.regional {
 			return append([]string{m.arm}, m.series...)
 		}
