@@ -55,7 +55,7 @@ func (d *Declaration) Over(before *Declaration) (notice string) {
 	}
 	if d.release != nil && was.sum != d.sum {
 		if d.Action, notice = d.release.Over(was.release); notice != "" {
-			return d.Where() + ": " + d.Ref.String() + ": " + notice
+			return d.Where() + ": " + d.String() + ": " + notice
 		}
 	}
 	return ""
