@@ -24,6 +24,7 @@ func TestRealAPIServer(t *testing.T) {
 		Place: result.Place{Project: "shop-prod", Location: "us-central1", Cluster: "main"},
 		Kind:  "PersistentVolumeClaim", Namespace: "db", Name: "data-pg-0", Workload: "StatefulSet/pg",
 		DiskType: "pd-ssd", DiskTypeSource: "disk", SizeGiB: 200, NodePools: []string{"new"}, MachineSeries: []string{"n4"},
+		Exposes: true,
 	}}
 	prose := cmpopts.IgnoreFields(result.Finding{}, "ID", "Summary", "Evidence", "Fixes", "NamespaceLabels", "ProjectLabels", "ClusterLabels")
 
