@@ -15,6 +15,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
+	"github.com/fleetaudit/fleetaudit/internal/kinds"
 )
 
 type volumes = []*corev1.PersistentVolume
@@ -143,7 +144,7 @@ func (o *overlay) noteMissingClaims(w *workload.Workload) {
 	}
 	for _, claim := range namedClaims(w) {
 		switch why, gone := o.gone[claim]; {
-		case o.get(claim) != nil || o.touched[claim].lost || !wantsPods(w) || o.comes(claim):
+		case o.get(claim) != nil || o.touched[claim].lost || !wantsPods(w):
 		case gone && o.find(claim) != nil:
 			o.unknown(why.part, ref.String()+" mounts claim "+claim.Name+", which the change deletes", "Keep the claim, or remove the workload with it.")
 		case o.touched[ref].isNew || o.woken.Has(use{claim, storage.Describe(w).String()}):
@@ -153,12 +154,30 @@ func (o *overlay) noteMissingClaims(w *workload.Workload) {
 	}
 }
 
-// comes reports whether a StatefulSet of the change will make the claim.
-func (o *overlay) comes(claim Ref) bool {
-	for _, object := range o.edited[statefulSetKind] {
-		if set, _ := object.(*appsv1.StatefulSet); set != nil && set.Namespace == claim.Namespace && slices.Contains(templateClaims(set, replicasOf(set)), claim) {
-			return true
+// makeSharedClaims makes the claims that a StatefulSet will make and that another workload names, since both then need that disk.
+func (o *overlay) makeSharedClaims() {
+	missing := map[Ref]bool{}
+	for kind := range workload.Sources {
+		for _, object := range o.unsorted(kind) {
+			for _, claim := range claimsOf(object.GetNamespace(), kinds.PodSpecOf(object)) {
+				// Today's pods are their controllers' affair.
+				if o.get(claim) == nil && (kind != podKind || metav1.GetControllerOfNoCopy(object) == nil) {
+					missing[claim] = missing[claim] || o.touched[refOf(kind, object)].changed
+				}
+			}
 		}
 	}
-	return false
+	if len(missing) == 0 {
+		return
+	}
+	for _, set := range current[*appsv1.StatefulSet](o, statefulSetKind) {
+		maker := o.touched[refOf(statefulSetKind, set)]
+		for ref, template := range claimsOfReplicas(set, replicasOf(set)) {
+			if changed, named := missing[ref]; named && (changed || maker.changed) {
+				claim := &corev1.PersistentVolumeClaim{ObjectMeta: template.ObjectMeta, Spec: withClaimDefaults(template.Spec)}
+				claim.Namespace, claim.Name, claim.Status.Phase = ref.Namespace, ref.Name, corev1.ClaimPending
+				o.set(ref, claim)
+			}
+		}
+	}
 }

@@ -45,7 +45,8 @@ type Action interface{ apply(*overlay, *Edit) }
 type Put struct {
 	Object kinds.Object
 	// Before is the object as it was last declared, if that is known. What only that has is taken off the live one.
-	Before kinds.Object
+	Before               kinds.Object
+	Mounts, MountsBefore Mounts
 	// Force is set when an update that is refused is followed by deleting the object and creating it again.
 	Force bool
 	// Replace is set when it is deleted and created again whether or not an update would be refused.

@@ -62,7 +62,7 @@ func alternatives(parts []*Edit) [][]*Edit {
 // declares reports whether the part says that its object is to exist.
 func declares(part *Edit) bool {
 	switch part.Action.(type) {
-	case Put, Operate:
+	case Put, Operate, Autoscale:
 		return true
 	}
 	return false

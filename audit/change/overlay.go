@@ -42,10 +42,11 @@ type overlay struct {
 	declared sets.Set[Ref]
 	created  *sync.Map
 	// disks gives the parts that delete a disk, by its name.
-	disks      map[string][]*Edit
-	effects    inventory.Effects
-	operators  *operator.Cluster
-	poolsToday sets.Set[string]
+	disks       map[string][]*Edit
+	autoscalers []*Edit
+	effects     inventory.Effects
+	operators   *operator.Cluster
+	poolsToday  sets.Set[string]
 	// These are worked out when they are first needed.
 	workloadsToday func() []*workload.Workload
 	ownership      func() *ownership
@@ -101,6 +102,14 @@ func (o *overlay) set(ref Ref, object kinds.Object) {
 
 // all returns the objects of a kind as edited so far, by namespace and name.
 func (o *overlay) all(kind string) []kinds.Object {
+	objects := o.unsorted(kind)
+	slices.SortFunc(objects, func(a, b kinds.Object) int {
+		return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
+	})
+	return objects
+}
+
+func (o *overlay) unsorted(kind string) []kinds.Object {
 	objects := slices.DeleteFunc(kinds.Declarable[kind].Items(&o.today.Objects), func(object kinds.Object) bool {
 		_, edited := o.edited[kind][refOf(kind, object)]
 		return edited
@@ -110,9 +119,6 @@ func (o *overlay) all(kind string) []kinds.Object {
 			objects = append(objects, object)
 		}
 	}
-	slices.SortFunc(objects, func(a, b kinds.Object) int {
-		return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
-	})
 	return objects
 }
 
@@ -222,8 +228,14 @@ func (o *overlay) inOtherNamespace(part *Edit) bool {
 
 // finish returns the cluster with all the edits, and what Kubernetes' controllers would make of them.
 func (o *overlay) finish() *inventory.Cluster {
+	for _, part := range o.autoscalers {
+		o.autoscale(part)
+	}
 	o.reclaim()
 	o.bindClaims()
+	if len(o.edited) > 0 {
+		o.makeSharedClaims()
+	}
 	after := *o.cluster
 	for _, kind := range slices.Sorted(maps.Keys(o.edited)) {
 		kinds.Declarable[kind].Replace(&after.Objects, o.all(kind))

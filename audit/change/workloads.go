@@ -1,6 +1,7 @@
 package change
 
 import (
+	"iter"
 	"slices"
 	"strconv"
 
@@ -18,13 +19,24 @@ const mostReplicas = 65_000
 
 func replicasOf(set *appsv1.StatefulSet) int32 { return ptr.Deref(set.Spec.Replicas, 1) }
 
-// templateClaims returns the claims of a StatefulSet's first replicas.
-func templateClaims(set *appsv1.StatefulSet, replicas int32) (claims []Ref) {
-	first := int(ptr.Deref(set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start)
-	for _, template := range set.Spec.VolumeClaimTemplates {
-		for i := range int(min(replicas, mostReplicas)) {
-			claims = append(claims, Ref{claimKind, set.Namespace, template.Name + "-" + set.Name + "-" + strconv.Itoa(first+i)})
+// claimsOfReplicas yields the claims of a StatefulSet's first replicas, each with its template.
+func claimsOfReplicas(set *appsv1.StatefulSet, replicas int32) iter.Seq2[Ref, *corev1.PersistentVolumeClaim] {
+	return func(yield func(Ref, *corev1.PersistentVolumeClaim) bool) {
+		first := int(ptr.Deref(set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start)
+		for t := range set.Spec.VolumeClaimTemplates {
+			template := &set.Spec.VolumeClaimTemplates[t]
+			for i := range int(min(replicas, mostReplicas)) {
+				if !yield(Ref{claimKind, set.Namespace, template.Name + "-" + set.Name + "-" + strconv.Itoa(first+i)}, template) {
+					return
+				}
+			}
 		}
+	}
+}
+
+func templateClaims(set *appsv1.StatefulSet, replicas int32) (claims []Ref) {
+	for claim := range claimsOfReplicas(set, replicas) {
+		claims = append(claims, claim)
 	}
 	return claims
 }
@@ -68,6 +80,7 @@ func (o *overlay) compareWorkloads(after []*workload.Workload) {
 		case same != nil:
 			o.noteWoken(w, same)
 			o.noteAbandoned(w, []*workload.Workload{same})
+			o.noteUnmounted(w, same)
 		case o.mayBeRenamed(w):
 			gone = append(gone, w)
 		}

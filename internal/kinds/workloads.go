@@ -188,3 +188,35 @@ func cutCronJob(job *batchv1.CronJob) *batchv1.CronJob {
 		},
 	}
 }
+
+// PodSpecOf returns the spec of a pod, or of a workload's template. It is nil for any other object.
+func PodSpecOf(object any) *corev1.PodSpec {
+	switch o := object.(type) {
+	case *corev1.Pod:
+		return &o.Spec
+	case *appsv1.StatefulSet:
+		return &o.Spec.Template.Spec
+	case *appsv1.Deployment:
+		return &o.Spec.Template.Spec
+	case *appsv1.ReplicaSet:
+		return &o.Spec.Template.Spec
+	case *appsv1.DaemonSet:
+		return &o.Spec.Template.Spec
+	case *batchv1.Job:
+		return &o.Spec.Template.Spec
+	case *batchv1.CronJob:
+		return &o.Spec.JobTemplate.Spec.Template.Spec
+	}
+	return nil
+}
+
+// PodPath returns where a kind of workload has its pod template. It is empty, or ends in a dot.
+func PodPath(kind string) string {
+	switch kind {
+	case "Pod":
+		return ""
+	case "CronJob":
+		return "spec.jobTemplate.spec.template."
+	}
+	return "spec.template."
+}

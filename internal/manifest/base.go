@@ -42,7 +42,7 @@ func (d *Declaration) Over(before *Declaration) (notice string) {
 	switch action := d.Action.(type) {
 	case change.Put:
 		old, _ := was.Action.(change.Put)
-		action.Before = old.Object
+		action.Before, action.MountsBefore = old.Object, old.Mounts
 		d.Action = action
 	case change.Unknown:
 		// What a kustomization builds can change while it does not.

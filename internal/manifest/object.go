@@ -157,6 +157,8 @@ func (r *reader) act(d *Declaration, h *header, text []byte) error {
 		return r.connector(d, h, text)
 	case group == connectorCompute && (h.Kind == "ComputeDisk" || h.Kind == "ComputeRegionDisk"):
 		d.removal = h.marks().unlessAbandoned(change.Unknown{Reason: "it is deleted, and Config Connector's disks are not read", Remedy: abandonIt})
+	case group == "autoscaling" && h.Kind == "HorizontalPodAutoscaler", group == "keda.sh" && h.Kind == "ScaledObject":
+		return readAutoscaler(part, text)
 	case h.Kind == "CustomResourceDefinition":
 		d.removal = definitionRemoval(h)
 	case d.readRelease(h):
@@ -197,7 +199,7 @@ func (r *reader) put(part *change.Edit, kind *kinds.Kind, h *header, text []byte
 	if part.Kind = kind.Kind; !kind.Namespaced {
 		part.Namespace = ""
 	}
-	if err := cmp.Or(name(object, part), validate(object)); err != nil {
+	if err := cmp.Or(name(object, part), validate(kind.Kind, object)); err != nil {
 		return err
 	}
 	if kind.Source == inventory.ComputeClasses {
@@ -206,12 +208,17 @@ func (r *reader) put(part *change.Edit, kind *kinds.Kind, h *header, text []byte
 	for _, field := range ignored {
 		r.notices = append(r.notices, fmt.Sprintf("%s: a %s has no field %s, so it was ignored.", part.Where(), part.Kind, field))
 	}
+	put := change.Put{Force: h.marks().forces(), Replace: h.marks().replaces()}
+	if spec := kinds.PodSpecOf(object); spec != nil {
+		put.Mounts = change.MountsOf(spec)
+	}
 	// Cut down as a live object is, it holds no environment or other secret.
 	var cut inventory.Objects
 	if err := kind.Add(&cut, object, func(string) bool { return false }); err != nil {
 		return err
 	}
-	part.Action = change.Put{Object: kind.Items(&cut)[0], Force: h.marks().forces(), Replace: h.marks().replaces()}
+	put.Object = kind.Items(&cut)[0]
+	part.Action = put
 	return nil
 }
 

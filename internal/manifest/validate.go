@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -18,29 +17,23 @@ import (
 )
 
 // validate refuses what the API server would, in the fields that decide a verdict.
-func validate(object kinds.Object) error {
-	const template = "spec.template.spec"
+func validate(kind string, object kinds.Object) error {
+	var err error
+	if spec := kinds.PodSpecOf(object); spec != nil {
+		err = validPod(kinds.PodPath(kind)+"spec", spec)
+	}
 	switch o := object.(type) {
-	case *corev1.Pod:
-		return validPod("spec", &o.Spec)
 	case *appsv1.StatefulSet:
-		err := cmp.Or(validReplicas(o.Spec.Replicas), validPod(template, &o.Spec.Template.Spec))
+		err = cmp.Or(validReplicas(o.Spec.Replicas), err)
 		for i := range o.Spec.VolumeClaimTemplates {
 			path, claim := fmt.Sprintf("spec.volumeClaimTemplates[%d]", i), &o.Spec.VolumeClaimTemplates[i]
 			err = cmp.Or(err, needs(claim.Name != "", path+".metadata.name"), validClaim(path+".spec", &claim.Spec))
 		}
-		return err
 	case *appsv1.Deployment:
-		return cmp.Or(validReplicas(o.Spec.Replicas), validPod(template, &o.Spec.Template.Spec),
+		return cmp.Or(validReplicas(o.Spec.Replicas), err,
 			oneOf("spec.strategy.type", o.Spec.Strategy.Type, appsv1.RollingUpdateDeploymentStrategyType, appsv1.RecreateDeploymentStrategyType))
 	case *appsv1.ReplicaSet:
-		return cmp.Or(validReplicas(o.Spec.Replicas), validPod(template, &o.Spec.Template.Spec))
-	case *appsv1.DaemonSet:
-		return validPod(template, &o.Spec.Template.Spec)
-	case *batchv1.Job:
-		return validPod(template, &o.Spec.Template.Spec)
-	case *batchv1.CronJob:
-		return validPod("spec.jobTemplate."+template, &o.Spec.JobTemplate.Spec.Template.Spec)
+		return cmp.Or(validReplicas(o.Spec.Replicas), err)
 	case *corev1.PersistentVolumeClaim:
 		return validClaim("spec", &o.Spec)
 	case *corev1.PersistentVolume:
@@ -49,7 +42,7 @@ func validate(object kinds.Object) error {
 		return cmp.Or(needs(o.Provisioner != "", "provisioner"),
 			oneOf("volumeBindingMode", ptr.Deref(o.VolumeBindingMode, ""), storagev1.VolumeBindingImmediate, storagev1.VolumeBindingWaitForFirstConsumer))
 	}
-	return nil
+	return err
 }
 
 func needs(there bool, path string) error {

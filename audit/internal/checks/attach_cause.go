@@ -156,10 +156,9 @@ func (h hang) byError() (string, result.Fix) {
 	}
 	switch node := h.attachment.Spec.NodeName; {
 	case diskerror.AboutLimit(h.message):
-		return "that node has no attach slot left", result.Fix{
-			Title:    "Send the pod to a node that has a slot",
-			Commands: append([]string{h.Kubectl("", "cordon", shell.Name(node))}, waitingOn(h.ObjectPass, node)...),
-		}
+		elsewhere := closeNode(h.ObjectPass, node, true)
+		elsewhere.Title = "Send the pod to a node that has a slot"
+		return "that node has no attach slot left", elsewhere
 	case diskerror.NeedsConversion(h.message) && len(h.pv.Pods) > 0 && h.Model().WorkloadOf(h.pv.Pods[0]) != nil && h.Node(node) != nil:
 		w, series := h.Model().Record(h.Model().WorkloadOf(h.pv.Pods[0])), h.Node(node).Machine.Series()
 		return "the disk has been attached to another generation of machines, and keeps to that", h.AvoidSeries(w, series, h.pv.Pods[0].Name)

@@ -113,14 +113,7 @@ func fullestLimit(limits []table.Limit, slots *linked.Slots, promise int) usage 
 func slotFixes(p *ObjectPass, node *linked.Node, fullest usage, blocked, overpromised bool) []result.Fix {
 	var fixes []result.Fix
 	if blocked || overpromised {
-		keepOff := result.Fix{
-			Title:    "Keep new pods off the node, and replace any that wait there for a disk",
-			Commands: []string{p.Kubectl("", "cordon", shell.Name(node.Name))},
-		}
-		if blocked {
-			keepOff.Commands = append(keepOff.Commands, waitingOn(p, node.Name)...)
-		}
-		fixes = append(fixes, keepOff)
+		fixes = append(fixes, closeNode(p, node.Name, blocked))
 	}
 	if overpromised {
 		fixes = append(fixes, result.Fix{
@@ -141,13 +134,13 @@ func slotFixes(p *ObjectPass, node *linked.Node, fullest usage, blocked, overpro
 	return append(fixes, spread)
 }
 
-// waitingOn returns the commands that delete the pods that wait on a node for a disk, and that a controller makes again.
-func waitingOn(p *ObjectPass, node string) []string {
-	var commands []string
+// closeNode cordons a node and, if they are blocked, deletes the pods that wait there for a disk and that a controller makes again.
+func closeNode(p *ObjectPass, node string, blocked bool) result.Fix {
+	commands := []string{p.Kubectl("", "cordon", shell.Name(node))}
 	for _, pod := range p.WaitingOn(node) {
-		if len(pod.OwnerReferences) > 0 {
+		if blocked && len(pod.OwnerReferences) > 0 {
 			commands = append(commands, p.Replace(pod.Namespace, "pod", pod.Name))
 		}
 	}
-	return slices.Compact(commands)
+	return result.Fix{Title: "Keep new pods off the node, and replace any that wait there for a disk", Commands: slices.Compact(commands)}
 }

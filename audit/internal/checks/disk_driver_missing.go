@@ -9,7 +9,6 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
-	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
@@ -75,9 +74,6 @@ func reportMissingDriver(p *ObjectPass, node *linked.Node, w *record.Workload) {
 			zoneLabel, zone, node.Ref.Location))
 		register.Title = "Have whatever creates the node leave the label " + zoneLabel + " to the driver, and replace the node"
 	}
-	f.Fixes = []result.Fix{{
-		Title:    "Keep new pods off the node, and replace any that wait there for a disk",
-		Commands: append([]string{p.Kubectl("", "cordon", shell.Name(node.Name))}, waitingOn(p, node.Name)...),
-	}, register}
+	f.Fixes = []result.Fix{closeNode(p, node.Name, true), register}
 	p.report(f)
 }

@@ -12,14 +12,11 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/audit/internal/words"
+	"github.com/fleetaudit/fleetaudit/internal/kinds"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
 // This file gives a fix the forms that reach Git. Helm, Argo CD and Flux undo a kubectl patch.
-
-var apiVersions = map[string]string{
-	"StatefulSet": "apps/v1", "Deployment": "apps/v1", "ReplicaSet": "apps/v1", "DaemonSet": "apps/v1", "CronJob": "batch/v1", "Job": "batch/v1",
-}
 
 // addPatch adds a patch of an object to the fix's YAML, as a document that Kustomize applies.
 func addPatch(fix *result.Fix, apiVersion, kind, namespace, name string, patch []byte) {
@@ -39,7 +36,7 @@ func scalar(name string) string { return strings.TrimSpace(asYAML(shell.JSON(nam
 // patchOf adds a patch of the workload itself. Where another resource decides, that is only a part to copy there.
 func patchOf(fix *result.Fix, w *record.Workload, patch []byte) {
 	if !w.Owner.Controlled() {
-		addPatch(fix, cmp.Or(apiVersions[w.Kind], "v1"), w.Kind, w.Namespace, w.Name, patch)
+		addPatch(fix, kinds.Declarable[w.Kind].GroupVersion().String(), w.Kind, w.Namespace, w.Name, patch)
 	} else if fix.YAML == "" {
 		fix.YAML = asYAML(patch)
 	}

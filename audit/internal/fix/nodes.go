@@ -29,13 +29,13 @@ func (s Writer) SelectPools(w *record.Workload, pools, keys []string) result.Fix
 func (s Writer) OffHostNetwork(w *record.Workload) result.Fix {
 	fix := result.Fix{Title: "Take " + w.String() + " off the host network"}
 	patchOf(&fix, w, inTemplate(w, "spec.hostNetwork", false))
-	switch path := templatePaths[w.Kind]; {
+	switch {
 	case w.Owner.Controlled():
 		fix.Notes = []string{"Its controller would revert a patch. Set this for its pods in " + operator.Name(w.Owner) + "."}
-	case path == "":
+	case !patchable(w):
 		fix.Notes = []string{"A " + w.Kind + "'s network cannot be changed. Set this in its pod spec, then delete it and create it again."}
 	default:
-		fix.Patch = nest(path+".hostNetwork", false)
+		fix.Patch = inTemplate(w, "spec.hostNetwork", false)
 		fix.Commands = []string{s.Patch(w.Namespace, w.Kind, w.Name, fix.Patch)}
 		fix.Notes = rolloutNotes(w)
 	}

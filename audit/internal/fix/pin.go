@@ -16,17 +16,12 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/words"
 	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
+	"github.com/fleetaudit/fleetaudit/internal/kinds"
 	pins "github.com/fleetaudit/fleetaudit/internal/pin"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
 const requiredPath = "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution"
-
-// templatePaths gives the pod spec's place in each kind whose template can be changed.
-var templatePaths = map[string]string{
-	"StatefulSet": "spec.template.spec", "Deployment": "spec.template.spec", "ReplicaSet": "spec.template.spec",
-	"DaemonSet": "spec.template.spec", "CronJob": "spec.jobTemplate.spec.template.spec",
-}
 
 // machines names what a pin allows.
 func machines(pin migration.Pin) string {
@@ -80,7 +75,7 @@ func (f *Fixer) pinTo(user int, pin migration.Pin, title string, replace bool) r
 		return f.Repin(w, title, pin.Conditions()...)
 	}
 	// A node selector is the plainest pin, and leaves the affinity alone. GKE's autoscaler lets an affinity for machines outweigh it.
-	builtIn := templatePaths[w.Kind] != "" && !w.Owner.Controlled()
+	builtIn := patchable(w) && !w.Owner.Controlled()
 	if builtIn && len(pin.Families) == 1 && len(pin.Types) == 0 && !namesMachines(w.Required) {
 		return f.place(w, title, nodeChoice{selector: map[string]*string{placement.FamilyLabel: &pin.Families[0]}})
 	}
@@ -117,18 +112,18 @@ func (s Writer) Hold(w *record.Workload, title string, anyOf ...corev1.NodeSelec
 
 func (s Writer) place(w *record.Workload, title string, where nodeChoice) result.Fix {
 	fix := result.Fix{Title: title, Workload: w.String(), Notes: []string{"This restarts its pods."}}
-	path := templatePaths[w.Kind]
+	path := kinds.PodPath(w.Kind) + "spec."
 	switch {
 	case w.Kind == workload.HubKind:
 		placeNotebooks(&fix, w, where)
 	case w.Owner.Controlled():
 		s.placeThroughOperator(&fix, w, where)
-	case path == "":
-		patchOf(&fix, w, where.patch(podPath(w)+"spec."))
+	case !patchable(w):
+		patchOf(&fix, w, where.patch(path))
 		fix.Notes = []string{"A " + w.Kind + "'s affinity cannot be changed. " +
 			"Add this to its manifest, then delete it and create it again, which restarts it."}
 	default:
-		fix.Patch = where.patch(path + ".")
+		fix.Patch = where.patch(path)
 		if w.Rollout.NoPartition {
 			// Without a partition, a deleted pod comes back from the old template while its siblings run it.
 			fix.Patch = merged(fix.Patch, nest(partitionPath, 0))

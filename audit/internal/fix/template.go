@@ -12,6 +12,8 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/words"
+	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
+	"github.com/fleetaudit/fleetaudit/internal/kinds"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
@@ -24,7 +26,7 @@ func (s Writer) patchWorkload(fix *result.Fix, w *record.Workload, patch []byte)
 	switch {
 	case w.Owner.Controlled():
 		fix.Notes = append(fix.Notes, fmt.Sprintf("Its controller would revert a patch, so make this change in %s.", operator.Name(w.Owner)))
-	case templatePaths[w.Kind] == "":
+	case !patchable(w):
 		fix.Notes = append(fix.Notes, fmt.Sprintf("%s cannot be changed in place. Make this change in its manifest, and create it again.", w))
 	default:
 		if fix.Commands = append(fix.Commands, s.Patch(w.Namespace, w.Kind, w.Name, patch)); len(fix.Commands) == 1 {
@@ -34,20 +36,14 @@ func (s Writer) patchWorkload(fix *result.Fix, w *record.Workload, patch []byte)
 	fix.Notes = append(fix.Notes, ownerNotes(w)...)
 }
 
-// podPath returns the place of the workload's pod template. It is empty, or ends in a dot.
-func podPath(w *record.Workload) string {
-	switch w.Kind {
-	case "Pod":
-		return ""
-	case "CronJob":
-		return "spec.jobTemplate.spec.template."
-	}
-	return "spec.template."
+// patchable is false for a Job and a Pod, whose pod spec cannot be changed in place.
+func patchable(w *record.Workload) bool {
+	return w.Kind != "Job" && w.Kind != "Pod" && workload.Sources[w.Kind] != ""
 }
 
 // inTemplate puts a value under a path in the workload's pod template.
 func inTemplate(w *record.Workload, path string, value any) []byte {
-	return nest(podPath(w)+path, value)
+	return nest(kinds.PodPath(w.Kind)+path, value)
 }
 
 // Recreate returns the fix that gives a Deployment one pod at a time.

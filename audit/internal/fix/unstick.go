@@ -35,7 +35,7 @@ func (s Writer) unstick(fix *result.Fix, w *record.Workload, stuck []record.Wait
 	if w.Kind == "StatefulSet" && fix.Patch != nil {
 		fix.Notes = append(fix.Notes, "The pin alone does not replace a pod that never became ready.")
 	}
-	if templatePaths[w.Kind] == "" && !w.Owner.Controlled() {
+	if !patchable(w) && !w.Owner.Controlled() {
 		save := s.Kubectl(w.Namespace, "get", shell.Name(strings.ToLower(w.Kind)), shell.Name(w.Name), "-o", "yaml")
 		fix.Commands = append(fix.Commands, shell.Step("Save it, then create it again with the new constraints", save))
 		return
@@ -54,7 +54,7 @@ func (s Writer) deleteStuck(w *record.Workload, stuck []record.Wait) string {
 	}
 	slices.Sort(names)
 	names = slices.Compact(names)
-	if len(names) <= mostNamed || kind == "job" || templatePaths[w.Kind] == "" {
+	if len(names) <= mostNamed || kind == "job" || !patchable(w) {
 		return s.Replace(w.Namespace, kind, names[:min(len(names), mostNamed)]...)
 	}
 	// Its pending pods hold nothing, so none is the worse for being made again.

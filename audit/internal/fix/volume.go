@@ -194,7 +194,7 @@ func (s Writer) MountReadOnly(w *record.Workload, volume, claim string) result.F
 	}
 	source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim, ReadOnly: true}}
 	patch := inTemplate(w, "spec.volumes", []corev1.Volume{{Name: volume, VolumeSource: source}})
-	if patchOf(&fix, w, patch); w.Owner.Controlled() || templatePaths[w.Kind] == "" {
+	if patchOf(&fix, w, patch); w.Owner.Controlled() || !patchable(w) {
 		fix.Notes = append(fix.Notes, "Make the change where its pods are defined.")
 		return fix
 	}

@@ -2,6 +2,7 @@ package job_test
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -29,6 +30,16 @@ func (s *shop) set() *appsv1.StatefulSetSpec { return &s.pg.Object.(*appsv1.Stat
 func withFiles(s *shop) {
 	s.Volume("shop", "files", "pd-ssd")
 	s.Deployment("shop", "web", "files").Spec.NodeSelector = map[string]string{family: "n2"}
+}
+
+// mounting has the workload's container mount a volume.
+func mounting(manifest, volume string) string {
+	return strings.Replace(manifest, "{name: app}", "{name: app, volumeMounts: [{name: "+volume+", mountPath: /data}]}", 1)
+}
+
+func autoscaler(kind, name string, least, most int) string {
+	return object("autoscaling/v2", "HorizontalPodAutoscaler", name,
+		fmt.Sprintf("spec: {scaleTargetRef: {kind: %s, name: %s}, minReplicas: %d, maxReplicas: %d}", kind, name, least, most))
 }
 
 func exposed(severity, claim, rest string) string {
@@ -67,6 +78,16 @@ func TestAnOldFindingHidesNoNewOne(t *testing.T) {
 			api.RunOn(s.old.Nodes[0])
 		}, list(strings.Replace(deployment("api", "logs", on("c3")), "type: Recreate", "", 1)),
 			list("high volume-contended PersistentVolumeClaim logs #1 endangers shop/logs was medium")},
+		{"an autoscaler adds it", shared(1), list(autoscaler("Deployment", "web", 2, 5)), list(contended)},
+		{"whatever the workload says", shared(1), list(autoscaler("Deployment", "web", 2, 5), scaled(web, 1)), list(contended)},
+		{"it has added it already", shared(2), list(autoscaler("Deployment", "web", 2, 5), web), nil},
+		{"it leaves alone what has no replica", shared(0), list(autoscaler("Deployment", "web", 2, 5)), nil},
+		{"KEDA does not", shared(0), list(object("keda.sh/v1alpha1", "ScaledObject", "web", "spec: {scaleTargetRef: {name: web}, minReplicaCount: 2}")),
+			list(contended)},
+		{"a backup of a claim that a new replica makes", func(s *shop) { s.Pool("more", "n2-standard-8", 2) },
+			list(scaled(statefulSet("pg", "pd-ssd", on("n2")), 2), object("batch/v1", "CronJob", "backup", "spec: {jobTemplate: {spec: {template: {spec: "+
+				"{containers: [{name: app}], volumes: [{name: data, persistentVolumeClaim: {claimName: data-pg-1}}], "+on("n2")+"}}}}}")),
+			list("high volume-contended PersistentVolumeClaim data-pg-1 #1")},
 		{"one fewer", shared(3), list(scaled(web, 2)), nil},
 		{"the pin goes from a template that is wrong already", func(s *shop) {
 			kv := s.StatefulSet("shop", "kv", "pd-ssd")
@@ -158,6 +179,9 @@ func TestCheckAgainstABase(t *testing.T) {
 	space := func(labels string) string { return object("v1", "Namespace", "shop, labels: {"+labels+"}", "") }
 	synced := func(options string) string { return annotated(files, "argocd.argoproj.io/sync-options: '"+options+"'") }
 	sized := func(size string) string { return strings.Replace(files, "200Gi", size, 1) }
+	withVolume := func(volume string) string {
+		return strings.Replace(web, "{name: data, persistentVolumeClaim: {claimName: files}}", volume, 1)
+	}
 	rabbit := object("rabbitmq.com/v1beta1", "RabbitmqCluster", "queue", "spec: {replicas: 3}")
 	for _, test := range []struct {
 		name       string
@@ -181,6 +205,21 @@ func TestCheckAgainstABase(t *testing.T) {
 		}, list(retention("whenDeleted")), nil, lost("data-pg-0")},
 		{"it scales down", nil, list(pg), list(scaled(pg, 0)), nil},
 		{"and deletes its claims", nil, list(pg), list(scaled(retention("whenScaled"), 0)), list(destroyed("data-pg-0", "head"))},
+		{"as an autoscaler can make it", func(s *shop) {
+			s.set().Replicas, s.set().PersistentVolumeClaimRetentionPolicy = new(int32(2)), &appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{WhenScaled: "Delete"}
+			s.Volume("shop", "data-pg-1", "pd-ssd")
+		}, nil, list(autoscaler("StatefulSet", "pg", 1, 1)), list(destroyed("data-pg-1", "head"))},
+		{"a mount goes", nil, list(mounting(pg, "data")), list(pg), abandoned("data-pg-0", "head")},
+		{"it comes", nil, list(pg), list(mounting(pg, "data")), nil},
+		{"it goes with its volume", withFiles, list(mounting(web, "data")), list(withVolume("")), nil},
+		{"the volume is renamed", withFiles, list(mounting(web, "data")),
+			list(mounting(withVolume("{name: files, persistentVolumeClaim: {claimName: files}}"), "files")), nil},
+		{"it becomes an emptyDir", func(s *shop) {
+			s.Volume("shop", "files", "pd-ssd")
+			s.Deployment("shop", "web", "files").Spec.Volumes[0].Name = "data"
+		}, nil, list(withVolume("{name: data, emptyDir: {}}")), abandoned("files", "head")},
+		{"an emptyDir takes its path", nil, list(mounting(pg, "data")),
+			list(mounting(statefulSet("pg", "pd-ssd", on("n2")+", volumes: [{name: tmp, emptyDir: {}}]"), "tmp")), abandoned("data-pg-0", "head")},
 		{"an operator's resource owns its claims", func(s *shop) {
 			s.Volume("shop", "ledger-1", "pd-ssd").Claim.OwnerReferences = []metav1.OwnerReference{{APIVersion: "postgresql.cnpg.io/v1", Kind: "Cluster", Name: "ledger"}}
 		}, list(cnpg("instances: 1")), nil, lost("ledger-1")},

@@ -2,13 +2,10 @@ package job_test
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
@@ -87,13 +84,7 @@ func tryPlans(t *testing.T, trials []planTrial) {
 				each.given(s)
 			}
 			r, err := s.checkPlan(t, each.plan)
-			got, fails := said(r, func(o result.Origin) string { return "#" + o.Address[strings.LastIndex(o.Address, ".")+1:] })
-			if diff := cmp.Diff(each.want, got, cmpopts.EquateEmpty()); diff != "" {
-				t.Errorf("check says (-want +got):\n%s\n%+v", diff, r.Change.Unknown)
-			}
-			if errors.Is(err, job.ErrFailOn) != fails {
-				t.Errorf("error = %v", err)
-			}
+			wantSaid(t, r, err, each.want, func(o result.Origin) string { return "#" + o.Address[strings.LastIndex(o.Address, ".")+1:] })
 		})
 	}
 }

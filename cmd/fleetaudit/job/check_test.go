@@ -333,14 +333,19 @@ func tryAll(t *testing.T, trials []trial) {
 			for _, text := range each.objects {
 				starts, line = append(starts, line), line+strings.Count(text, "\n")+1
 			}
-			got, fails := said(r, func(o result.Origin) string { return fmt.Sprint("#", slices.Index(starts, o.Line)+1) })
-			if diff := cmp.Diff(each.want, got, cmpopts.EquateEmpty()); diff != "" {
-				t.Errorf("check says (-want +got):\n%s\n%+v", diff, r.Change.Unknown)
-			}
-			if errors.Is(err, job.ErrFailOn) != fails || r.Change.Passed == fails {
-				t.Errorf("error = %v, passed = %t", err, r.Change.Passed)
-			}
+			wantSaid(t, r, err, each.want, func(o result.Origin) string { return fmt.Sprint("#", slices.Index(starts, o.Line)+1) })
 		})
+	}
+}
+
+func wantSaid(t *testing.T, r *result.Result, err error, want []string, number func(result.Origin) string) {
+	t.Helper()
+	got, fails := said(r, number)
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+		t.Errorf("check says (-want +got):\n%s\n%+v", diff, r.Change.Unknown)
+	}
+	if errors.Is(err, job.ErrFailOn) != fails || r.Change.Passed == fails {
+		t.Errorf("error = %v, passed = %t", err, r.Change.Passed)
 	}
 }
 

@@ -1,0 +1,48 @@
+package change
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
+
+	"github.com/fleetaudit/fleetaudit/internal/kinds"
+)
+
+// Autoscale holds a workload's replicas within bounds, as an autoscaler does at once, whatever the load.
+type Autoscale struct {
+	Kind, Name string
+	Min, Max   int32
+	// Wakes is set for KEDA. A HorizontalPodAutoscaler leaves a workload without replicas alone.
+	Wakes bool
+}
+
+// It acts last, since the same change may give the workload another count.
+func (Autoscale) apply(o *overlay, part *Edit) { o.autoscalers = append(o.autoscalers, part) }
+
+func (o *overlay) autoscale(part *Edit) {
+	a := part.Action.(Autoscale)
+	part = new(*part)
+	part.Ref = Ref{a.Kind, part.Namespace, a.Name}
+	if o.inOtherNamespace(part) {
+		return
+	}
+	live := o.get(part.Ref)
+	if replicasIn(live) == nil {
+		return
+	}
+	count := ptr.Deref(*replicasIn(live), 1)
+	bounded := min(max(count, a.Min), a.Max)
+	if bounded == count || count == 0 && !a.Wakes {
+		return
+	}
+	object := live.(runtime.Object).DeepCopyObject().(kinds.Object)
+	*replicasIn(object) = &bounded
+	if today := replicasIn(o.find(part.Ref)); today != nil && ptr.Deref(*today, 1) == bounded {
+		o.set(part.Ref, object) // It only keeps what is, so it is the cause of nothing.
+	} else {
+		o.put(part, part.Ref, object, true)
+	}
+	if set, isSet := live.(*appsv1.StatefulSet); isSet {
+		o.scale(part, set, object.(*appsv1.StatefulSet))
+	}
+}
