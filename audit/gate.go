@@ -8,6 +8,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/change"
 	"github.com/fleetaudit/fleetaudit/audit/internal/checks"
 	"github.com/fleetaudit/fleetaudit/audit/internal/judge"
+	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/internal/history"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
@@ -48,8 +49,9 @@ func (g *Gate) AddProject(project *inventory.Project) { g.today.AddProject(proje
 
 // AddCluster reduces the cluster as it is, and as the change would leave it.
 func (g *Gate) AddCluster(cluster *inventory.Cluster) {
+	asks := placement.NewAsks()
 	reduce := func(cluster *inventory.Cluster) *record.Cluster {
-		reduced := g.today.reduce(cluster)
+		reduced := g.today.reduce(cluster, asks)
 		reduced.Gate = &record.Gate{Target: g.target}
 		return reduced
 	}

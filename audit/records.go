@@ -65,7 +65,7 @@ func (r *Records) AddProject(project *inventory.Project) {
 
 // AddCluster reduces a cluster and runs the checks that need its objects, which can be dropped afterwards.
 func (r *Records) AddCluster(cluster *inventory.Cluster) {
-	r.keepCluster(r.reduce(cluster))
+	r.keepCluster(r.reduce(cluster, nil))
 }
 
 // entry is one line of the records' stored form. The first line has a version, and the last has End.
@@ -179,7 +179,7 @@ func (r *Records) Merge(from io.Reader) error {
 
 func (a *Auditor) fromVersion1(cluster *record.Cluster, view View) {
 	empty := &inventory.Cluster{Key: cluster.Key, Context: cluster.Context, Project: &inventory.Project{Compute: &inventory.Compute{}}}
-	checks.FromVersion1(a.objectPass(nil, a.prepare(empty, view), view), cluster)
+	checks.FromVersion1(a.objectPass(nil, a.prepare(empty, view, nil), view), cluster)
 	cluster.Drafts = slices.DeleteFunc(cluster.Drafts, func(draft record.Draft) bool {
 		return !slices.ContainsFunc(a.checks, func(check *checks.Check) bool { return check.ID == draft.Check })
 	})

@@ -9,6 +9,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/checks"
 	"github.com/fleetaudit/fleetaudit/audit/internal/fix"
 	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
+	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/programme"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
@@ -54,15 +55,17 @@ type prepared struct {
 	model func() *storage.Model
 }
 
-func (a *Auditor) prepare(cluster *inventory.Cluster, view View) prepared {
+func (a *Auditor) prepare(cluster *inventory.Cluster, view View, asks *placement.Asks) prepared {
+	options := a.placement()
+	options.Asks = asks
 	index := sync.OnceValue(func() *linked.Index { return linked.NewIndex(cluster, a.table) })
-	return prepared{cluster, index, sync.OnceValue(func() *storage.Model { return storage.Place(index(), a.placement(), view.Now) })}
+	return prepared{cluster, index, sync.OnceValue(func() *storage.Model { return storage.Place(index(), options, view.Now) })}
 }
 
 // Suspects returns the disagreements between two APIs that a live run must read again before they count.
 // AddCluster goes on from its work, so the cluster's objects must not change in between.
 func (r *Records) Suspects(cluster *inventory.Cluster) []inventory.Suspect {
-	a, c, reduced := r.auditor, r.auditor.prepare(cluster, r.view), outline(cluster)
+	a, c, reduced := r.auditor, r.auditor.prepare(cluster, r.view, nil), outline(cluster)
 	r.rechecking.Store(cluster, c)
 	var suspects []inventory.Suspect
 	for _, check := range a.checks {
@@ -105,8 +108,9 @@ func outline(cluster *inventory.Cluster) *record.Cluster {
 	return reduced
 }
 
-func (r *Records) reduce(cluster *inventory.Cluster) *record.Cluster {
-	c, reduced := r.auditor.prepare(cluster, r.view), outline(cluster)
+// reduce takes the asks that several states of one cluster share, or nil.
+func (r *Records) reduce(cluster *inventory.Cluster, asks *placement.Asks) *record.Cluster {
+	c, reduced := r.auditor.prepare(cluster, r.view, asks), outline(cluster)
 	if begun, ok := r.rechecking.LoadAndDelete(cluster); ok {
 		c = begun.(prepared)
 	}

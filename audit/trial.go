@@ -6,6 +6,7 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit/change"
 	"github.com/fleetaudit/fleetaudit/audit/internal/checks"
+	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -54,7 +55,8 @@ func (t *Trial) AddProject(project *inventory.Project) { t.before.AddProject(pro
 
 // AddCluster reduces the cluster both ways.
 func (t *Trial) AddCluster(cluster *inventory.Cluster) {
-	before := t.before.reduce(cluster)
+	asks := placement.NewAsks()
+	before := t.before.reduce(cluster, asks)
 	place, changed := record.PlaceOf(cluster.Key), cluster
 	var unknowns []change.Unknown
 	var rows []result.Coverage
@@ -67,7 +69,7 @@ func (t *Trial) AddCluster(cluster *inventory.Cluster) {
 			Reason: unknown.Reason, Remedy: unknown.Remedy,
 		})
 	}
-	after := t.after.reduce(changed)
+	after := t.after.reduce(changed, asks)
 	checks.KeepRegressions(before, after)
 	checks.KeepRegressions(before, before)
 	t.before.keepCluster(before)

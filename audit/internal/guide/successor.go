@@ -38,7 +38,7 @@ func (p *Pool) noteSuccessor(index *linked.Index, engine *placement.Engine, old,
 		if had > 0 && has > 0 {
 			nodes = divideUp(nodes*had, has)
 		}
-		p.needsNodes = max(p.needsNodes, nodes, nodesForPods(index, pools, zone, engine.Allocatable(next)))
+		p.needsNodes = max(p.needsNodes, nodes, nodesForPods(index, engine.Asks, pools, zone, engine.Allocatable(next)))
 	}
 }
 
@@ -47,7 +47,7 @@ func inZone(nodes []*corev1.Node, zone string) []*corev1.Node {
 }
 
 // nodesForPods returns how many nodes take the pods that some pools run in a zone.
-func nodesForPods(index *linked.Index, pools []*placement.Pool, zone string, allocatable placement.Load) int64 {
+func nodesForPods(index *linked.Index, asks *placement.Asks, pools []*placement.Pool, zone string, allocatable placement.Load) int64 {
 	var loads []placement.Load
 	daemons, apart := map[string]placement.Load{}, map[string]int64{}
 	var least int64
@@ -61,10 +61,10 @@ func nodesForPods(index *linked.Index, pools []*placement.Pool, zone string, all
 			controller, kind = controller+"/"+owner.Name, owner.Kind
 		}
 		if kind == "DaemonSet" {
-			daemons[controller] = placement.LoadOf(&pod.Spec)
+			daemons[controller] = asks.LoadOf(&pod.Spec)
 			continue
 		}
-		loads = append(loads, placement.LoadOf(&pod.Spec))
+		loads = append(loads, asks.LoadOf(&pod.Spec))
 		if kind != "" && pod.Spec.Affinity != nil && pod.Spec.Affinity.PodAntiAffinity != nil {
 			apart[controller]++
 			least = max(least, apart[controller])

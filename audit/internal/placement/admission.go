@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -35,10 +36,13 @@ type ask struct {
 	uncertain bool
 	// refused is set when the API server would not accept the pod.
 	refused bool
+	// key is the same for pods that ask the same.
+	key string
 }
 
 // admission makes the edits that a new pod gets and its template does not show.
 type admission struct {
+	asks       *Asks
 	runtimes   map[string]*nodev1.RuntimeClass
 	namespaces map[string]*corev1.Namespace
 	autopilot  bool
@@ -46,8 +50,8 @@ type admission struct {
 	defaultsUnread bool
 }
 
-func newAdmission(cluster *inventory.Cluster) admission {
-	a := admission{runtimes: map[string]*nodev1.RuntimeClass{}, namespaces: map[string]*corev1.Namespace{}}
+func newAdmission(cluster *inventory.Cluster, asks *Asks) admission {
+	a := admission{asks: asks, runtimes: map[string]*nodev1.RuntimeClass{}, namespaces: map[string]*corev1.Namespace{}}
 	for _, class := range cluster.RuntimeClasses {
 		a.runtimes[class.Name] = class
 	}
@@ -69,15 +73,17 @@ func (a admission) admit(namespace string, spec *corev1.PodSpec, daemon bool) as
 			overhead = class.Overhead.PodFixed
 		}
 	}
-	asked.requests = requestsOf(spec, overhead)
+	asked.requests = a.asks.requestsOf(spec, overhead)
 
-	if !slices.ContainsFunc(asked.wishes(), func(w wish) bool { return w.values(ClassLabel) != nil }) {
+	wishes := asked.wishes()
+	if !slices.ContainsFunc(wishes, func(w wish) bool { return w.values(ClassLabel) != nil }) {
 		asked.uncertain = asked.uncertain || a.defaultsUnread
 		if class := a.defaultClass(namespace, daemon); class != "" {
 			asked.selector[ClassLabel] = class
+			wishes = asked.wishes()
 		}
 	}
-	for _, w := range asked.wishes() {
+	for _, w := range wishes {
 		for _, class := range w.values(ClassLabel) {
 			asked.tolerate(ClassLabel, class)
 		}
@@ -96,6 +102,10 @@ func (a admission) admit(namespace string, spec *corev1.PodSpec, daemon bool) as
 			asked.tolerations = append(asked.tolerations, corev1.Toleration{Key: string(name), Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule})
 		}
 	}
+	asked.key = fmt.Sprint(asked.uncertain, daemon) + keyOf(&corev1.PodSpec{
+		NodeName: asked.nodeName, NodeSelector: asked.selector, Affinity: affinity(asked.required),
+		Tolerations: asked.tolerations, Overhead: asked.requests,
+	})
 	return asked
 }
 

@@ -16,8 +16,8 @@ type Load struct {
 }
 
 // LoadOf returns what one pod requests.
-func LoadOf(spec *corev1.PodSpec) Load {
-	requests := requestsOf(spec, spec.Overhead)
+func (a *Asks) LoadOf(spec *corev1.PodSpec) Load {
+	requests := a.requestsOf(spec, spec.Overhead)
 	return Load{requests.Cpu().MilliValue(), requests.Memory().Value() >> 20, 1}
 }
 

@@ -4,6 +4,7 @@ package placement
 
 import (
 	"cmp"
+	"encoding/binary"
 	"fmt"
 	"math/big"
 	"slices"
@@ -19,6 +20,8 @@ type Options struct {
 	Table *table.Table
 	// StartupTaints adds to the known keys. A trailing * matches any ending.
 	StartupTaints []string
+	// Asks may be nil.
+	Asks *Asks
 }
 
 // Engine places the pods of one cluster. Each candidate node has a bit, and each answer is a set of those bits.
@@ -40,6 +43,8 @@ type Engine struct {
 
 	pods    map[string]*Pod
 	volumes map[string]*volumeRule
+	// ruleOf saves encoding a constraint again, which many volumes share.
+	ruleOf  map[*corev1.NodeSelector]*volumeRule
 	reaches map[string]*Reach
 	// shared and targets keep one copy of each reach and target.
 	shared  map[string]*Reach
@@ -51,10 +56,13 @@ type mask struct{ pass, unknown big.Int }
 
 // New builds the candidates.
 func New(cluster *inventory.Cluster, pools []*Pool, options Options) *Engine {
+	if options.Asks == nil {
+		options.Asks = NewAsks()
+	}
 	e := &Engine{
-		Options: options, cluster: cluster, pools: pools, admission: newAdmission(cluster),
+		Options: options, cluster: cluster, pools: pools, admission: newAdmission(cluster, options.Asks),
 		labels: labelIndex{bits: map[string]map[string][]int{}},
-		pods:   map[string]*Pod{}, volumes: map[string]*volumeRule{},
+		pods:   map[string]*Pod{}, volumes: map[string]*volumeRule{}, ruleOf: map[*corev1.NodeSelector]*volumeRule{},
 		reaches: map[string]*Reach{}, shared: map[string]*Reach{}, targets: map[Target]*Target{},
 	}
 	byName := map[string]*Pool{}
@@ -78,9 +86,9 @@ func (e *Engine) Reach(pod *Pod, constraints []*corev1.NodeSelector) *Reach {
 	}
 	slices.SortFunc(rules, func(a, b *volumeRule) int { return cmp.Compare(a.id, b.id) })
 	rules = slices.Compact(rules)
-	key := fmt.Append(nil, pod.id)
+	key := binary.AppendUvarint(nil, uint64(pod.id))
 	for _, rule := range rules {
-		key = fmt.Append(key, " ", rule.id)
+		key = binary.AppendUvarint(key, uint64(rule.id))
 	}
 	return memo(e.reaches, string(key), func() *Reach { return e.intersect(pod, rules) })
 }

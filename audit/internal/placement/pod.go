@@ -1,7 +1,6 @@
 package placement
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
@@ -21,15 +20,11 @@ type Pod struct {
 
 // Pod matches a spec. Its nodeName must be one that pins: a template's, not a running pod's.
 func (e *Engine) Pod(namespace string, spec *corev1.PodSpec, daemon bool) *Pod {
-	asked := e.admission.admit(namespace, spec, daemon)
+	asked := *e.admission.ask(namespace, spec, daemon)
 	if asked.refused {
 		return memo(e.pods, "refused", func() *Pod { return &Pod{id: len(e.pods)} })
 	}
-	key := keyOf(&corev1.PodSpec{
-		NodeName: asked.nodeName, NodeSelector: asked.selector, Affinity: affinity(asked.required),
-		Tolerations: asked.tolerations, Overhead: asked.requests,
-	})
-	return memo(e.pods, fmt.Sprint(asked.uncertain, daemon, key), func() *Pod {
+	return memo(e.pods, asked.key, func() *Pod {
 		pod := &Pod{id: len(e.pods), uncertain: asked.uncertain}
 		e.selects(&pod.mask, asked)
 		for _, g := range e.byRoom.all {

@@ -24,8 +24,10 @@ func (r *volumeRule) admits(node *corev1.Node) bool {
 }
 
 func (e *Engine) volumeRule(constraint *corev1.NodeSelector) *volumeRule {
-	return memo(e.volumes, keyOf(constraint), func() *volumeRule {
-		return &volumeRule{id: len(e.volumes), pass: e.labels.matching(constraint, false), selector: nodeaffinity.NewLazyErrorNodeSelector(constraint)}
+	return memo(e.ruleOf, constraint, func() *volumeRule {
+		return memo(e.volumes, keyOf(constraint), func() *volumeRule {
+			return &volumeRule{id: len(e.volumes), pass: e.labels.matching(constraint, false), selector: nodeaffinity.NewLazyErrorNodeSelector(constraint)}
+		})
 	})
 }
 

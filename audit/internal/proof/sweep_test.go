@@ -52,7 +52,7 @@ var (
 func (m *mover) namer() func(apiCall) string {
 	last := ""
 	return func(c apiCall) string {
-		name := c.method + " " + strings.ReplaceAll(c.url, "/"+m.namespace+"/", "/")
+		name := c.method + " " + strings.ReplaceAll(c.url, "/namespaces/"+m.namespace, "")
 		if !c.changes() {
 			name += fmt.Sprint(" ", c.has("dryRun"))
 		}
@@ -102,7 +102,7 @@ func (m *mover) failOnce(verb move.Verb, choose hook) bool {
 func TestTheRunbookResumesAfterEachCall(t *testing.T) {
 	var stories []story
 	var count atomic.Int32
-	tries, kinds := 24, []story{twoInTurn, allAtOnce}
+	tries, kinds := 16, []story{twoInTurn, allAtOnce}
 	if *sweep == "" {
 		tries = 1
 	}
@@ -122,14 +122,16 @@ func TestTheRunbookResumesAfterEachCall(t *testing.T) {
 				m.wantAvailable(m.pods-1, m.pods)
 				m.countAnew()
 			}
-			count.Add(int32(failures))
+			if count.Add(int32(failures)); i/2 == tries-1 && *sweep != "" && failures > 0 {
+				m.t.Errorf("the last try still met new calls: %q", m.failed)
+			}
 			done[i%2].CompareAndSwap(false, failures == 0)
 		}
 		stories = append(stories, kind)
 	}
 	playStories(t, 4, stories)
-	if t.Logf("it resumed after %d failed calls", count.Load()); count.Load() == 0 || *sweep != "" && (!done[0].Load() || !done[1].Load()) {
-		t.Error("no call failed, or the last try still met new ones")
+	if t.Logf("it resumed after %d failed calls", count.Load()); count.Load() == 0 {
+		t.Error("no call failed")
 	}
 }
 

@@ -80,7 +80,7 @@ func (m *Model) running(w *workload.Workload, pools map[string]int) []record.Run
 	for _, pod := range w.Pods {
 		if node := m.index.Node(pod.Spec.NodeName); node != nil && node.Pool != nil {
 			if running == nil {
-				each = placement.LoadOf(&pod.Spec)
+				each = m.Engine.Asks.LoadOf(&pod.Spec)
 			}
 			running = withLoad(running, pools[node.Pool.Name], each)
 		}
