@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"cloud.google.com/go/cloudquotas/apiv1/cloudquotaspb"
+	monitoring "google.golang.org/api/monitoring/v3"
 
 	"github.com/fleetaudit/fleetaudit/gcp/internal/call"
 	"github.com/fleetaudit/fleetaudit/gcp/internal/convert"
@@ -46,7 +47,7 @@ func (l *live) keptPrivate(endpoint, key string) error {
 
 const (
 	day = 24 * time.Hour
-	// peakFields leaves out the points' times, which are most of a reply. No two points share a day, so their number will do.
+	// peakFields leaves out the points' times, since each series has one point.
 	peakFields = "nextPageToken,executionErrors,unreachable,timeSeries(metric,resource/labels,points/value)"
 )
 
@@ -57,18 +58,27 @@ func (l *live) listPeaks(ctx context.Context, project string) (map[string]invent
 	}
 	var mutex sync.Mutex
 	peaks, now := map[string]inventory.DiskPeaks{}, time.Now().UTC().Truncate(time.Minute)
-	failures := mapConcurrently(convert.PeakMetrics, len(convert.PeakMetrics), func(metric string) error {
-		// One metric's daily points count the days. For the others one point is enough.
-		period := inventory.PeakDays * day
-		if metric == convert.PeakMetrics[inventory.WriteOps] {
-			period = day
-		}
+	seconds := func(days int) string { return fmt.Sprintf("%.0fs", day.Seconds()*float64(days)) }
+	type query struct {
+		metric     string
+		countsDays bool
+	}
+	// The metrics are sampled together, so the days of one hold for all.
+	queries := []query{{convert.PeakMetrics[inventory.WriteOps], true}}
+	for _, metric := range convert.PeakMetrics {
+		queries = append(queries, query{metric, false})
+	}
+	failures := mapConcurrently(queries, len(queries), func(q query) error {
 		return call.Pages(func(token string) (string, error) {
-			page, err := l.monitoring.Projects.TimeSeries.List("projects/"+project).Filter(fmt.Sprintf("metric.type=%q", metric)).
+			list := l.monitoring.Projects.TimeSeries.List("projects/"+project).Filter(fmt.Sprintf("metric.type=%q", q.metric)).
 				IntervalStartTime(now.Add(-inventory.PeakDays*day).Format(time.RFC3339)).IntervalEndTime(now.Format(time.RFC3339)).
-				AggregationAlignmentPeriod(fmt.Sprintf("%.0fs", period.Seconds())).AggregationPerSeriesAligner("ALIGN_MAX").
-				AggregationCrossSeriesReducer("REDUCE_MAX").AggregationGroupByFields("metric.labels.device_name", "resource.labels.zone").
-				Fields(peakFields).PageToken(token).Context(ctx).Do()
+				AggregationAlignmentPeriod(seconds(inventory.PeakDays)).AggregationPerSeriesAligner("ALIGN_MAX").
+				AggregationCrossSeriesReducer("REDUCE_MAX").AggregationGroupByFields("metric.labels.device_name", "resource.labels.zone")
+			if q.countsDays {
+				list.AggregationAlignmentPeriod(seconds(1)).
+					SecondaryAggregationAlignmentPeriod(seconds(inventory.PeakDays)).SecondaryAggregationPerSeriesAligner("ALIGN_COUNT")
+			}
+			page, err := list.Fields(peakFields).PageToken(token).Context(ctx).Do()
 			if err != nil {
 				return "", err
 			}
@@ -78,7 +88,16 @@ func (l *live) listPeaks(ctx context.Context, project string) (map[string]invent
 			mutex.Lock()
 			defer mutex.Unlock()
 			for _, series := range page.TimeSeries {
-				convert.AddPeaks(peaks, series, func(point int) time.Duration { return time.Duration(min(point, inventory.PeakDays-1)) * day })
+				convert.EachPoint(peaks, series, func(disk *inventory.DiskPeaks, metric inventory.PeakMetric, value int64, _ *monitoring.Point) {
+					if !q.countsDays {
+						disk.Note(metric, value, 0)
+						return
+					}
+					// Only their number matters, so they count as the latest ones.
+					for age := range min(value, inventory.PeakDays) {
+						disk.Note(metric, 0, time.Duration(age)*day)
+					}
+				})
 			}
 			if l.sample {
 				return "", nil

@@ -75,7 +75,7 @@ func TestPlanningIsReadOnlyWhenAskedForAndNotByDisk(t *testing.T) {
 	if s.read(t, gcp.Options{}); s.count(optional) > 0 {
 		t.Errorf("a run made %d requests for a move", s.count(optional))
 	}
-	if s.read(t, forAPlan); s.count(optional) != 6+len(s.API.Locations) {
+	if s.read(t, forAPlan); s.count(optional) != 7+len(s.API.Locations) {
 		t.Errorf("a plan made %d requests in %d zones", s.count(optional), len(s.API.Locations))
 	}
 }

@@ -21,6 +21,7 @@ var planningRoutes = []route{
 		[]string{
 			"pageToken", "pageSize", "filter", "interval.startTime", "interval.endTime",
 			"aggregation.alignmentPeriod", "aggregation.perSeriesAligner", "aggregation.crossSeriesReducer", "aggregation.groupByFields",
+			"secondaryAggregation.alignmentPeriod", "secondaryAggregation.perSeriesAligner",
 		},
 		inProject(listSeries),
 	},
@@ -41,7 +42,7 @@ var planningRoutes = []route{
 // seriesPage is about the 100,000 points that a page holds.
 const seriesPage = 3000
 
-// listSeries knows one query: the highest value for each device and zone, in whole days.
+// listSeries knows the highest value for each device and zone in whole days, and the number of those values.
 func listSeries(c *call, p *fleet.Project, _ []string) reply {
 	metric, errMetric := strconv.Unquote(strings.TrimPrefix(c.Query.Get("filter"), "metric.type="))
 	end, errEnd := time.Parse(time.RFC3339, c.Query.Get("interval.endTime"))
@@ -51,8 +52,14 @@ func listSeries(c *call, p *fleet.Project, _ []string) reply {
 	if errMetric != nil || errEnd != nil || period < 24*time.Hour || !highest || !byDisk {
 		return c.fail(http.StatusBadRequest, "The double does not know this query.")
 	}
+	all := p.Series(metric, end, int(period.Hours())/24)
+	if c.Query.Get("secondaryAggregation.perSeriesAligner") == "ALIGN_COUNT" {
+		for _, series := range all {
+			series.Points = []*monitoring.Point{{Value: &monitoring.TypedValue{Int64Value: new(int64(len(series.Points)))}}}
+		}
+	}
 	list := &monitoring.ListTimeSeriesResponse{}
-	list.TimeSeries, list.NextPageToken = page(c, p.Series(metric, end, int(period.Hours())/24), c.pageSize("pageSize", seriesPage))
+	list.TimeSeries, list.NextPageToken = page(c, all, c.pageSize("pageSize", seriesPage))
 	if len(c.settings.failingZones) > 0 {
 		list.Unreachable = []string{inventory.RegionOf(c.settings.failingZones[0])}
 	}

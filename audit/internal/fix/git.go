@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/operator"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
@@ -20,18 +21,16 @@ import (
 
 // addPatch adds a patch of an object to the fix's YAML, as a document that Kustomize applies.
 func addPatch(fix *result.Fix, apiVersion, kind, namespace, name string, patch []byte) {
-	metadata, body := fmt.Sprintf("metadata:\n  name: %s\n  namespace: %s\n", scalar(name), scalar(namespace)), asYAML(patch)
+	// In quotes, a name such as 1e3 or no stays text.
+	metadata := fmt.Sprintf("metadata:\n  name: %s\n  namespace: %s\n", shell.JSON(name), shell.JSON(namespace))
 	if fix.Kustomize {
 		fix.YAML += "---\n"
 	} else {
 		fix.YAML, fix.Kustomize = "", true
 	}
 	// A patch that has metadata of its own starts with it.
-	fix.YAML += "apiVersion: " + scalar(apiVersion) + "\nkind: " + scalar(kind) + "\n" + metadata + strings.TrimPrefix(body, "metadata:\n")
+	fix.YAML += asYAML(shell.JSON(metav1.TypeMeta{APIVersion: apiVersion, Kind: kind})) + metadata + strings.TrimPrefix(asYAML(patch), "metadata:\n")
 }
-
-// scalar quotes a name that YAML would read as anything else, such as 1e3 or no.
-func scalar(name string) string { return strings.TrimSpace(asYAML(shell.JSON(name))) }
 
 // patchOf adds a patch of the workload itself. Where another resource decides, that is only a part to copy there.
 func patchOf(fix *result.Fix, w *record.Workload, patch []byte) {

@@ -14,6 +14,7 @@ import (
 	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
+	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 	"github.com/fleetaudit/fleetaudit/audit/internal/words"
 	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
 	"github.com/fleetaudit/fleetaudit/internal/kinds"
@@ -44,25 +45,21 @@ type nodeChoice struct {
 
 // patch returns the change as a merge patch, under a path that is empty or ends in a dot.
 func (c nodeChoice) patch(path string) []byte {
-	var parts [][]byte
-	if c.required != nil {
-		parts = append(parts, nest(path+requiredPath, c.required))
+	fields := struct {
+		Affinity     *corev1.Affinity    `json:"affinity,omitempty"`
+		NodeSelector map[string]*string  `json:"nodeSelector,omitempty"`
+		Tolerations  []corev1.Toleration `json:"tolerations,omitzero"`
+	}{placement.Affinity(c.required), c.selector, c.tolerations}
+	if path == "" {
+		return shell.JSON(fields)
 	}
-	if len(c.selector) > 0 {
-		parts = append(parts, nest(path+"nodeSelector", c.selector))
-	}
-	if c.tolerations != nil {
-		parts = append(parts, nest(path+"tolerations", c.tolerations))
-	}
-	return merged(parts[0], parts[1:]...)
+	return nest(strings.TrimSuffix(path, "."), fields)
 }
 
-// merged returns one merge patch that does what all of ours do.
-func merged(patch []byte, others ...[]byte) []byte {
-	for _, other := range others {
-		patch, _ = jsonpatch.MergeMergePatches(patch, other) // Both are our own JSON.
-	}
-	return patch
+// merged returns one merge patch that does what both do.
+func merged(patch, other []byte) []byte {
+	both, _ := jsonpatch.MergeMergePatches(patch, other) // They are our own JSON.
+	return both
 }
 
 // pinTo returns the fix that pins a workload. With replace, its present pin goes.

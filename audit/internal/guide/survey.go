@@ -91,7 +91,8 @@ func Look(index *linked.Index, today *storage.Model, to change.MachineTypes, now
 	if s.Moved = moved; len(moves) == 0 {
 		return s
 	}
-	end := cluster
+	end := new(*cluster)
+	end.Pods = nil // Where they run today does not matter there, so none need be drained.
 	pools := map[string]*placement.Pool{}
 	for _, pool := range index.Pools {
 		pools[pool.Name] = pool
@@ -125,6 +126,7 @@ func Look(index *linked.Index, today *storage.Model, to change.MachineTypes, now
 		pool.noteSuccessor(index, today.Engine, live, pools[move.To.Name])
 	}
 	s.noteCrowded(index)
+	end.Pods = cluster.Pods
 	s.compare(today, storage.Place(linked.NewIndex(end, options.Table), options, now))
 	return s
 }

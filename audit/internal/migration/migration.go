@@ -56,6 +56,9 @@ type Planner struct {
 	namings map[inventory.Ref]int
 	// parts gives, for each workload that an operator moves its own way, all of the same resource or node pool. They share one placement.
 	parts map[int][]int
+	// all is the answer of All for the last target.
+	last *Target
+	all  []*Migration
 }
 
 // group is the workloads that share volumes or a placement, with all their volumes. They can only move together.
@@ -179,7 +182,11 @@ func (p *Planner) Of(volume *record.Volume, target Target) *Migration {
 }
 
 // All returns each migration that has data to move, in the order of the cluster's volumes.
+// A plan asks more than once, and so gets the same ones.
 func (p *Planner) All(target Target) []*Migration {
+	if last := p.last; last != nil && last.To == target.To && maps.Equal(last.Pools, target.Pools) {
+		return p.all
+	}
 	var all []*Migration
 	done := map[*group]bool{}
 	for _, volume := range p.cluster.Volumes {
@@ -187,6 +194,7 @@ func (p *Planner) All(target Target) []*Migration {
 			done[p.groupOf(volume)], all = true, append(all, p.Of(volume, target))
 		}
 	}
+	p.last, p.all = &target, all
 	return all
 }
 

@@ -103,7 +103,7 @@ func (a admission) admit(namespace string, spec *corev1.PodSpec, daemon bool) as
 		}
 	}
 	asked.key = fmt.Sprint(asked.uncertain, daemon) + keyOf(&corev1.PodSpec{
-		NodeName: asked.nodeName, NodeSelector: asked.selector, Affinity: affinity(asked.required),
+		NodeName: asked.nodeName, NodeSelector: asked.selector, Affinity: Affinity(asked.required),
 		Tolerations: asked.tolerations, Overhead: asked.requests,
 	})
 	return asked

@@ -100,8 +100,11 @@ func (e *Engine) machineLabels(machine table.Machine, gkeVersion string) map[str
 	if machine.Shape() != "" {
 		labels[corev1.LabelInstanceTypeStable], labels[corev1.LabelInstanceType] = machine.Type, machine.Type
 	}
+	if OlderThan(gkeVersion, DiskTopologySince) {
+		return labels
+	}
 	for diskType := range e.Table.DiskTypes {
-		if !OlderThan(gkeVersion, DiskTopologySince) && e.Table.Labelled(diskType, machine) {
+		if e.Table.Labelled(diskType, machine) {
 			labels[DiskTypeLabelPrefix+diskType] = "true"
 		}
 	}

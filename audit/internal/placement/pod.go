@@ -89,7 +89,8 @@ func Required(spec *corev1.PodSpec) *corev1.NodeSelector {
 	return spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 }
 
-func affinity(required *corev1.NodeSelector) *corev1.Affinity {
+// Affinity returns one that requires nothing else, or nil.
+func Affinity(required *corev1.NodeSelector) *corev1.Affinity {
 	if required == nil {
 		return nil
 	}

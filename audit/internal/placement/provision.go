@@ -43,7 +43,7 @@ func (e *Engine) provision(pod *Pod, asked ask, daemon bool) {
 		pod.open = e.CreatesPools() // Nothing is created for a DaemonSet, but it follows whatever is.
 		return
 	}
-	matcher := nodeaffinity.NewRequiredNodeAffinity(asked.selector, affinity(asked.required))
+	matcher := nodeaffinity.NewRequiredNodeAffinity(asked.selector, Affinity(asked.required))
 	for _, w := range asked.wishes() {
 		if w.values(PoolLabel, corev1.LabelHostname) != nil {
 			continue

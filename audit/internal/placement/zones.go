@@ -34,20 +34,25 @@ func zonesOfTerms(constraint *corev1.NodeSelector) sets.Set[string] {
 	if constraint == nil {
 		return nil
 	}
-	zones := sets.New[string]()
+	var zones []string
 	for _, term := range constraint.NodeSelectorTerms {
-		var own sets.Set[string]
+		var own []string
+		named := false
 		for _, condition := range term.MatchExpressions {
-			if slices.Contains(zoneKeys, condition.Key) && condition.Operator == corev1.NodeSelectorOpIn {
-				own = both(own, sets.New(condition.Values...))
+			switch {
+			case !slices.Contains(zoneKeys, condition.Key) || condition.Operator != corev1.NodeSelectorOpIn:
+			case named:
+				own = slices.DeleteFunc(slices.Clone(own), func(zone string) bool { return !slices.Contains(condition.Values, zone) })
+			default:
+				own, named = condition.Values, true
 			}
 		}
-		if own == nil {
+		if !named {
 			return nil
 		}
-		zones = zones.Union(own)
+		zones = append(zones, own...)
 	}
-	return zones
+	return sets.New(zones...)
 }
 
 func both(a, b sets.Set[string]) sets.Set[string] {

@@ -68,25 +68,32 @@ func (t *Table) Rows(m Machine) []Series {
 	return rows
 }
 
+// rowName returns the most specific row that describes the machine, or "".
+func (t *Table) rowName(m Machine) string {
+	series, shape, _ := strings.Cut(m.name(), "-")
+	class, _, _ := strings.Cut(shape, "-")
+	has := func(suffix string) bool {
+		_, ok := t.Series[series+suffix]
+		return ok
+	}
+	switch {
+	case strings.Contains("-"+shape+"-", "-metal-") && has("-metal"):
+		return series + "-metal"
+	case class != "" && has("-"+class):
+		return series + "-" + class
+	case m.GPU && has(withGPU):
+		return series + withGPU
+	case has(""):
+		return series
+	}
+	return ""
+}
+
 func (t *Table) rowNames(m Machine) []string {
-	parts := m.parts()
-	series := parts[0]
-	var names []string
-	if slices.Contains(parts, "metal") {
-		names = append(names, series+"-metal")
-	}
-	if len(parts) > 1 {
-		names = append(names, series+"-"+parts[1])
-	}
-	if m.GPU {
-		names = append(names, series+withGPU)
-	}
-	for _, name := range append(names, series) {
-		if _, ok := t.Series[name]; ok {
-			return []string{name}
-		}
-	}
-	if len(parts) > 1 {
+	series := m.Series()
+	if name := t.rowName(m); name != "" {
+		return []string{name}
+	} else if series != m.name() {
 		return nil
 	}
 	shapes := slices.DeleteFunc(slices.Collect(maps.Keys(t.Series)), func(name string) bool { return !strings.HasPrefix(name, series+"-") })
@@ -96,6 +103,9 @@ func (t *Table) rowNames(m Machine) []string {
 
 // Row returns what holds for the machine apart from its disks, and whether the table knows its series.
 func (t *Table) Row(m Machine) (Series, bool) {
+	if name := t.rowName(m); name != "" {
+		return t.Series[name], true
+	}
 	if names := t.rowNames(m); len(names) > 0 {
 		return t.Series[names[0]], true
 	}

@@ -2,7 +2,6 @@ package table
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"slices"
 )
@@ -158,10 +157,10 @@ func (t *Table) Cap(disk Disk, m Machine) Speed {
 			continue
 		}
 		var step [2]int64
-		vcpus := t.Size(m).VCPUs
-		for _, from := range slices.Sorted(maps.Keys(rule.Steps)) {
-			if vcpus == 0 || from <= vcpus {
-				step = rule.Steps[from]
+		vcpus, highest := t.Size(m).VCPUs, -1
+		for from, speed := range rule.Steps {
+			if from > highest && (vcpus == 0 || from <= vcpus) {
+				highest, step = from, speed
 			}
 		}
 		return Speed{step[0], step[1]}

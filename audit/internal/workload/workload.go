@@ -52,13 +52,13 @@ func List(cluster *inventory.Cluster) []*Workload {
 	all := controllersOf(cluster)
 	var workloads []*Workload
 	for _, w := range all {
-		if top, known := all.above(w, cluster.Reads); known && top == w && !w.idle {
+		if top, known := all.above(w.Meta, cluster.Reads); known && cmp.Or(top, w) == w && !w.idle {
 			workloads = append(workloads, w)
 		}
 	}
 	for _, set := range cluster.ReplicaSets {
 		w := all[key{"ReplicaSet", set.Namespace, set.Name}]
-		if top, _ := all.above(w, cluster.Reads); !w.idle && top.Deployment != nil && top.Deployment.Spec.Paused {
+		if top, _ := all.above(w.Meta, cluster.Reads); !w.idle && top != nil && top.Deployment != nil && top.Deployment.Spec.Paused {
 			top.earlier = append(top.earlier, w.Spec)
 		}
 	}
@@ -66,20 +66,18 @@ func List(cluster *inventory.Cluster) []*Workload {
 		if Finished(pod) {
 			continue
 		}
-		own := &Workload{Kind: "Pod", Meta: &pod.ObjectMeta, PodLabels: pod.Labels, Replicas: 1}
-		top, known := all.above(own, cluster.Reads)
+		top, known := all.above(&pod.ObjectMeta, cluster.Reads)
 		if !known {
 			continue
 		}
-		top.Pods = append(top.Pods, pod)
-		if _, static := pod.Annotations[corev1.MirrorPodAnnotationKey]; top == own {
-			spec := pod.Spec
-			if !static {
-				spec.NodeName = ""
+		if top == nil {
+			top = &Workload{Kind: "Pod", Meta: &pod.ObjectMeta, Spec: new(pod.Spec), PodLabels: pod.Labels, Replicas: 1}
+			if _, static := pod.Annotations[corev1.MirrorPodAnnotationKey]; !static {
+				top.Spec.NodeName = ""
 			}
-			own.Spec = &spec
-			workloads = append(workloads, own)
+			workloads = append(workloads, top)
 		}
+		top.Pods = append(top.Pods, pod)
 	}
 	for _, w := range workloads {
 		w.noteCurrentRevision()
@@ -95,21 +93,21 @@ func Finished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
-// above returns the top controller over w, or w itself, and false when one on the way could not be read.
-func (all controllers) above(w *Workload, reads inventory.Reads) (*Workload, bool) {
+// above returns the top controller over an object, or nil, and false when one on the way could not be read.
+func (all controllers) above(meta *metav1.ObjectMeta, reads inventory.Reads) (top *Workload, known bool) {
 	// Kubernetes' own chains have at most two links. The bound keeps a circle of owners from hanging the run.
 	for range 3 {
-		ref := metav1.GetControllerOfNoCopy(w.Meta)
+		ref := metav1.GetControllerOfNoCopy(meta)
 		if ref == nil || !builtIn(ref) {
 			break
 		}
-		parent := all[key{ref.Kind, w.Meta.Namespace, ref.Name}]
+		parent := all[key{ref.Kind, meta.Namespace, ref.Name}]
 		if parent == nil {
-			return w, !reads.Failed(Sources[ref.Kind])
+			return top, !reads.Failed(Sources[ref.Kind])
 		}
-		w = parent
+		top, meta = parent, parent.Meta
 	}
-	return w, true
+	return top, true
 }
 
 func builtIn(ref *metav1.OwnerReference) bool {

@@ -26,8 +26,10 @@ var PeakMetrics = []string{
 // largestPeak keeps sums of values that no disk delivers from overflowing.
 const largestPeak = 1 << 50
 
-// AddPeaks counts a series, if it is of one of the PeakMetrics. ageOf gives the age of each of its points.
-func AddPeaks(into map[string]inventory.DiskPeaks, series *monitoring.TimeSeries, ageOf func(point int) time.Duration) bool {
+// EachPoint has note count each number of a series among its disk's peaks. It is false unless the series is of one of the PeakMetrics.
+func EachPoint(
+	into map[string]inventory.DiskPeaks, series *monitoring.TimeSeries, note func(*inventory.DiskPeaks, inventory.PeakMetric, int64, *monitoring.Point),
+) bool {
 	if series == nil || series.Metric == nil || series.Resource == nil {
 		return false
 	}
@@ -37,12 +39,12 @@ func AddPeaks(into map[string]inventory.DiskPeaks, series *monitoring.TimeSeries
 	}
 	key := inventory.DeviceKey(series.Resource.Labels["zone"], series.Metric.Labels["device_name"])
 	peaks := into[key]
-	for i, point := range series.Points {
+	for _, point := range series.Points {
 		if point == nil || point.Value == nil {
 			continue
 		}
 		if value, isNumber := numberOf(point.Value); isNumber {
-			peaks.Note(inventory.PeakMetric(metric), int64(math.Ceil(min(value, largestPeak))), ageOf(i))
+			note(&peaks, inventory.PeakMetric(metric), int64(math.Ceil(min(value, largestPeak))), point)
 		}
 	}
 	into[key] = peaks

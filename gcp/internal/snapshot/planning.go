@@ -66,7 +66,10 @@ func (f *file) visitPlanning(o *document.Object) (used bool, err error) {
 		}
 		p := f.planningOf(series.Resource.Labels["project_id"])
 		p.peakLists[o.In] = true
-		return convert.AddPeaks(p.Peaks, &series, f.ages(series.Points)), nil
+		age := f.ages(series.Points)
+		return convert.EachPoint(p.Peaks, &series, func(disk *inventory.DiskPeaks, metric inventory.PeakMetric, value int64, point *monitoring.Point) {
+			disk.Note(metric, value, age(point))
+		}), nil
 	case strings.Contains(name, "/services/compute.googleapis.com/quotaInfos/"):
 		return true, f.addQuota(o, strings.Split(name, "/")[1])
 	case isCommitment || kind == "compute#commitment":
@@ -89,17 +92,17 @@ func (f *file) visitPlanning(o *document.Object) (used bool, err error) {
 }
 
 // ages counts from when the snapshot was taken or, where it does not say, from the last point. A point without a time is too old.
-func (f *file) ages(points []*monitoring.Point) func(int) time.Duration {
-	times, last := make([]time.Time, len(points)), time.Time{}
-	for i, point := range points {
+func (f *file) ages(points []*monitoring.Point) func(*monitoring.Point) time.Duration {
+	times, last := map[*monitoring.Point]time.Time{}, time.Time{}
+	for _, point := range points {
 		if point != nil && point.Interval != nil {
-			times[i], _ = time.Parse(time.RFC3339, point.Interval.EndTime)
+			times[point], _ = time.Parse(time.RFC3339, point.Interval.EndTime)
 		}
-		if times[i].After(last) {
-			last = times[i]
+		if times[point].After(last) {
+			last = times[point]
 		}
 	}
-	return func(i int) time.Duration { return cmp.Or(f.TakenAt, last).Sub(times[i]) }
+	return func(point *monitoring.Point) time.Duration { return cmp.Or(f.TakenAt, last).Sub(times[point]) }
 }
 
 func (f *file) addQuota(o *document.Object, project string) error {
