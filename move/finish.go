@@ -1,18 +1,16 @@
 package move
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strconv"
 
 	compute "google.golang.org/api/compute/v1"
-	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/internal/kinds"
 	"github.com/fleetaudit/fleetaudit/internal/moveplan"
 	"github.com/fleetaudit/fleetaudit/internal/pin"
 )
@@ -149,11 +147,20 @@ func (v *volume) stayBlockers() (blockers moveplan.Blockers) {
 	switch disk := v.m.disk(ref); {
 	case disk == nil || disk.Status != "READY":
 		blockers.Addf("Disk %s is not ready.", ref.Name)
-	case v.m.forward && len(disk.Users) == 0 && (v.m.needs(v.Claim) || disk.LastAttachTimestamp == ""):
+	case v.m.forward && len(disk.Users) == 0 && v.m.needs(v.Claim) || v.untried():
 		blockers.Addf("The new disk of claim %s is not in use yet. Run a pod with it and check the data, or add --leave %s/%[1]s to keep its disks.",
 			v.Claim, v.m.namespace)
 	}
 	return blockers
+}
+
+// untried reports whether the claim's new disk has never been attached, unless that is to be passed over.
+func (v *volume) untried() bool {
+	if !v.m.forward || v.m.Unused || !v.arrived() {
+		return false
+	}
+	disk := v.m.disk(v.diskOf(v.boundTo()))
+	return disk != nil && len(disk.Users) == 0 && disk.LastAttachTimestamp == ""
 }
 
 // referenceBlockers names whatever, in any namespace, refers to a disk or a volume that would be deleted.
@@ -205,16 +212,7 @@ func (m *move) inlineUsers() map[string]Object {
 		users := map[string]Object{}
 		for _, kind := range []Kind{Pods, Jobs, ReplicaSets, daemonSets, cronJobs, Deployments, StatefulSets} {
 			for _, object := range m.objects(kind, "") {
-				spec := partsOf(object).spec
-				switch o := object.(type) {
-				case *corev1.Pod:
-					spec = &o.Spec
-				case *batchv1.Job:
-					spec = &o.Spec.Template.Spec
-				case *appsv1.DaemonSet:
-					spec = &o.Spec.Template.Spec
-				}
-				for _, source := range cmp.Or(spec, &corev1.PodSpec{}).Volumes {
+				for _, source := range kinds.PodSpecOf(object).Volumes {
 					if source.GCEPersistentDisk != nil {
 						users[source.GCEPersistentDisk.PDName] = object
 					}

@@ -44,6 +44,8 @@ type Options struct {
 	Paused bool
 	// RollOut lets pods restart into an update that OnDelete or a partition holds back.
 	RollOut bool
+	// Unused lets finish delete the old disk of an idle claim whose new one no pod has used.
+	Unused bool
 	// Restore names the claims that someone has made again, and that are to get their data back.
 	// Leave names those to take out of the move. Each is NAMESPACE/NAME.
 	Restore, Leave              []string
@@ -134,6 +136,9 @@ func (m *move) pointless() string {
 		return "Nothing has moved, so there is nothing to roll back."
 	case phase == NotBegun && m.Verb == Finish:
 		return "Nothing has moved yet."
+	case phase == Moved && m.Verb == Finish && len(m.Plan.Moves) > 1 && len(m.workloads) == 0 && slices.ContainsFunc(m.volumes, (*volume).untried):
+		// Most of a hub's claims are like this, and must not hold up the rest.
+		return "No pod has used the new disk yet, so the old one is kept. Add --unused to delete it all the same."
 	}
 	return ""
 }

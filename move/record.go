@@ -96,6 +96,8 @@ type turn struct {
 	// Pod is empty when all pods stop.
 	Pod   string    `json:"pod,omitempty"`
 	Since time.Time `json:"since"`
+	// Back is set once their downtime has been told, which a later run could not measure.
+	Back bool `json:"back,omitempty"`
 }
 
 // remake is a StatefulSet or a PersistentVolume that is being deleted and created again.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -86,6 +87,22 @@ func TestFinishWaitsUntilNothingNeedsTheOldDisk(t *testing.T) {
 			other.refuses(move.Finish, reason)
 		}
 	}, deployment)
+}
+
+func TestIdleClaimsDoNotHoldUpFinish(t *testing.T) {
+	inWorld(t, func(w *world) {
+		edit(w, sets, one[*appsv1.StatefulSet](w, sets, w.namespace, "kv"), func(set *appsv1.StatefulSet) { set.Spec.Replicas = new(int32(0)) })
+		w.settle()
+		idle, used, unused := &w.plan.Moves[1], w.diskOf("data-app-0"), w.diskOf("data-kv-0")
+		idle.Subject, idle.Workloads = "shop/PersistentVolumeClaim/data-kv-0", nil
+		w.do(move.Move)
+		if w.says(w.do(move.Finish), "Add --unused"); w.disks[used].api.Name != "" || w.disks[unused].api.Name == "" {
+			t.Fatalf("the disks are %v", slices.Sorted(maps.Keys(w.disks)))
+		}
+		if w.doWith(move.Options{Verb: move.Finish, Unused: true}); w.disks[unused].api.Name != "" {
+			t.Error("the old disk is still there")
+		}
+	}, statefulSet("app", 1), statefulSet("kv", 1))
 }
 
 func TestWhatWouldBeRefusedIsFoundBeforeAnyDowntime(t *testing.T) {
@@ -207,6 +224,9 @@ func TestAHookThatFailedRunsAgainFirst(t *testing.T) {
 		w.says(w.doWith(hooked), "Moved.")
 		if want := "before app-1,before app-1,after app-1,after app-1,before app-0,after app-0,after app-0"; strings.Join(ran, ",") != want {
 			t.Errorf("the hooks ran as %q", ran)
+		}
+		if told := strings.Count(w.said.String(), "was down for"); told != 2 {
+			t.Errorf("it told of %d downtimes", told)
 		}
 	}, statefulSet("app", 2))
 }

@@ -84,12 +84,15 @@ func (m *move) awaitReturn(replica string) *Step {
 	if turn == nil {
 		return nil
 	}
-	if key := fmt.Sprint("back ", turn.Pod, turn.Since.UnixNano()); !m.Done[key] && len(pods) > 0 {
+	if !turn.Back && len(pods) > 0 {
 		back := &Downtime{For: m.now.Sub(turn.Since)}
 		for _, pod := range pods {
 			back.Pods = append(back.Pods, pod.Name)
 		}
-		return &Step{Once: key, Back: back, Say: back.String()}
+		turn.Back = true
+		step := m.save().saying("%s", back)
+		step.Back = back
+		return step
 	}
 	if step := m.hook(afterFlag, pods...)(); step != nil {
 		return step

@@ -104,6 +104,7 @@ func (a *app) command() *cobra.Command {
 	flags.StringVar(&a.options.BeforeReplica, "before-replica", "", "run `CMD` before each pod stops, with NAMESPACE, WORKLOAD and POD set")
 	flags.StringVar(&a.options.AfterReplica, "after-replica", "", "run `CMD` when each pod is ready again")
 	flags.BoolVar(&a.options.Paused, "paused", false, "trust that what syncs from Git is paused, where that cannot be seen")
+	flags.BoolVar(&a.options.Unused, "unused", false, "in finish, also delete the old disks of idle claims whose new disks no pod has used")
 	flags.BoolVar(&a.options.RollOut, "roll-out", false, "let pods restart into an update that OnDelete or a partition holds back")
 	flags.StringArrayVar(&a.options.Restore, "restore", nil, "give the claim `NAMESPACE/NAME`, which was made again, its data back (repeatable)")
 	flags.StringArrayVar(&a.options.Leave, "leave", nil, "take the claim `NAMESPACE/NAME` out of the move, and keep all its disks (repeatable)")

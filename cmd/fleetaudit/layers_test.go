@@ -19,7 +19,7 @@ const (
 // layers says which of our packages each folder may import, besides its own.
 var layers = map[string][]string{
 	"cmd/fleetaudit-move": {"config", "gcp", "move", "internal/moveplan"},
-	"move":                {"internal/moveplan", "internal/pin", "internal/inventory"},
+	"move":                {"internal/moveplan", "internal/pin", "internal/inventory", "internal/kinds"},
 	"internal/moveplan":   {"internal/pin", "internal/inventory"},
 	"internal/pin":        nil,
 	"config":              nil,

@@ -54,7 +54,7 @@ func (g *Guide) move(migrations []*migration.Migration) (resume, finish []result
 		steps, resume, commands = g.Fixer.RunbookSteps(scripted, g.takesAll(scripted), func(w *record.Workload) *fix.Placement { return g.placed[nameOf(w)] })
 		g.add(steps...)
 		if cleanUp.Commands = append(commands, cleanUp.Commands...); slices.ContainsFunc(scripted, (*migration.Migration).ByClaim) {
-			cleanUp.Notes = append(cleanUp.Notes, "It stops for an idle claim whose new disk no pod has used. Use that once, or add --skip for it.")
+			cleanUp.Notes = append(cleanUp.Notes, "An idle claim keeps its old disk until a pod has used the new one, unless you add --unused.")
 		}
 	}
 	g.add(byHand...)
