@@ -53,13 +53,16 @@ type prepared struct {
 	*inventory.Cluster
 	index func() *linked.Index
 	model func() *storage.Model
+	// passes holds those that Suspects has run. They stand unless a second read differs.
+	passes map[*checks.Check]*checks.ObjectPass
 }
 
 func (a *Auditor) prepare(cluster *inventory.Cluster, view View, asks *placement.Asks) prepared {
 	options := a.placement()
 	options.Asks = asks
 	index := sync.OnceValue(func() *linked.Index { return linked.NewIndex(cluster, a.table) })
-	return prepared{cluster, index, sync.OnceValue(func() *storage.Model { return storage.Place(index(), options, view.Now) })}
+	model := sync.OnceValue(func() *storage.Model { return storage.Place(index(), options, view.Now) })
+	return prepared{cluster, index, model, map[*checks.Check]*checks.ObjectPass{}}
 }
 
 // Suspects returns the disagreements between two APIs that a live run must read again before they count.
@@ -73,7 +76,9 @@ func (r *Records) Suspects(cluster *inventory.Cluster) []inventory.Suspect {
 			// A panic here comes again in reduce, which records it.
 			guarded(func() {
 				pass := a.objectPass(check, c, r.view)
-				guarded(func() { check.Objects(pass) })
+				if guarded(func() { check.Objects(pass) }) == "" {
+					c.passes[check] = pass
+				}
 				suspects = append(suspects, pass.Suspects...)
 			})
 		}
@@ -130,10 +135,13 @@ func (a *Auditor) fill(reduced *record.Cluster, c prepared, view View) {
 		if check.Objects == nil || check.Missing(reduced.Reads, reduced.Held) != nil {
 			continue
 		}
-		pass := a.objectPass(check, c, view)
-		if crash := guarded(func() { check.Objects(pass) }); crash != "" {
-			reduced.Crashes[check.ID] = crash
-			continue
+		pass := c.passes[check]
+		if pass == nil || len(cluster.Unconfirmed) > 0 {
+			pass = a.objectPass(check, c, view)
+			if crash := guarded(func() { check.Objects(pass) }); crash != "" {
+				reduced.Crashes[check.ID] = crash
+				continue
+			}
 		}
 		reduced.Drafts, reduced.KeptOpen = append(reduced.Drafts, pass.Drafts...), append(reduced.KeptOpen, pass.KeptOpen...)
 		reduced.Passed = append(reduced.Passed, pass.Passed...)

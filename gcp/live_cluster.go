@@ -19,15 +19,15 @@ import (
 )
 
 func (l *live) cluster(ctx context.Context, c *inventory.Cluster, t target, suspects func(*inventory.Cluster) []inventory.Suspect) error {
-	ctx, cancel := withTimeout(ctx, l.ClusterTimeout)
+	reading, cancel := withTimeout(ctx, l.ClusterTimeout)
 	defer cancel()
-	server, hangUp, err := l.connect(ctx, t)
+	server, hangUp, err := l.connect(reading, t)
 	if err != nil {
 		return err
 	}
 	defer hangUp()
-	l.readObjects(ctx, c, server)
-	l.readRelated(ctx, c, l)
+	l.readObjects(reading, c, server)
+	l.readRelated(reading, c, l)
 	l.recheck(ctx, c, server, l, suspects)
 	return nil
 }

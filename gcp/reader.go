@@ -167,9 +167,25 @@ func (w *walk) project(ctx context.Context, id string) error {
 	weight := int64(min(len(targets), w.Concurrency))
 	_ = w.ahead.Acquire(context.WithoutCancel(ctx), weight) // It cannot fail, and a walk that is stopped still visits everything.
 	defer w.ahead.Release(weight)
+	// A cluster's objects are read meanwhile. What needs the project waits for it.
+	ready := sync.OnceValue(func() error { return w.finishProject(ctx, p, targets) })
+	clusters, clustersCtx := errgroup.WithContext(ctx)
+	clusters.Go(ready)
+	for _, t := range targets {
+		w.slots <- struct{}{}
+		clusters.Go(func() error {
+			defer func() { <-w.slots }()
+			return w.cluster(clustersCtx, p, t, ready)
+		})
+	}
+	return clusters.Wait()
+}
+
+// finishProject reads what Compute Engine has of a project, and hands it on.
+func (w *walk) finishProject(ctx context.Context, p *inventory.Project, targets []target) error {
 	var meanwhile sync.WaitGroup
 	var optional inventory.Reads
-	meanwhile.Go(func() { p.Planning, optional = w.planning(ctx, id, targets) })
+	meanwhile.Go(func() { p.Planning, optional = w.planning(ctx, p.ID, targets) })
 	p.Compute = &inventory.Compute{}
 	if err := contain(func() error { w.from.compute(ctx, p); return nil }); err != nil {
 		p.Compute = &inventory.Compute{}
@@ -186,26 +202,28 @@ func (w *walk) project(ctx context.Context, id string) error {
 	if w.visitor.Project != nil {
 		w.visitor.Project(p, len(targets))
 	}
-	clusters, ctx := errgroup.WithContext(ctx)
-	for _, t := range targets {
-		w.slots <- struct{}{}
-		clusters.Go(func() error {
-			defer func() { <-w.slots }()
-			return w.cluster(ctx, p, t)
-		})
-	}
-	return clusters.Wait()
+	return nil
 }
 
-func (w *walk) cluster(ctx context.Context, p *inventory.Project, t target) error {
+func (w *walk) cluster(ctx context.Context, p *inventory.Project, t target, projectReady func() error) error {
+	suspects := w.visitor.Suspects
+	if suspects != nil {
+		suspects = func(c *inventory.Cluster) []inventory.Suspect {
+			_ = projectReady() // Its error is returned below.
+			return w.visitor.Suspects(c)
+		}
+	}
 	start := time.Now()
 	c := &inventory.Cluster{Key: t.key, Project: p}
 	err := contain(func() error {
 		if t.api != nil {
 			c.GKE = convert.GKE(t.api)
 		}
-		return w.from.cluster(ctx, c, t, w.visitor.Suspects)
+		return w.from.cluster(ctx, c, t, suspects)
 	})
+	if err := projectReady(); err != nil {
+		return err
+	}
 	if wrong := (*InputError)(nil); errors.As(err, &wrong) {
 		return err
 	}

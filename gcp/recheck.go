@@ -55,6 +55,9 @@ func (o Options) recheck(
 		return
 	}
 	suspects, named := find(c), map[thing]bool{}
+	// Its time starts here, since find may have waited for the project.
+	ctx, cancel := withTimeout(ctx, o.ClusterTimeout)
+	defer cancel()
 	for _, suspect := range suspects {
 		for _, t := range thingsOf(suspect) {
 			named[t] = google != nil || kinds.Of(t.source) != nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io/fs"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -39,6 +40,7 @@ func FromSnapshot(files fs.FS, o Options) (*Reader, error) {
 		written = loaded.Modified
 	}
 	now := cmp.Or(loaded.TakenAt, written.Truncate(time.Second)).UTC()
+	o.Concurrency = min(o.Concurrency, runtime.GOMAXPROCS(0)) // There is no network to wait for.
 	return &Reader{options: o, now: now, open: func(_ context.Context, o Options, _ bool) backend { return &replay{o, loaded} }}, nil
 }
 

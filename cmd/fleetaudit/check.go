@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +16,9 @@ func (a *app) addCheck(env job.Env) {
 	check := a.add("check (-f PATH... | --terraform PLAN.json | --to MACHINE_TYPE)", "Show what a change would break, and fail if it would",
 		func(ctx context.Context, cfg *config.Config, args []string) error {
 			change.Files = append(change.Files, args...)
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(60) // It holds each cluster twice, and often runs in a small container.
+			}
 			return job.Check(ctx, cfg, env, change)
 		})
 	// A shell's wildcard after -f gives several names.

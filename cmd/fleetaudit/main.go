@@ -27,10 +27,6 @@ const (
 )
 
 func main() {
-	// Records are held to the end. With Go's default of 100, a fleet of 1,000 clusters passes 700 MiB.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(55)
-	}
 	os.Exit(run(os.Args[1:]))
 }
 

@@ -15,8 +15,9 @@ var exposing = []*Check{diskAttachRejected, diskPoolIncompatible, claimTemplateI
 // and merges those with one id, as for the claim templates of one workload, or the workloads of one claim.
 func Settle(drafts []record.Draft) []result.Finding {
 	type cause struct{ check, about string }
-	raised := map[cause]bool{}
-	for _, draft := range drafts {
+	raised := make(map[cause]bool, 3*len(drafts))
+	for i := range drafts {
+		draft := &drafts[i]
 		for _, about := range []string{draft.Volume, draft.NextVolume, subjectKey(&draft.Finding), draft.Namespace + "/" + draft.Workload} {
 			raised[cause{draft.Check, about}] = true
 		}
