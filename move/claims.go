@@ -19,6 +19,9 @@ import (
 
 // A claim cannot change its volume. So it is held, its next volume is reserved, and then it is let go and made again.
 
+// bindTime allows for a creation time that is rounded down to the second.
+const bindTime = 1200 * time.Millisecond
+
 var binderAnnotation = regexp.MustCompile(`^(pv|volume|volume\.beta)\.kubernetes\.io/`)
 
 // kept returns what a claim's successor must have too. A StatefulSet adds its own owner references again.
@@ -166,10 +169,14 @@ func (v *volume) closeGap() *Step {
 	case leaving(claim) || v.replaced():
 		return nil
 	case claim.Status.Phase != corev1.ClaimBound:
-		if slices.ContainsFunc(v.knownVolumes(), v.willBind) {
-			return wait("claim %s to bind", v.Claim)
+		if !slices.ContainsFunc(v.knownVolumes(), v.willBind) {
+			return nil
 		}
-		return nil
+		// After a conflict the binder leaves a claim for 15 seconds, unless it changes. The finalizer comes off again below.
+		if v.m.now.Sub(claim.CreationTimestamp.Time) > bindTime && !holds(claim) {
+			return addFinalizer(claim)
+		}
+		return wait("claim %s to bind", v.Claim)
 	case v.note.Switching && claim.UID != v.note.Last.UID:
 		if step := patch(claim, v.inherit); step != nil {
 			return step

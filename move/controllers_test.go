@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	compute "google.golang.org/api/compute/v1"
 	appsv1 "k8s.io/api/apps/v1"
@@ -297,6 +298,10 @@ func (w *world) bind() {
 		claim := one[*corev1.PersistentVolumeClaim](w, claims, ref.Namespace, ref.Name)
 		free := ref.UID == "" && claim != nil && claim.Status.Phase != corev1.ClaimBound && claim.Status.Phase != corev1.ClaimLost && pv.DeletionTimestamp == nil &&
 			claim.Spec.Resources.Requests.Storage().Cmp(*pv.Spec.Capacity.Storage()) <= 0
+		if free && w.missed != nil {
+			w.missed[claim.UID] = cmp.Or(w.missed[claim.UID], claim.ResourceVersion)
+			free = w.missed[claim.UID] != claim.ResourceVersion || time.Since(claim.CreationTimestamp.Time) >= 15*time.Second
+		}
 		if claim != nil && (free || ref.UID == claim.UID) && cmp.Or(claim.Spec.VolumeName, pv.Name) == pv.Name {
 			if phase = corev1.VolumeBound; claim.Status.Phase != corev1.ClaimBound {
 				edit(w, claims, claim, func(c *corev1.PersistentVolumeClaim) { c.Spec.VolumeName, c.Status.Phase = pv.Name, corev1.ClaimBound })

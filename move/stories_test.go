@@ -19,6 +19,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
 	"github.com/fleetaudit/fleetaudit/internal/pin"
@@ -317,6 +318,19 @@ func TestAWaitSaysWhatForAndEndsWhenThatCannotCome(t *testing.T) {
 		}
 		w.do(move.Rollback)
 		w.wantUp(false)
+	}, statefulSet("app", 2))
+}
+
+func TestAClaimThatTheBinderMissesDoesNotWaitForItsResync(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.missed = map[types.UID]string{}
+		began := time.Now() // Time is simulated.
+		if w.do(move.Move); len(w.missed) != 2 || time.Since(began) >= 15*time.Second {
+			t.Errorf("the binder missed %d claims, and the move took %s", len(w.missed), time.Since(began))
+		}
+		w.wantUp(true)
+		w.do(move.Finish)
+		w.wantClean()
 	}, statefulSet("app", 2))
 }
 

@@ -20,6 +20,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/moveplan"
@@ -51,6 +52,8 @@ type world struct {
 	deleted map[string]bool
 	// lucky sends pods to the right nodes. Disturbed is set once someone else may have sent one to a wrong node.
 	lucky, disturbed bool
+	// missed, if set, has the binder miss each new claim until it changes, or until its resync. It holds the versions that were missed.
+	missed map[types.UID]string
 	// fewest is the fewest pods that were ready at any action.
 	fewest int
 
