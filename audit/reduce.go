@@ -70,6 +70,10 @@ func (a *Auditor) prepare(cluster *inventory.Cluster, view View, asks *placement
 func (r *Records) Suspects(cluster *inventory.Cluster) []inventory.Suspect {
 	a, c, reduced := r.auditor, r.auditor.prepare(cluster, r.view, nil), outline(cluster)
 	r.rechecking.Store(cluster, c)
+	// These checks seldom need the placements, which are made meanwhile.
+	var placing sync.WaitGroup
+	defer placing.Wait()
+	placing.Go(func() { guarded(func() { c.model() }) })
 	var suspects []inventory.Suspect
 	for _, check := range a.checks {
 		if slices.Contains(check.Uses, inventory.Recheck) && check.Missing(reduced.Reads, reduced.Held) == nil {

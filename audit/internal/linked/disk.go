@@ -2,6 +2,7 @@ package linked
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -60,20 +61,16 @@ func (x *Index) Missing(pv *PV) bool {
 		!slices.ContainsFunc(x.disksNamed(pv.Ref.Name), func(disk *inventory.Disk) bool { return disk.Project == pv.Ref.Project })
 }
 
-func (x *Index) disksNamed(name string) []*inventory.Disk {
-	if x.disksByName == nil {
-		x.disksByName = map[string][]*inventory.Disk{}
-		add := func(compute *inventory.Compute) {
-			for _, disk := range compute.Disks {
-				x.disksByName[disk.Name] = append(x.disksByName[disk.Name], disk)
-			}
-		}
-		add(x.Project.Compute)
-		for _, compute := range x.Elsewhere {
-			add(compute)
+func (x *Index) disksNamed(name string) []*inventory.Disk { return x.disksByName()[name] }
+
+func (x *Index) indexDisks() map[string][]*inventory.Disk {
+	byName := map[string][]*inventory.Disk{}
+	for _, compute := range append(slices.Collect(maps.Values(x.Elsewhere)), x.Project.Compute) {
+		for _, disk := range compute.Disks {
+			byName[disk.Name] = append(byName[disk.Name], disk)
 		}
 	}
-	return x.disksByName[name]
+	return byName
 }
 
 // learnType takes the best evidence there is of what kind of disk a volume is.

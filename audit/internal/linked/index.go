@@ -4,6 +4,7 @@ package linked
 import (
 	"cmp"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -17,7 +18,7 @@ import (
 
 type name struct{ namespace, name string }
 
-// Index is a cluster's objects, linked.
+// Index is a cluster's objects, linked. It is safe for concurrent use.
 type Index struct {
 	*inventory.Cluster
 	Table *table.Table
@@ -52,7 +53,7 @@ type Index struct {
 	DiskLabels bool
 	// onVMs holds the disks that the nodes' VMs list.
 	onVMs       map[inventory.Ref]bool
-	disksByName map[string][]*inventory.Disk
+	disksByName func() map[string][]*inventory.Disk
 }
 
 // Node is a Node with its pool and VM, either of which may be nil.
@@ -107,6 +108,7 @@ func NewIndex(cluster *inventory.Cluster, t *table.Table) *Index {
 		eventsByObject: map[name][]*corev1.Event{}, podsByClaim: map[name][]*corev1.Pod{},
 		free: map[string][]*corev1.PersistentVolume{}, onVMs: map[inventory.Ref]bool{}, waiting: map[string][]*corev1.Pod{},
 	}
+	x.disksByName, x.zones = sync.OnceValue(x.indexDisks), x.findZones()
 	x.indexNodes()
 	for _, object := range cluster.StorageClasses {
 		x.classes[object.Name] = parseClass(object, t, x.Version())

@@ -8,20 +8,19 @@ import (
 )
 
 // Zones returns the zones in which the cluster has nodes, or pools that can get some.
-func (x *Index) Zones() []string {
-	if x.zones == nil {
-		zones := sets.New[string]()
-		for _, node := range x.Nodes {
-			zones.Insert(placement.ZoneOf(node))
-		}
-		for _, pool := range x.Pools {
-			if !pool.Parked {
-				zones.Insert(pool.Zones...)
-			}
-		}
-		x.zones = sets.List(zones.Delete(""))
+func (x *Index) Zones() []string { return x.zones }
+
+func (x *Index) findZones() []string {
+	zones := sets.New[string]()
+	for _, node := range x.Nodes {
+		zones.Insert(placement.ZoneOf(node))
 	}
-	return x.zones
+	for _, pool := range x.Pools {
+		if !pool.Parked {
+			zones.Insert(pool.Zones...)
+		}
+	}
+	return sets.List(zones.Delete(""))
 }
 
 // Region returns the cluster's region, or "".

@@ -248,7 +248,7 @@ func (w *Workload) IsClaimTemplate(v *Volume) bool {
 }
 
 // OneClaimEach reports whether its pods have nothing to do with each other, so that each claim moves by itself.
-func (w *Workload) OneClaimEach() bool { return w.Kind == "JupyterHub" }
+func (w *Workload) OneClaimEach() bool { return w.Kind == workload.HubKind }
 
 // DefaultClass is the class that a claim gets when it names none, if nothing keeps its disks off the wrong nodes.
 type DefaultClass struct {
