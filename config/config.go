@@ -183,6 +183,9 @@ type Email struct {
 	Routes []Route `mapstructure:"routes"`
 }
 
+// Mails reports whether anyone gets mail.
+func (e *Email) Mails() bool { return len(e.To)+len(e.Routes) > 0 }
+
 // Route sends a team the findings that match all of its conditions, and no others.
 type Route struct {
 	To []string `mapstructure:"to"`
@@ -191,6 +194,20 @@ type Route struct {
 	// ProjectLabel and NamespaceLabel are Kubernetes label selectors, such as team=payments.
 	ProjectLabel   string `mapstructure:"project_label"`
 	NamespaceLabel string `mapstructure:"namespace_label"`
+}
+
+// Chat describes the message to a Slack or Google Chat webhook.
+type Chat struct {
+	// WebhookURL is a secret.
+	WebhookURL string `mapstructure:"webhook_url"`
+	// When is always or change. Empty means the same as for email.
+	When string `mapstructure:"when"`
+}
+
+// Links holds the addresses that mail and chat messages point to.
+type Links struct {
+	Report    string `mapstructure:"report"`
+	Dashboard string `mapstructure:"dashboard"`
 }
 
 // Task is this process's place in a Cloud Run execution. Index, Count and Attempt

@@ -104,13 +104,9 @@ func layers(flags *pflag.FlagSet) (*viper.Viper, error) {
 		}
 	}
 	for key := range keys {
-		if err := v.BindEnv(key, envName(key)); err != nil {
-			return nil, err
-		}
+		v.MustBindEnv(key, envName(key))
 	}
-	if err := v.BindEnv("access_token", "GOOGLE_OAUTH_ACCESS_TOKEN"); err != nil {
-		return nil, err
-	}
+	v.MustBindEnv("access_token", "GOOGLE_OAUTH_ACCESS_TOKEN")
 	for _, flag := range keyFlags {
 		if flags.Changed(flag.name) {
 			if err := v.BindPFlag(flag.key, flags.Lookup(flag.name)); err != nil {

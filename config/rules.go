@@ -16,6 +16,7 @@ import (
 	"unicode"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 // A rule returns a value in its one canonical spelling, or says what is wrong with it.
@@ -167,10 +168,15 @@ func endpoint(text string) (string, error) {
 	if !ok || u.User != nil {
 		return "", fmt.Errorf("%s is not a scheme and host alone, such as https://compute-psc.p.googleapis.com", quote(text))
 	}
-	if host := u.Hostname(); u.Scheme == "http" && !strings.EqualFold(host, "localhost") && !net.ParseIP(host).IsLoopback() {
+	if inClear(u) {
 		return "", fmt.Errorf("%s would carry the access token in clear; use https", quote(text))
 	}
 	return u.Scheme + "://" + u.Host, nil
+}
+
+// inClear reports whether what is sent to the URL would leave this machine unencrypted.
+func inClear(u *url.URL) bool {
+	return u.Scheme == "http" && !strings.EqualFold(u.Hostname(), "localhost") && !net.ParseIP(u.Hostname()).IsLoopback()
 }
 
 func smtpURL(text string) (string, error) {
@@ -193,4 +199,33 @@ func serverURL(text string, schemes ...string) (*url.URL, bool) {
 		}
 	}
 	return u, u.Path == "" || u.Path == "/"
+}
+
+// webhookURL does not repeat the text, which is a secret.
+func webhookURL(text string) (string, error) {
+	u, ok := webURL(text)
+	if !ok || inClear(u) {
+		return "", errors.New("must be the https:// address of a Slack or Google Chat webhook")
+	}
+	return text, nil
+}
+
+func link(text string) (string, error) {
+	if _, ok := webURL(text); !ok {
+		return "", fmt.Errorf("%s is not a web address, such as https://example.com/report.html", quote(text))
+	}
+	return text, nil
+}
+
+// webURL refuses the characters that would end a link in mail or chat.
+func webURL(text string) (*url.URL, bool) {
+	u, err := url.Parse(text)
+	return u, err == nil && (u.Scheme == "https" || u.Scheme == "http") && u.Hostname() != "" && u.User == nil && !strings.ContainsAny(text, ` <>|"`)
+}
+
+func labelKey(text string) (string, error) {
+	if len(validation.IsQualifiedName(text)) > 0 {
+		return "", fmt.Errorf("%s is not a label's key, such as team", quote(text))
+	}
+	return text, nil
 }

@@ -99,11 +99,8 @@ func (c *Config) settleChecks(p *problems) {
 		p.filled(key+".support", &row.Support, support)
 		p.require(row.MinVCPUs >= 0, key+".min_vcpus", "must not be negative")
 		p.require(row.MinVCPUs <= 0 || row.Support == "yes", key+".min_vcpus", "needs support: yes")
-		cell := [2]string{row.Series, row.DiskType}
-		earlier, seen := cells[cell]
-		p.require(!seen || earlier.Support == row.Support && earlier.MinVCPUs == row.MinVCPUs,
+		p.require(agrees(cells, [2]string{row.Series, row.DiskType}, TableRow{Support: row.Support, MinVCPUs: row.MinVCPUs}),
 			key, "contradicts an earlier row for the same series and disk type")
-		cells[cell] = *row
 	})
 
 	entries("suppressions", &c.Suppressions, func(key string, s *Suppression) {
@@ -131,9 +128,7 @@ func (c *Config) settleMigration(p *problems) {
 	entries("prices.machines", &c.Prices.Machines, func(key string, row *MachinePrice) {
 		p.filled(key+".series", &row.Series, seriesName)
 		p.require(min(row.VCPU, row.GiB) > 0, key, "needs vcpu_hour and gib_hour, both above zero")
-		earlier, seen := bySeries[row.Series]
-		p.require(!seen || earlier == *row, key, "contradicts an earlier row for the same series")
-		bySeries[row.Series] = *row
+		p.require(agrees(bySeries, row.Series, *row), key, "contradicts an earlier row for the same series")
 	})
 	priced := map[PriceRow]PriceRow{}
 	entries("prices.rows", &c.Prices.Rows, func(key string, row *PriceRow) {
@@ -141,9 +136,7 @@ func (c *Config) settleMigration(p *problems) {
 		p.require(min(row.GiB, row.IOPS, row.ThroughputMiB) >= 0, key, "has a negative price")
 		p.require(max(row.GiB, row.IOPS, row.ThroughputMiB) > 0, key, "needs at least one of gib, iops and throughput_mib")
 		disk := PriceRow{DiskType: row.DiskType, Regional: row.Regional}
-		earlier, seen := priced[disk]
-		p.require(!seen || earlier == *row, key, "contradicts an earlier row for the same disk type")
-		priced[disk] = *row
+		p.require(agrees(priced, disk, *row), key, "contradicts an earlier row for the same disk type")
 	})
 }
 
@@ -171,6 +164,22 @@ func (e *Email) settle(p *problems) {
 		p.optional(key+".project_label", &r.ProjectLabel, selector)
 		p.optional(key+".namespace_label", &r.NamespaceLabel, selector)
 	})
+}
+
+// CanSend says what is missing to send mail. Load does not ask, because the server's URL holds a password,
+// and commands that send nothing read the same file.
+func (e *Email) CanSend() error {
+	var p problems
+	p.require(!e.Mails() || e.SMTPURL != "", "email.smtp_url", "is needed to send mail")
+	return errors.Join(p...)
+}
+
+func (c *Config) settleDelivery(p *problems) {
+	p.optional("chat.webhook_url", &c.Chat.WebhookURL, webhookURL)
+	p.optional("chat.when", &c.Chat.When, oneOf("always", "change"))
+	p.optional("links.report", &c.Links.Report, link)
+	p.optional("links.dashboard", &c.Links.Dashboard, link)
+	p.list("bigquery.namespace_labels", &c.BigQuery.NamespaceLabels, labelKey)
 }
 
 func (t Task) settle(p *problems) {
@@ -235,4 +244,11 @@ func entries[T any](key string, list *[]T, settle func(key string, entry *T)) {
 		}
 	}
 	*list = kept
+}
+
+// agrees notes what a row says of its subject, and reports whether the last row on that, if any, said the same.
+func agrees[K, V comparable](said map[K]V, subject K, says V) bool {
+	earlier, seen := said[subject]
+	said[subject] = says
+	return !seen || earlier == says
 }
