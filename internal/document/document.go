@@ -4,6 +4,7 @@ package document
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -88,8 +89,9 @@ func Parse(name string, data []byte, visit func(*Object) error) (err error) {
 }
 
 func failure(name string, line int, err error) error {
-	if err == nil {
-		return nil
+	// A visitor may know the line of a field.
+	if _, placed := errors.AsType[*Error](err); placed || err == nil {
+		return err
 	}
 	return &Error{File: name, Line: line, Err: err}
 }

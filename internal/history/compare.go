@@ -131,7 +131,13 @@ func (s *comparing) continued(f result.Finding, earlier []*result.Finding) resul
 		return f
 	}
 	worst := slices.MinFunc(earlier, func(a, b *result.Finding) int {
-		return cmp.Or(compareBool(b.BrokenNow, a.BrokenNow), result.Compare(*a, *b))
+		switch {
+		case a.BrokenNow == b.BrokenNow:
+			return result.Compare(*a, *b)
+		case a.BrokenNow:
+			return -1
+		}
+		return 1
 	})
 	f.Status = result.Ongoing
 	f.FirstSeen = slices.MinFunc(earlier, func(a, b *result.Finding) int { return a.FirstSeen.Compare(b.FirstSeen) }).FirstSeen
@@ -156,16 +162,6 @@ func (s *comparing) continued(f result.Finding, earlier []*result.Finding) resul
 		f.RestsOn = s.stillRestsOn(&f, worst)
 	}
 	return f
-}
-
-func compareBool(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return 1
-	}
-	return -1
 }
 
 func (s *comparing) overdue(old *result.Finding) bool {

@@ -36,7 +36,7 @@ func succeeds(e, was result.Exposed, now []result.Exposed) bool {
 // reachesFurther reports whether a workload can land on more series, or on another pool.
 // A pool that did not exist, in place of one that no longer does, is the same pool under another name.
 func (s *comparing) reachesFurther(place result.Place, e, was result.Exposed) bool {
-	added, gone := lacking(e.NodePools, was.NodePools), lacking(was.NodePools, e.NodePools)
+	added, gone := without(e.NodePools, was.NodePools), without(was.NodePools, e.NodePools)
 	gone = slices.DeleteFunc(gone, func(name string) bool { return s.pools[pool{place, name}] })
 	wasSafe := func(name string) bool { return s.poolsThen[pool{place, name}] }
 	return len(added) > len(gone) || slices.ContainsFunc(added, wasSafe) || len(e.MachineSeries) > len(was.MachineSeries)
@@ -46,13 +46,13 @@ func (s *comparing) reachesFurther(place result.Place, e, was result.Exposed) bo
 func newPools(f *result.Finding, earlier []*result.Finding) []string {
 	pools := f.NodePools
 	for _, old := range earlier {
-		pools = lacking(pools, old.NodePools)
+		pools = without(pools, old.NodePools)
 	}
 	return pools
 }
 
-// lacking returns the names that others does not hold. Both are sorted.
-func lacking(names, others []string) (rest []string) {
+// without returns the names that others does not hold. Both are sorted.
+func without(names, others []string) (rest []string) {
 	for _, name := range names {
 		if _, found := slices.BinarySearch(others, name); !found {
 			rest = append(rest, name)

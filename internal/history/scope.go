@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
@@ -161,9 +163,7 @@ func (c Comparison) covers(r, main *result.Result) bool {
 	return !picks || more && (main.Run.Narrowed || !c.Filtered)
 }
 
-func subset(some, all []string) bool {
-	return !slices.ContainsFunc(some, func(s string) bool { return !slices.Contains(all, s) })
-}
+func subset(some, all []string) bool { return sets.New(all...).HasAll(some...) }
 
 // fleet describes a run of the main scope. Projects that it could not list stay in it.
 func (c Comparison) fleet(r, main *result.Result) *result.Fleet {

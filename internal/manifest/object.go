@@ -135,11 +135,12 @@ func builtIn(group string) bool {
 // act says what applying the object does, and what removing it does. Either is left nil if it has no bearing on the checks.
 func (r *reader) act(d *Declaration, h *header, text []byte) error {
 	part, group, kind := d.Edit, h.group(), kinds.Named(h.APIVersion, h.Kind)
+	declarable := kind != nil && !kind.Observed
 	// Any custom resource may own a claim. One that shares its name with a kind that is read must not delete that.
-	if kind != nil && !kind.Observed || !builtIn(group) && kinds.Declarable[h.Kind] == nil && h.Kind != change.PoolKind && group != kustomizeGroup {
+	if declarable || !builtIn(group) && kinds.Declarable[h.Kind] == nil && h.Kind != change.PoolKind && group != kustomizeGroup {
 		d.removal = change.Delete{HelmKeeps: h.marks().helmKeeps()}
 	}
-	if kind != nil && !kind.Observed {
+	if declarable {
 		return r.put(part, kind, h, text)
 	}
 	if resource := change.NewResource(group, h.Kind); resource != nil {

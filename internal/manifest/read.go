@@ -3,7 +3,6 @@ package manifest
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -181,11 +180,6 @@ func (r *reader) stream(name string, from io.Reader, inFolder bool) error {
 	} else if len(r.declared) == earlier {
 		notice := name + " is empty: did the command that wrote it fail?"
 		r.notices, r.empty = append(r.notices, notice), append(r.empty, notice)
-	}
-	if outer, ok := errors.AsType[*document.Error](err); ok {
-		if inner, ok := errors.AsType[*document.Error](outer.Err); ok {
-			return inner // It has the field's line, not the object's.
-		}
 	}
 	return err
 }

@@ -72,7 +72,7 @@ func (res *resource) createPool(cluster inventory.ClusterKey, name string, v val
 		}
 		open.placement = nil
 	}
-	if res.await(poolRef(name), cluster, slices.Concat(open.machine, open.boot, open.placement)); open.machine != nil || open.placement != nil {
+	if res.awaitPool(cluster, name, open) {
 		return false
 	}
 	res.edit(poolRef(name), cluster, change.SetPool(func(*inventory.Pool) inventory.Pool { return pool }))
@@ -85,7 +85,7 @@ func (res *resource) updatePool(cluster inventory.ClusterKey, name string, befor
 	if machine := after.get("node_config", "machine_type"); machine.pending() {
 		open.machine = []string{machine.name()}
 	}
-	if res.await(poolRef(name), cluster, slices.Concat(open.machine, open.boot, open.placement)); open.machine != nil || open.placement != nil {
+	if res.awaitPool(cluster, name, open) {
 		return
 	}
 	from, to := poolOf(before), poolOf(after)
@@ -158,6 +158,12 @@ func withTaints(all, old, declared []corev1.Taint) []corev1.Taint {
 
 // unknowns names the attributes of a pool that matter and are unknown until apply, by what they decide.
 type unknowns struct{ machine, boot, placement []string }
+
+// awaitPool notes what is unknown of a pool, and reports whether that keeps it from being tried. Its boot disk alone does not.
+func (res *resource) awaitPool(cluster inventory.ClusterKey, name string, open unknowns) bool {
+	res.await(poolRef(name), cluster, slices.Concat(open.machine, open.boot, open.placement))
+	return open.machine != nil || open.placement != nil
+}
 
 // openIn takes the test for the attributes that GKE fills in when they are left out.
 func openIn(pool value, awaited func(value) bool) (open unknowns) {

@@ -190,22 +190,25 @@ var knownActions = []tfjson.Action{
 }
 
 func (res *resource) read() {
-	read, writes := readerFor(res.Type), res.does(tfjson.ActionCreate) || res.does(tfjson.ActionUpdate)
-	switch {
+	switch read := readerFor(res.Type); {
 	case read == nil:
 	case slices.ContainsFunc(res.Change.Actions, func(action tfjson.Action) bool { return !slices.Contains(knownActions, action) }):
 		res.unjudged(res.ref(), inventory.ClusterKey{}, "its action is not one that fleetaudit knows", "Upgrade fleetaudit.")
-	case writes && res.Change.After == nil:
+	case res.writes() && res.Change.After == nil:
 		res.after.fail("is missing")
 	case (res.does(tfjson.ActionUpdate) || res.does(tfjson.ActionDelete)) && res.Change.Before == nil:
 		res.before.fail("is missing")
-	case writes || res.does(tfjson.ActionDelete):
+	case res.writes() || res.does(tfjson.ActionDelete):
 		read(res)
 	}
 }
 
 func (res *resource) does(action tfjson.Action) bool {
 	return slices.Contains(res.Change.Actions, action)
+}
+
+func (res *resource) writes() bool {
+	return res.does(tfjson.ActionCreate) || res.does(tfjson.ActionUpdate)
 }
 
 // destroys reports whether what exists today goes.

@@ -110,8 +110,6 @@ func (v value) items() []value {
 	return items
 }
 
-func (v value) keys() []string { return slices.Sorted(maps.Keys(as[map[string]any](v, "an object"))) }
-
 // naming holds the attributes that are printed anyway, unless they are marked themselves.
 var naming = []string{"name", "cluster", "location", "project"}
 
@@ -137,7 +135,7 @@ func (v value) texts() (texts []string) {
 
 func (v value) textMap() map[string]string {
 	texts := map[string]string{}
-	for _, key := range v.keys() {
+	for _, key := range slices.Sorted(maps.Keys(as[map[string]any](v, "an object"))) {
 		texts[key] = v.get(key).text()
 		v.of.secret[key] = v.of.secret[key] || v.sensitive == true
 	}
@@ -160,11 +158,10 @@ func (v value) pending() bool { return marked(v.unknown) }
 // source says whether an attribute that GKE fills in is pending. Left out or set to null, it is marked as unknown too.
 func (v value) source() certainty {
 	switch {
-	case v.unknown != true:
-		if v.pending() {
-			return pending
-		}
+	case !v.pending():
 		return settled
+	case v.unknown != true: // Only a part of it is unknown.
+		return pending
 	case v.written != nil:
 		return v.of.trace(v.written).certainty
 	case v.hidden:
