@@ -1,7 +1,6 @@
 package change
 
 import (
-	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 
@@ -42,7 +41,5 @@ func (o *overlay) autoscale(part *Edit) {
 	} else {
 		o.put(part, part.Ref, object, true)
 	}
-	if set, isSet := live.(*appsv1.StatefulSet); isSet {
-		o.scale(part, set, object.(*appsv1.StatefulSet))
-	}
+	o.scale(part, live, object)
 }

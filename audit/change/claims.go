@@ -32,15 +32,13 @@ func (o *overlay) bindClaims() {
 		return
 	}
 	classes := current[*storagev1.StorageClass](o, classKind)
-	defaultClass := linked.DefaultClass(classes)
+	defaultClass := defaultClassName(classes)
 	for _, pending := range current[*corev1.PersistentVolumeClaim](o, claimKind) {
 		if pending.Status.Phase == corev1.ClaimBound {
 			continue
 		}
 		claim := *pending
-		if claim.Spec.StorageClassName == nil && defaultClass != nil {
-			claim.Spec.StorageClassName = &defaultClass.Name
-		}
+		claim.Spec.StorageClassName = cmp.Or(claim.Spec.StorageClassName, defaultClass)
 		found := match(&claim, free)
 		// What is in neither half of the pair is the cluster's own affair.
 		if found == nil || o.edited[claimKind][refOf(claimKind, &claim)] == nil && o.edited[volumeKind][refOf(volumeKind, found)] == nil {
@@ -53,6 +51,14 @@ func (o *overlay) bindClaims() {
 			free = o.bindTemplates(set, classes, free)
 		}
 	}
+}
+
+// defaultClassName returns the class of a claim that names none, or nil.
+func defaultClassName(classes []*storagev1.StorageClass) *string {
+	if class := linked.DefaultClass(classes); class != nil {
+		return &class.Name
+	}
+	return nil
 }
 
 // bind returns the volumes that are still free.
@@ -70,14 +76,12 @@ func (o *overlay) bindTemplates(set *appsv1.StatefulSet, classes []*storagev1.St
 	first := int(cmp.Or(set.Spec.Ordinals, &appsv1.StatefulSetOrdinals{}).Start)
 	for _, template := range set.Spec.VolumeClaimTemplates {
 		spec := withClaimDefaults(template.Spec)
-		if class := linked.DefaultClass(classes); spec.StorageClassName == nil && class != nil {
-			spec.StorageClassName = &class.Name
-		}
+		spec.StorageClassName = cmp.Or(spec.StorageClassName, defaultClassName(classes))
 		named := func(class *storagev1.StorageClass) bool { return class.Name == ptr.Deref(spec.StorageClassName, "") }
 		if spec.Selector == nil && spec.VolumeName == "" && slices.ContainsFunc(classes, named) {
 			continue
 		}
-		for i := range max(int(ptr.Deref(set.Spec.Replicas, 1)), 1) {
+		for i := range max(int(replicasOf(set)), 1) {
 			name := fmt.Sprintf("%s-%s-%d", template.Name, set.Name, first+i)
 			claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: set.Namespace, Name: name}, Spec: spec}
 			ref := refOf(claimKind, claim)

@@ -148,9 +148,11 @@ func retention(set *appsv1.StatefulSet) appsv1.StatefulSetPersistentVolumeClaimR
 	return ptr.Deref(set.Spec.PersistentVolumeClaimRetentionPolicy, appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{})
 }
 
-// scale deletes the claims of the replicas that go, if the new retention policy says so.
-func (o *overlay) scale(part *Edit, from, to *appsv1.StatefulSet) {
-	if retention(to).WhenScaled != deleteClaims {
+// scale deletes the claims of a StatefulSet's replicas that go, if the new retention policy says so.
+func (o *overlay) scale(part *Edit, live, object kinds.Object) {
+	from, _ := live.(*appsv1.StatefulSet)
+	to, _ := object.(*appsv1.StatefulSet)
+	if from == nil || retention(to).WhenScaled != deleteClaims {
 		return
 	}
 	kept := sets.New(templateClaims(to, replicasOf(to))...)

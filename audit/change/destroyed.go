@@ -129,6 +129,12 @@ func holdsData(claim *corev1.PersistentVolumeClaim) bool {
 	return claim.Spec.VolumeName != "" && claim.DeletionTimestamp == nil && (owner == nil || owner.Kind != podKind)
 }
 
+// atStake reports whether a claim holds data today, and is not yet known to be lost.
+func (o *overlay) atStake(ref Ref) bool {
+	claim, _ := o.find(ref).(*corev1.PersistentVolumeClaim)
+	return claim != nil && holdsData(claim) && !o.touched[ref].lost
+}
+
 // diskRemoval says why a disk goes, if it does. A volume may leave its project and zone open.
 func (o *overlay) diskRemoval(disk inventory.Ref) removal {
 	for _, part := range o.disks[disk.Name] {
@@ -164,7 +170,7 @@ func (o *overlay) loss(subject Ref, why removal, remedy string) inventory.Loss {
 func (o *overlay) findUsers() map[Ref]string {
 	users := map[Ref]string{}
 	for _, w := range slices.Backward(o.workloadsToday()) {
-		for _, claim := range claimsIn(w, max(w.Replicas, 1)) {
+		for _, claim := range allClaims(w) {
 			if users[claim] == "" || !w.Ends() {
 				users[claim] = storage.Describe(w).String()
 			}

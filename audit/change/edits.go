@@ -75,9 +75,6 @@ type DeleteKind struct{ Group, Kind string }
 // SetPool returns the pool that the edit names as it would be. It gets today's, which is nil if there is none, and must not alter it.
 type SetPool func(today *inventory.Pool) inventory.Pool
 
-// Alter makes any other change to the cluster.
-type Alter struct{ Change }
-
 func (Unknown) apply(*overlay, *Edit) {}
 
 // Edits is a change made of declared parts, as manifests and Terraform plans are.
@@ -108,6 +105,12 @@ func NewResource(group, kind string) operator.Declared {
 // AsksForStorage returns the field by which a resource of any other kind asks for a claim, or "".
 func AsksForStorage(group, kind string, spec []byte) string {
 	return operator.AsksForStorage(group, kind, spec)
+}
+
+// operates reports whether the part is an operator's resource.
+func (e *Edit) operates() bool {
+	_, is := e.Action.(Operate)
+	return is
 }
 
 // isFor reports whether the part is for the place, or for a cluster in it. What either leaves open matches.

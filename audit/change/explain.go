@@ -21,11 +21,11 @@ func (t *Trace) Explain(findings []result.Finding, today []result.Volume) []resu
 		c := t.cause(ref, f.Workload, f.NodePools, f.Workloads)
 		if f.Origin, f.Endangers = c.Origin, live[ref]; t.Meanwhile {
 			f.Summary = "Until its pool is made again: " + f.Summary
-			f.Fixes = []result.Fix{{Title: "Give the pool a new name and create_before_destroy, so that the old one goes last", Commands: []string{}}}
+			f.Fixes = []result.Fix{advice("Give the pool a new name and create_before_destroy, so that the old one goes last")}
 		} else if !t.touched[ref].lost {
 			f.Fixes = c.fixes(&f)
 		}
-		if _, operated := c.Action.(Operate); operated && c.isNew {
+		if c.operates() && c.isNew {
 			f.Kind, f.Name = c.Kind, c.Name
 			key := problem{c.Edit, f.Check}
 			if i, seen := folded[key]; seen {
@@ -43,7 +43,7 @@ func (t *Trace) Explain(findings []result.Finding, today []result.Volume) []resu
 func (t *Trace) Locate(u *result.Unknown) {
 	c := t.cause(Ref{u.Kind, u.Namespace, u.Name}, u.Workload, nil, nil)
 	u.Origin = c.Origin
-	if _, operated := c.Action.(Operate); operated && c.isNew {
+	if c.operates() && c.isNew {
 		u.Kind, u.Name = c.Kind, c.Name
 	}
 }
@@ -103,7 +103,7 @@ func (c cause) fixes(f *result.Finding) []result.Fix {
 			continue
 		}
 		where := c.declares.Kind + " " + c.declares.Name + " at " + c.declares.Where() + "."
-		if _, operated := c.declares.Action.(Operate); operated {
+		if c.declares.operates() {
 			fix.Notes = append([]string{"Make the change in " + where}, fix.Notes...)
 		} else if fix.Patch != nil {
 			fix.Notes = []string{"Add the patch below to " + where}
@@ -112,13 +112,16 @@ func (c cause) fixes(f *result.Finding) []result.Fix {
 	switch {
 	case f.Workload == "":
 	case c.pool == "" && c.Kind == PoolKind && len(f.NodePools) == 0:
-		fixes = append(fixes, result.Fix{Title: "Leave pool " + c.Name + " as it is until the workload has another", Commands: []string{}})
+		fixes = append(fixes, advice("Leave pool "+c.Name+" as it is until the workload has another"))
 	case c.pool == "":
 	case c.newPool:
-		fixes = append(fixes, result.Fix{Title: "Give pool " + c.pool + " a taint that the workload does not tolerate", Commands: []string{}})
+		fixes = append(fixes, advice("Give pool "+c.pool+" a taint that the workload does not tolerate"))
 	default:
-		title := "Leave pool " + c.pool + " as it is until the workload has moved, and add the new machines as a pool with a taint of its own"
-		fixes = append(fixes, result.Fix{Title: title, Commands: []string{}})
+		fixes = append(fixes,
+			advice("Leave pool "+c.pool+" as it is until the workload has moved, and add the new machines as a pool with a taint of its own"))
 	}
 	return fixes
 }
+
+// advice is a fix that no command makes.
+func advice(title string) result.Fix { return result.Fix{Title: title, Commands: []string{}} }

@@ -46,15 +46,14 @@ func (o *overlay) noteUnmounted(w, next *workload.Workload) {
 	}
 	put, _ := part.Action.(Put)
 	had, has := volumesByClaim(w), volumesByClaim(next)
-	for _, claim := range claimsIn(w, max(w.Replicas, 1)) {
+	for _, claim := range allClaims(w) {
 		was := put.MountsBefore.pathsOf(had[claim])
 		replaced := slices.ContainsFunc(put.Mounts.scratch, func(volume string) bool {
 			return len(has[claim]) == 0 && slices.Contains(had[claim], volume) ||
 				slices.ContainsFunc(put.Mounts.paths[volume], func(path string) bool { return slices.Contains(was, path) })
 		})
-		live, _ := o.find(claim).(*corev1.PersistentVolumeClaim)
 		switch {
-		case live == nil || !holdsData(live) || o.touched[claim].lost || len(put.Mounts.pathsOf(has[claim])) > 0:
+		case !o.atStake(claim) || len(put.Mounts.pathsOf(has[claim])) > 0:
 		case replaced:
 			o.abandon(claim, removal{part, "gives " + ref.String() + " an emptyDir in its place"},
 				"Keep the claim mounted. If its data is no longer needed, suppress this finding.")

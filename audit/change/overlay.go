@@ -2,11 +2,9 @@ package change
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"sync"
 
-	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -147,9 +145,7 @@ func (p Put) apply(o *overlay, part *Edit) {
 	}
 	object, changed := o.stored(p.Object, live)
 	o.put(part, part.Ref, object, p.removeDropped(object, live) || changed)
-	if set, isSet := live.(*appsv1.StatefulSet); isSet {
-		o.scale(part, set, object.(*appsv1.StatefulSet))
-	}
+	o.scale(part, live, object)
 }
 
 // create returns a new object as it would be stored, which is the same in every cluster.
@@ -233,17 +229,15 @@ func (o *overlay) finish() *inventory.Cluster {
 	}
 	o.reclaim()
 	o.bindClaims()
+	after := *o.cluster
 	if len(o.edited) > 0 {
 		o.makeSharedClaims()
-	}
-	after := *o.cluster
-	for _, kind := range slices.Sorted(maps.Keys(o.edited)) {
-		kinds.Declarable[kind].Replace(&after.Objects, o.all(kind))
-	}
-	if o.edited[classKind] != nil {
-		after.FormerClasses = o.today.StorageClasses
-	}
-	if len(o.edited) > 0 {
+		for kind := range o.edited {
+			kinds.Declarable[kind].Replace(&after.Objects, o.all(kind))
+		}
+		if o.edited[classKind] != nil {
+			after.FormerClasses = o.today.StorageClasses
+		}
 		workloads := workload.List(&after)
 		o.compareWorkloads(workloads)
 		o.noteNeeds(&after, workloads)

@@ -1,6 +1,7 @@
 package change
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -31,18 +32,15 @@ func (set SetPool) apply(o *overlay, part *Edit) {
 
 func getsNodes(pool *inventory.Pool) bool { return pool.Autoscaled || pool.InitialNodes > 0 }
 
-func (a Alter) apply(o *overlay, part *Edit) {
-	after, unknowns := a.Apply(o.cluster)
-	for _, unknown := range unknowns {
-		o.unknown(part, unknown.Subject+": "+unknown.Reason, unknown.Remedy)
-	}
+func (m MachineTypes) apply(o *overlay, part *Edit) {
+	after, _ := m.Apply(o.cluster)
 	o.changePools(part, after)
 }
 
 // changePools notes which pools the part made, and what ran on the nodes that it took away.
 func (o *overlay) changePools(part *Edit, after *inventory.Cluster) {
 	before := o.cluster
-	o.cluster, o.pools = after, append(o.pools, part)
+	o.cluster, o.firstPool = after, cmp.Or(o.firstPool, part)
 	if o.poolsToday == nil {
 		o.poolsToday = sets.New[string]()
 		for _, pool := range Pools(o.today) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
+	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
 
@@ -27,7 +28,7 @@ func Pools(cluster *inventory.Cluster) []inventory.Pool {
 // A pool that is neither autoscaled nor given InitialNodes never gets a node.
 func AddPool(cluster *inventory.Cluster, pool inventory.Pool) *inventory.Cluster {
 	after := RemovePool(cluster, pool.Name)
-	pool.Status = "PROVISIONING"
+	pool.Status = provisioning
 	after.NewPools = append(after.NewPools, pool)
 	return after
 }
@@ -49,7 +50,7 @@ func RemovePool(cluster *inventory.Cluster, name string) *inventory.Cluster {
 		// With no node left, the pools' stale sizes would count again.
 		if len(after.Nodes) == 0 && len(gone) > 0 && cluster.Reads.Whole(inventory.Nodes) {
 			for i, pool := range after.GKE.Pools {
-				if pool.Status != "PROVISIONING" {
+				if pool.Status != provisioning {
 					after.GKE.Pools[i].InitialNodes = 0
 				}
 			}
@@ -67,7 +68,7 @@ func drain(cluster *inventory.Cluster, nodes sets.Set[string]) {
 	cluster.Pods = without(cluster.Pods, func(pod *corev1.Pod) bool { return nodes.Has(pod.Spec.NodeName) && goesWithNode(pod) })
 	evicted := sets.New[[2]string]()
 	for i, pod := range cluster.Pods {
-		if !nodes.Has(pod.Spec.NodeName) || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+		if !nodes.Has(pod.Spec.NodeName) || workload.Finished(pod) {
 			continue
 		}
 		waiting := *pod

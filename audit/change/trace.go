@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
+	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/workload"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
@@ -22,9 +22,10 @@ type Trace struct {
 	Unknowns []result.Unknown
 
 	place result.Place
-	// parts holds those that are for the cluster, and pools those of them that changed its pools.
-	parts, pools []*Edit
-	touched      map[Ref]touch
+	// parts holds those that are for the cluster, and firstPool the first of them that changed its pools.
+	parts     []*Edit
+	firstPool *Edit
+	touched   map[Ref]touch
 	// needs gives the touched classes, volumes and namespaces that a claim or workload depends on.
 	needs map[Ref][]Ref
 	// hosted gives the part that took away the node of a claim or workload.
@@ -48,20 +49,15 @@ type touch struct {
 	lost bool
 }
 
-const computeClassLabel = "cloud.google.com/compute-class"
-
 func (o *overlay) noteNeeds(after *inventory.Cluster, workloads []*workload.Workload) {
 	need := func(from Ref, kind, name string) {
 		if on := (Ref{Kind: kind, Name: name}); o.touched[on].part != nil {
 			o.needs[from] = append(o.needs[from], on)
 		}
 	}
-	defaultClass := ""
-	if class := linked.DefaultClass(after.StorageClasses); class != nil {
-		defaultClass = class.Name
-	}
+	defaultClass := defaultClassName(after.StorageClasses)
 	needClass := func(from Ref, spec *corev1.PersistentVolumeClaimSpec) {
-		need(from, classKind, *cmp.Or(spec.StorageClassName, &defaultClass))
+		need(from, classKind, *cmp.Or(spec.StorageClassName, defaultClass, new("")))
 	}
 	for _, claim := range after.Claims {
 		ref := refOf(claimKind, claim)
@@ -82,9 +78,9 @@ func (o *overlay) noteNeeds(after *inventory.Cluster, workloads []*workload.Work
 				needClass(ref, &volume.Ephemeral.VolumeClaimTemplate.Spec)
 			}
 		}
-		need(ref, "ComputeClass", w.Spec.NodeSelector[computeClassLabel])
+		need(ref, "ComputeClass", w.Spec.NodeSelector[placement.ClassLabel])
 		need(ref, "RuntimeClass", *cmp.Or(w.Spec.RuntimeClassName, new("")))
-		need(ref, "Namespace", ref.Namespace)
+		need(ref, namespaceKind, ref.Namespace)
 	}
 }
 
@@ -108,10 +104,8 @@ func (t *Trace) cause(subject Ref, workload string, pools []string, others []res
 	if part := t.refused[subject]; part != nil && workload == "" {
 		return cause{Edit: part}
 	}
-	if own.part != nil {
-		if _, operated := own.part.Action.(Operate); operated {
-			c.declares = own.part
-		}
+	if own.part != nil && own.part.operates() {
+		c.declares = own.part
 	}
 	near := []Ref{subject, user}
 	for _, other := range others {
@@ -132,25 +126,19 @@ func (t *Trace) cause(subject Ref, workload string, pools []string, others []res
 		}
 		declared = cmp.Or(declared, touch.part)
 	}
-	c.Edit = cmp.Or(t.hosted[subject], t.hosted[user], t.clusterWide(), t.identityIn(subject.Namespace), declared, t.parts[0])
+	// These parts can affect a workload which does not name them.
+	clusterWide := t.firstChange(func(part *Edit) bool { return part.Namespace == "" })
+	identity := t.firstChange(func(part *Edit) bool {
+		return (part.Kind == "NetworkPolicy" || part.Kind == "ServiceAccount") && part.Namespace == subject.Namespace
+	})
+	c.Edit = cmp.Or(t.hosted[subject], t.hosted[user], t.firstPool, clusterWide, identity, declared, t.parts[0])
 	return c
 }
 
-// clusterWide returns the first part that can affect a workload which does not name it.
-func (t *Trace) clusterWide() *Edit {
-	if len(t.pools) > 0 {
-		return t.pools[0]
-	}
-	if i := slices.IndexFunc(t.parts, func(part *Edit) bool { return part.Namespace == "" && t.touched[part.Ref].changed }); i >= 0 {
-		return t.parts[i]
-	}
-	return nil
-}
-
-// identityIn returns the first part that changes a namespace's NetworkPolicies or ServiceAccounts.
-func (t *Trace) identityIn(namespace string) *Edit {
+// firstChange returns the first of the matching parts that changes its object, or nil.
+func (t *Trace) firstChange(matches func(*Edit) bool) *Edit {
 	for _, part := range t.parts {
-		if (part.Kind == "NetworkPolicy" || part.Kind == "ServiceAccount") && part.Namespace == namespace && t.touched[part.Ref].changed {
+		if matches(part) && t.touched[part.Ref].changed {
 			return part
 		}
 	}

@@ -63,6 +63,9 @@ func claimsIn(w *workload.Workload, pods int32) []Ref {
 	return append(namedClaims(w), templateClaims(w.StatefulSet, pods)...)
 }
 
+// allClaims returns the claims of every replica. A workload that is scaled to zero counts as having one.
+func allClaims(w *workload.Workload) []Ref { return claimsIn(w, max(w.Replicas, 1)) }
+
 // compareWorkloads notes the claims that get a pod, and those that are left behind.
 func (o *overlay) compareWorkloads(after []*workload.Workload) {
 	next := make(map[Ref]*workload.Workload, len(after))
@@ -114,11 +117,7 @@ func (o *overlay) noteWoken(from, to *workload.Workload) {
 // mayBeRenamed is false for a workload that ends anyway, and for one that its operator retires after moving the data.
 func (o *overlay) mayBeRenamed(w *workload.Workload) bool {
 	why, gone := o.gone[refOf(w.Kind, w.Meta)]
-	if !gone || w.Ends() {
-		return false
-	}
-	_, operated := why.part.Action.(Operate)
-	return !operated
+	return gone && !w.Ends() && !why.part.operates()
 }
 
 // renames reports whether a new workload may be the old one under another name, or as another kind.
@@ -128,21 +127,20 @@ func renames(w, old *workload.Workload) bool {
 
 // noteAbandoned notes the workload's claims whose data its successors would not have, while they get empty disks or none.
 func (o *overlay) noteAbandoned(w *workload.Workload, successors []*workload.Workload) {
-	claims := claimsIn(w, max(w.Replicas, 1))
+	claims := allClaims(w)
 	had, has := sets.New(claims...), sets.New[Ref]()
 	var onEmpty *workload.Workload
 	for _, next := range successors {
-		for _, claim := range claimsIn(next, max(next.Replicas, 1)) {
+		for _, claim := range allClaims(next) {
 			if has.Insert(claim); !had.Has(claim) && o.startsEmpty(claim) {
 				onEmpty = next
 			}
 		}
 	}
 	for _, claim := range claims {
-		live, _ := o.find(claim).(*corev1.PersistentVolumeClaim)
 		why, gone := o.gone[claim]
 		switch {
-		case live == nil || !holdsData(live) || o.touched[claim].lost:
+		case !o.atStake(claim):
 		case has.Has(claim) && gone && o.startsEmpty(claim) && slices.ContainsFunc(successors, wantsPods):
 			why.what += ", while " + refOf(w.Kind, w.Meta).String() + " still needs the claim"
 			o.abandon(claim, why, "Keep the claim, or remove the workload with it.")

@@ -46,7 +46,7 @@ func run(args []string) int {
 		return exitOK
 	}
 	status := exitFailed
-	if usage := new(job.UsageError); !app.started || errors.As(err, &usage) {
+	if _, usage := errors.AsType[*job.UsageError](err); usage || !app.started {
 		status = exitUsage
 	} else if errors.Is(err, job.ErrFailOn) {
 		status = exitFailOn

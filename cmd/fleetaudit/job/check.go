@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"time"
 
 	"github.com/fleetaudit/fleetaudit/audit"
 	"github.com/fleetaudit/fleetaudit/audit/change"
@@ -19,7 +18,6 @@ import (
 
 // Check lays a change over the fleet, and prints what it adds or makes worse. It publishes nothing.
 func Check(ctx context.Context, cfg *config.Config, env Env, flags ChangeFlags) error {
-	run := attempt{id: cmp.Or(cfg.RunID, newRunID()), started: time.Now().UTC()}
 	move, err := machineTypes(flags.To, flags.Pools, flags.Beside)
 	if err != nil {
 		return err
@@ -30,11 +28,11 @@ func Check(ctx context.Context, cfg *config.Config, env Env, flags ChangeFlags) 
 	}
 	hide := newRedactor(edits.Secrets)
 	env.Stderr = hide.log(env.Stderr)
-	j, gate, err := readFleet(ctx, cfg, env, edits, run)
+	j, gate, err := readFleet(ctx, cfg, env, edits)
 	if err != nil {
 		return err
 	}
-	outcome := j.stamp(gate.Conclude(audit.Policy{FailOn: leastSeverity(cfg.FailOn), Suppressions: j.suppressions()}), run)
+	outcome := j.stamp(gate.Conclude(audit.Policy{FailOn: leastSeverity(cfg.FailOn), Suppressions: j.suppressions()}), j.attempt)
 	r := outcome.Result
 	var failure error
 	if edits.BearsOn(result.Place{}) {
@@ -52,21 +50,20 @@ func Check(ctx context.Context, cfg *config.Config, env Env, flags ChangeFlags) 
 }
 
 // readFleet reads the clusters that the change bears on. One that bears on none that exists needs no credentials.
-func readFleet(ctx context.Context, cfg *config.Config, env Env, edits *change.Edits, run attempt) (j *job, gate *audit.Gate, err error) {
+func readFleet(ctx context.Context, cfg *config.Config, env Env, edits *change.Edits) (j *job, gate *audit.Gate, err error) {
 	begin := func(view audit.View) *audit.Gate { return j.auditor.Gate(view, edits, cfg.Target.To) }
 	if !edits.BearsOn(result.Place{}) {
-		j = &job{Env: env, cfg: cfg}
-		if j.auditor, err = newAuditor(cfg); err != nil {
+		if j, err = setUp(ctx, cfg, env, nil); err != nil {
 			return nil, nil, err
 		}
 		j.auditor = j.auditor.ForGate()
-		return j, begin(audit.View{Now: run.started}), nil
+		return j, begin(audit.View{Now: j.attempt.started}), nil
 	}
-	if j, err = newJob(ctx, scopeFor(edits, cfg), env, nil); err != nil {
+	if j, err = newJob(ctx, scopeFor(edits, cfg), env); err != nil {
 		return nil, nil, err
 	}
 	j.auditor = j.auditor.ForGate()
-	gate, err = collect(ctx, j, "", begin)
+	gate, err = collect(ctx, j, begin)
 	return j, gate, err
 }
 

@@ -40,7 +40,7 @@ func readChange(flags ChangeFlags, move change.MachineTypes, cfg *config.Config,
 		}
 	}
 	if len(flags.To) > 0 {
-		edits.Parts = append(edits.Parts, &change.Edit{Origin: result.Origin{Address: "--to " + move.String()}, Action: change.Alter{Change: move}})
+		edits.Parts = append(edits.Parts, &change.Edit{Origin: result.Origin{Address: "--to " + move.String()}, Action: move})
 	}
 	input := manifest.Input{Paths: flags.Files, Base: flags.Base, Stdin: env.Stdin, Namespace: cmp.Or(cfg.Namespaces...), Clusters: cfg.Clusters}
 	if err := manifest.Read(edits, input); err != nil {
@@ -53,7 +53,7 @@ func readChange(flags ChangeFlags, move change.MachineTypes, cfg *config.Config,
 func scopeFor(edits *change.Edits, cfg *config.Config) *config.Config {
 	cfg = alone(cfg)
 	cfg.Namespaces = nil
-	if cfg.Snapshot != "" || cfg.UsesKubeconfig() || cfg.NamesProjects() {
+	if namesScope(cfg) {
 		return cfg
 	}
 	var clusters []string

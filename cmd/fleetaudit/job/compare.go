@@ -12,7 +12,6 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit"
 	"github.com/fleetaudit/fleetaudit/internal/history"
-	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/result"
 	"github.com/fleetaudit/fleetaudit/report/archive"
 )
@@ -25,7 +24,7 @@ func (j *job) comparison(outcome *audit.Outcome) history.Comparison {
 			if j.input() == result.Kubeconfig && !slices.ContainsFunc(r.Clusters, func(c result.Cluster) bool { return c.Place == place }) {
 				return false
 			}
-			key := inventory.ClusterKey{Project: place.Project, Location: place.Location, Name: place.Cluster}
+			key := keyOf(place)
 			return options.InScope(key) && (j.input() != result.Snapshot || !leftOut.Has(key))
 		},
 		Filtered:      len(j.cfg.Clusters)+len(outcome.Namespaces()) > 0,

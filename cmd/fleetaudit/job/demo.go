@@ -38,7 +38,7 @@ func Demo(ctx context.Context, given *config.Config, env Env, out string) error 
 	}
 	first, _ := fs.Sub(nights, "first") // Sub fails only for a malformed name.
 	second, _ := fs.Sub(nights, "second")
-	j, err := newJob(ctx, cfg, env, second)
+	j, err := setUp(ctx, cfg, env, second)
 	if err != nil {
 		return err
 	}
@@ -59,11 +59,11 @@ func Demo(ctx context.Context, given *config.Config, env Env, out string) error 
 
 // auditQuietly returns the result of the demo's first night. It is not stored, so that every demo shows the same news.
 func auditQuietly(ctx context.Context, cfg *config.Config, files fs.FS) (*result.Result, error) {
-	j, err := newJob(ctx, cfg, Env{Stdout: io.Discard, Stderr: io.Discard}, files)
+	j, err := setUp(ctx, cfg, Env{Stdout: io.Discard, Stderr: io.Discard}, files)
 	if err != nil {
 		return nil, err
 	}
-	records, err := j.read(ctx, "")
+	records, err := j.read(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -17,28 +17,26 @@ func Doctor(ctx context.Context, cfg *config.Config, env Env) error {
 	if err := cfg.Email.CanSend(); err != nil {
 		return &UsageError{err}
 	}
-	j, err := newJob(ctx, alone(cfg), env, nil)
+	j, err := newJob(ctx, alone(cfg), env)
 	if err != nil {
 		return err
 	}
 	if j.live() {
 		j.auditor = j.auditor.ForSnapshot()
 	}
-	reader, err := j.openReader(ctx, j.readOptions())
+	reader, err := j.openReader(ctx)
 	if err != nil {
 		return err
 	}
-	tried, problems := reader.Diagnose(ctx)
-	for _, try := range j.destinationTrials() {
-		tried++
-		problems = append(problems, try(ctx)...)
-	}
+	reads, problems := reader.Diagnose(ctx)
+	destinations, undeliverable := j.tryDestinations(ctx)
+	problems = append(problems, undeliverable...)
 	optional := slices.DeleteFunc(slices.Clone(problems), func(p gcp.Problem) bool { return !p.Optional })
 	problems = slices.DeleteFunc(problems, func(p gcp.Problem) bool { return p.Optional })
 	optional = slices.DeleteFunc(optional, func(p gcp.Problem) bool {
 		return slices.ContainsFunc(problems, func(needed gcp.Problem) bool { return needed.Command == p.Command })
 	})
-	if _, err := fmt.Fprint(env.Stdout, diagnosis(tried, problems, optional)); err != nil || len(problems) == 0 {
+	if _, err := fmt.Fprint(env.Stdout, diagnosis(reads+destinations, problems, optional)); err != nil || len(problems) == 0 {
 		return err
 	}
 	return fmt.Errorf("doctor found problems: %d", len(problems))

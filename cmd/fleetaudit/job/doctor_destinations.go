@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,35 +19,32 @@ import (
 	"github.com/fleetaudit/fleetaudit/report/warehouse"
 )
 
-// trial tries one destination, and returns what is wrong with it.
-type trial func(context.Context) []gcp.Problem
-
-func (j *job) destinationTrials() []trial {
-	var trials []trial
-	if j.cfg.Out != "" {
-		trials = append(trials, j.tryArchive)
+// tryDestinations returns how many destinations are set, and what is wrong with them.
+func (j *job) tryDestinations(ctx context.Context) (tried int, problems []gcp.Problem) {
+	note := func(subject string, err error, fix string) {
+		tried++
+		if err != nil {
+			problems = append(problems, gcp.Problem{Subject: subject, Cause: err.Error(), Command: fix})
+		}
 	}
-	if j.cfg.BigQuery.Dataset != "" {
-		trials = append(trials, j.tryWarehouse)
+	if j.cfg.Out != "" {
+		opened, err := archive.Open(ctx, j.cfg.Out, j.archiveOptions())
+		if err == nil {
+			err = errors.Join(opened.Check(ctx), opened.Close())
+		}
+		note("--out", err, archiveFix(j.cfg.Out, err))
+	}
+	if dataset := j.cfg.BigQuery.Dataset; dataset != "" {
+		err := warehouse.Check(ctx, j.warehouseOptions())
+		note("--bigquery", err, warehouseFix(dataset, err))
 	}
 	if j.cfg.Email.Mails() {
-		trials = append(trials, j.tryMail)
+		note("email", mail.Check(ctx, j.mailOptions(result.Run{})), "# Correct email.smtp_url. Google Cloud blocks port 25, so use 587 or 465.")
 	}
 	if j.cfg.Chat.WebhookURL != "" {
-		trials = append(trials, j.tryChat)
+		note("chat", chat.Check(ctx, j.chatOptions(result.Run{})), "# Copy the webhook's URL from Slack or Google Chat into chat.webhook_url again.")
 	}
-	return trials
-}
-
-func (j *job) tryArchive(ctx context.Context) []gcp.Problem {
-	opened, err := archive.Open(ctx, j.cfg.Out, j.archiveOptions())
-	if err == nil {
-		err = errors.Join(opened.Check(ctx), opened.Close())
-	}
-	if err == nil {
-		return nil
-	}
-	return []gcp.Problem{{Subject: "--out", Cause: err.Error(), Command: archiveFix(j.cfg.Out, err)}}
+	return tried, problems
 }
 
 func archiveFix(out string, err error) string {
@@ -66,12 +64,7 @@ func archiveFix(out string, err error) string {
 	return "# Check the credentials, and the way to Cloud Storage (endpoints.storage)."
 }
 
-func (j *job) tryWarehouse(ctx context.Context) []gcp.Problem {
-	dataset := j.cfg.BigQuery.Dataset
-	err := warehouse.Check(ctx, j.warehouseOptions())
-	if err == nil {
-		return nil
-	}
+func warehouseFix(dataset string, err error) string {
 	cut := strings.LastIndexAny(dataset, ".:")
 	project, id := dataset[:cut], dataset[cut+1:]
 	grant := fmt.Sprintf("GRANT `roles/bigquery.dataEditor` ON SCHEMA `%s.%s` TO ", project, id)
@@ -91,24 +84,5 @@ func (j *job) tryWarehouse(ctx context.Context) []gcp.Problem {
 			fixes = append(fixes, known.fix)
 		}
 	}
-	if fixes == nil {
-		fixes = []string{"# Check the credentials, that the BigQuery API is enabled, and the way to it (endpoints.bigquery)."}
-	}
-	return []gcp.Problem{{Subject: "--bigquery", Cause: err.Error(), Command: strings.Join(fixes, "\n")}}
-}
-
-func (j *job) tryMail(ctx context.Context) []gcp.Problem {
-	if err := mail.Check(ctx, j.mailOptions(result.Run{})); err != nil {
-		const fix = "# Correct email.smtp_url. Google Cloud blocks port 25, so use 587 or 465."
-		return []gcp.Problem{{Subject: "email", Cause: err.Error(), Command: fix}}
-	}
-	return nil
-}
-
-func (j *job) tryChat(ctx context.Context) []gcp.Problem {
-	if err := chat.Check(ctx, j.chatOptions(result.Run{})); err != nil {
-		const fix = "# Copy the webhook's URL from Slack or Google Chat into chat.webhook_url again."
-		return []gcp.Problem{{Subject: "chat", Cause: err.Error(), Command: fix}}
-	}
-	return nil
+	return cmp.Or(strings.Join(fixes, "\n"), "# Check the credentials, that the BigQuery API is enabled, and the way to it (endpoints.bigquery).")
 }

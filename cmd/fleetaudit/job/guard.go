@@ -27,12 +27,12 @@ func Guard(ctx context.Context, cfg *config.Config, env Env, dir, engine string)
 	if engine = strings.ToLower(strings.TrimSpace(engine)); engine != "" && !slices.Contains(audit.GuardEngines, engine) {
 		return usagef("--engine: %q is neither %s", engine, strings.Join(audit.GuardEngines, " nor "))
 	}
-	j, err := newJob(ctx, alone(cfg), env, nil)
+	j, err := newJob(ctx, alone(cfg), env)
 	if err != nil {
 		return err
 	}
 	j.auditor = j.auditor.ForGuard()
-	records, err := j.read(ctx, "")
+	records, err := j.read(ctx)
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func Guard(ctx context.Context, cfg *config.Config, env Env, dir, engine string)
 // unlistedClusters returns the first failure that may hide a cluster.
 func unlistedClusters(r *result.Result) error {
 	for _, row := range r.Coverage {
-		if row.Status == result.Failed && row.Cluster == "" && (row.Source == "container/clusters" || row.Project == "") {
+		if row.Status == result.Failed && row.Cluster == "" && (row.Source == result.ClusterList || row.Project == "") {
 			return fmt.Errorf("%s: %s. %s", cmp.Or(row.Subject, row.Project), row.Reason, row.Remedy)
 		}
 	}

@@ -2,7 +2,6 @@
 package job
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -51,6 +50,9 @@ type job struct {
 	cfg     *config.Config
 	log     *slog.Logger
 	auditor *audit.Auditor
+	attempt attempt
+	// saveTo is the folder in which what is read is also saved, as a snapshot.
+	saveTo string
 	// files is the demo's snapshot.
 	files fs.FS
 	// firstNight is what the demo is compared with.
@@ -72,7 +74,10 @@ type attempt struct {
 
 // Run audits the fleet and publishes the result. When ctx ends, it publishes what it has audited by then.
 func Run(ctx context.Context, cfg *config.Config, env Env) error {
-	j, err := newJob(ctx, cfg, env, nil)
+	if err := cfg.Email.CanSend(); err != nil {
+		return &UsageError{err}
+	}
+	j, err := newJob(ctx, cfg, env)
 	if err != nil {
 		return err
 	}
@@ -85,32 +90,31 @@ func (j *job) run(ctx context.Context) (err error) {
 	}
 	publishing, stop := withGrace(ctx)
 	defer stop()
-	run := attempt{id: cmp.Or(j.cfg.RunID, newRunID()), started: time.Now().UTC()}
 	if j.cfg.Out != "" {
 		if j.archive, err = archive.Open(publishing, j.cfg.Out, j.archiveOptions()); err != nil {
 			return &UsageError{err}
 		}
 		defer func() { err = errors.Join(err, j.archive.Close()) }()
 	}
-	if stored := j.stored(publishing, run.id); stored != nil {
+	if stored := j.stored(publishing, j.attempt.id); stored != nil {
 		if err := j.checkRetry(ctx, stored); err != nil {
 			return err
 		}
 		return j.redeliver(publishing, stored)
 	}
 	if j.cfg.Task.Count > 1 {
-		return j.runShare(ctx, publishing, run)
+		return j.runShare(ctx, publishing)
 	}
 	if j.archive != nil {
-		j.publishUnmerged(ctx, run.started)
+		j.publishUnmerged(ctx, j.attempt.started)
 	}
 
-	records, err := j.read(ctx, "")
+	records, err := j.read(ctx)
 	if err != nil {
 		return err
 	}
 	interrupted := ctx.Err() != nil
-	outcome := j.stamp(records.Conclude(), run)
+	outcome := j.stamp(records.Conclude(), j.attempt)
 	var failure error
 	switch r := outcome.Result; {
 	case interrupted && !r.Run.Complete:

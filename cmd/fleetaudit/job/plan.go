@@ -1,9 +1,7 @@
 package job
 
 import (
-	"cmp"
 	"context"
-	"time"
 
 	"github.com/fleetaudit/fleetaudit/audit"
 	"github.com/fleetaudit/fleetaudit/config"
@@ -15,17 +13,16 @@ func Plan(ctx context.Context, cfg *config.Config, env Env, to, pools []string, 
 	if err != nil {
 		return err
 	}
-	j, err := newJob(ctx, alone(cfg), env, nil)
+	j, err := newJob(ctx, alone(cfg), env)
 	if err != nil {
 		return err
 	}
-	run := attempt{id: cmp.Or(cfg.RunID, newRunID()), started: time.Now().UTC()}
 	j.auditor = j.auditor.ForPlan()
-	records, err := collect(ctx, j, "", func(view audit.View) *audit.Plan { return j.auditor.Plan(view, plan) })
+	records, err := collect(ctx, j, func(view audit.View) *audit.Plan { return j.auditor.Plan(view, plan) })
 	if err != nil {
 		return err
 	}
-	outcome := j.stamp(records.Conclude(), run)
+	outcome := j.stamp(records.Conclude(), j.attempt)
 	j.suppress(outcome)
 	r := outcome.Result
 	audit.BlockPlan(r.Plan, gated(r))
@@ -33,21 +30,4 @@ func Plan(ctx context.Context, cfg *config.Config, env Env, to, pools []string, 
 		return err
 	}
 	return j.finish(r, readFailure(ctx, outcome))
-}
-
-// alone returns the settings for a command that reads the whole scope by itself, even as one of several tasks.
-func alone(cfg *config.Config) *config.Config {
-	single := *cfg
-	single.Task = config.Task{Count: 1}
-	return &single
-}
-
-func readFailure(ctx context.Context, outcome *audit.Outcome) error {
-	switch {
-	case ctx.Err() != nil:
-		return errInterrupted
-	case outcome.NothingRead:
-		return errNothingRead
-	}
-	return nil
 }

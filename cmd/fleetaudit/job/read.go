@@ -10,21 +10,19 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 )
 
-// read streams the fleet through the auditor, and writes a snapshot too if saveTo is set.
-func (j *job) read(ctx context.Context, saveTo string) (*audit.Records, error) {
-	return collect(ctx, j, saveTo, j.auditor.Begin)
+// read streams the fleet through the auditor.
+func (j *job) read(ctx context.Context) (*audit.Records, error) {
+	return collect(ctx, j, j.auditor.Begin)
 }
 
 // collect streams the fleet into what begin returns.
-func collect[C audit.Collector](ctx context.Context, j *job, saveTo string, begin func(audit.View) C) (records C, err error) {
+func collect[C audit.Collector](ctx context.Context, j *job, begin func(audit.View) C) (records C, err error) {
 	if limit := j.cfg.Timeouts.Run; limit > 0 {
 		var cancel func()
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("the run reached its deadline of %s (timeouts.run)", limit))
 		defer cancel()
 	}
-	options := j.readOptions()
-	options.SaveTo = saveTo
-	reader, err := j.openReader(ctx, options)
+	reader, err := j.openReader(ctx)
 	if err != nil {
 		return records, err
 	}
@@ -59,4 +57,14 @@ func (j *job) logFailure(subject string, reads inventory.Reads) {
 	if len(failed) > 0 && !j.showsBar() {
 		j.log.Warn("read failed", "subject", subject, "sources", len(failed), "reason", failed[0].Reason)
 	}
+}
+
+func readFailure(ctx context.Context, outcome *audit.Outcome) error {
+	switch {
+	case ctx.Err() != nil:
+		return errInterrupted
+	case outcome.NothingRead:
+		return errNothingRead
+	}
+	return nil
 }

@@ -25,12 +25,12 @@ func Runbook(ctx context.Context, cfg *config.Config, env Env, flags RunbookFlag
 	if err != nil {
 		return err
 	}
-	j, err := newJob(ctx, alone(cfg), env, nil)
+	j, err := newJob(ctx, alone(cfg), env)
 	if err != nil {
 		return err
 	}
 	j.auditor = j.auditor.ForRunbook()
-	fleet, err := collect(ctx, j, "", func(view audit.View) *audit.Runbook { return j.auditor.Runbook(view, request) })
+	fleet, err := collect(ctx, j, func(view audit.View) *audit.Runbook { return j.auditor.Runbook(view, request) })
 	if err != nil {
 		return err
 	}

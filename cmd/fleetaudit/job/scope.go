@@ -61,8 +61,7 @@ func (j *job) inputFlags(r *result.Result) []string {
 		}
 	}
 	if j.input() == result.Kubeconfig && len(r.Clusters) > 0 {
-		place := r.Clusters[0].Place
-		key := inventory.ClusterKey{Project: place.Project, Location: place.Location, Name: place.Cluster}
+		key := keyOf(r.Clusters[0].Place)
 		flags = append(flags, "--context="+cmp.Or(j.cfg.Context, key.Context(), key.Name))
 	}
 	return flags
@@ -100,7 +99,7 @@ func (j *job) checkRetry(ctx context.Context, stored *result.Result) error {
 		return nil
 	}
 	// The same settings can lead to another snapshot or context. If neither can be read now, the stored result is all there is.
-	if records, err := j.read(ctx, ""); err == nil {
+	if records, err := j.read(ctx); err == nil {
 		outcome := records.Conclude()
 		key := stored.Run.Scope.BaseKey()
 		samePlace := func(a, b result.Cluster) bool { return a.Place == b.Place }
@@ -109,4 +108,8 @@ func (j *job) checkRetry(ctx context.Context, stored *result.Result) error {
 		}
 	}
 	return nil
+}
+
+func keyOf(place result.Place) inventory.ClusterKey {
+	return inventory.ClusterKey{Project: place.Project, Location: place.Location, Name: place.Cluster}
 }

@@ -1,12 +1,14 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/oauth2"
 
@@ -18,19 +20,31 @@ import (
 	"github.com/fleetaudit/fleetaudit/report/warehouse"
 )
 
-func newJob(ctx context.Context, cfg *config.Config, env Env, files fs.FS) (*job, error) {
-	j := &job{Env: env, cfg: cfg, log: NewLogger(env, cfg.LogFormat), files: files}
-	if j.live() && !cfg.NamesProjects() {
+// newJob returns a job on the scope that the settings name.
+func newJob(ctx context.Context, cfg *config.Config, env Env) (*job, error) {
+	if !namesScope(cfg) {
 		return nil, usagef("say what to audit with --project, --folder, --organization, --snapshot or --kubeconfig, or try: fleetaudit demo")
 	}
-	var err error
-	if j.auditor, err = newAuditor(cfg); err != nil {
+	return setUp(ctx, cfg, env, nil)
+}
+
+func namesScope(cfg *config.Config) bool {
+	return cfg.Snapshot != "" || cfg.UsesKubeconfig() || cfg.NamesProjects()
+}
+
+// setUp asks for no scope: the demo brings its files, and some changes need nothing read.
+func setUp(ctx context.Context, cfg *config.Config, env Env, files fs.FS) (*job, error) {
+	auditor, err := newAuditor(cfg)
+	if err != nil {
 		return nil, err
 	}
 	credentials := gcp.Credentials{AccessToken: cfg.AccessToken, Impersonate: cfg.Impersonate, IAMCredentialsEndpoint: cfg.Endpoints.IAMCredentials}
 	// Tokens must outlive a signal, for publishing.
-	j.tokens = lazyTokens(sync.OnceValues(func() (oauth2.TokenSource, error) { return credentials.TokenSource(context.WithoutCancel(ctx)) }))
-	return j, nil
+	tokens := lazyTokens(sync.OnceValues(func() (oauth2.TokenSource, error) { return credentials.TokenSource(context.WithoutCancel(ctx)) }))
+	return &job{
+		Env: env, cfg: cfg, log: NewLogger(env, cfg.LogFormat), auditor: auditor, files: files, tokens: tokens,
+		attempt: attempt{id: cmp.Or(cfg.RunID, newRunID()), started: time.Now().UTC()},
+	}, nil
 }
 
 // lazyTokens looks for credentials only when they are needed, so that a snapshot is audited without any.
@@ -87,7 +101,7 @@ func (j *job) readOptions() gcp.Options {
 		},
 		Routes: cfg.Connect.Order, Concurrency: cfg.Concurrency,
 		RequestTimeout: cfg.Timeouts.Request, ClusterTimeout: cfg.Timeouts.Cluster, Backoff: cfg.Timeouts.Backoff,
-		UserAgent: "fleetaudit/" + j.Version, Log: j.log,
+		UserAgent: "fleetaudit/" + j.Version, Log: j.log, SaveTo: j.saveTo,
 	}
 	for _, cluster := range cfg.Connect.Clusters {
 		options.ClusterRoutes = append(options.ClusterRoutes, gcp.ClusterRoutes{Pattern: cluster.Cluster, Routes: cluster.Order})
@@ -98,8 +112,8 @@ func (j *job) readOptions() gcp.Options {
 	return options
 }
 
-func (j *job) openReader(ctx context.Context, options gcp.Options) (reader *gcp.Reader, err error) {
-	switch {
+func (j *job) openReader(ctx context.Context) (reader *gcp.Reader, err error) {
+	switch options := j.readOptions(); {
 	case j.files != nil:
 		reader, err = gcp.FromSnapshot(j.files, options)
 	case j.cfg.Snapshot != "":
@@ -117,7 +131,7 @@ func (j *job) openReader(ctx context.Context, options gcp.Options) (reader *gcp.
 
 // classify makes a wrong input file the user's error.
 func classify(err error) error {
-	if input := new(gcp.InputError); errors.As(err, &input) {
+	if _, ok := errors.AsType[*gcp.InputError](err); ok {
 		return &UsageError{err}
 	}
 	return err
@@ -132,4 +146,11 @@ func (j *job) warehouseOptions() warehouse.Options {
 		Dataset: j.cfg.BigQuery.Dataset, Endpoint: j.cfg.Endpoints.BigQuery, Tokens: j.tokens,
 		Backoff: j.cfg.Timeouts.Backoff, Timeout: j.cfg.Timeouts.Request,
 	}
+}
+
+// alone returns the settings for a command that reads the whole scope by itself, even as one of several tasks.
+func alone(cfg *config.Config) *config.Config {
+	single := *cfg
+	single.Task = config.Task{Count: 1}
+	return &single
 }

@@ -15,12 +15,12 @@ func Snapshot(ctx context.Context, cfg *config.Config, env Env) error {
 	if cfg.Out == "" || strings.HasPrefix(cfg.Out, "gs://") {
 		return usagef("snapshot needs --out DIR, a new or empty local folder")
 	}
-	j, err := newJob(ctx, alone(cfg), env, nil)
+	j, err := newJob(ctx, alone(cfg), env)
 	if err != nil {
 		return err
 	}
-	j.auditor = j.auditor.ForSnapshot()
-	records, err := j.read(ctx, cfg.Out)
+	j.auditor, j.saveTo = j.auditor.ForSnapshot(), cfg.Out
+	records, err := j.read(ctx)
 	if err != nil {
 		return err
 	}

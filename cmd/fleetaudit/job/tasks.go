@@ -20,8 +20,8 @@ func taskOf(project string, count int) int {
 }
 
 // runShare audits this task's projects. Whichever task finds all the parts there, and claims the run first, publishes it.
-func (j *job) runShare(ctx, publishing context.Context, run attempt) error {
-	task := j.cfg.Task
+func (j *job) runShare(ctx, publishing context.Context) error {
+	run, task := j.attempt, j.cfg.Task
 	tasks, err := j.archive.BeginTasks(publishing, archive.Tasks{
 		RunID: run.id, Count: task.Count, StartedAt: run.started, Scope: j.settingsKey(), Input: j.input(),
 	})
@@ -43,7 +43,7 @@ func (j *job) runShare(ctx, publishing context.Context, run attempt) error {
 	}
 	var interrupted error
 	if !parts[task.Index] {
-		records, err := j.read(ctx, "")
+		records, err := j.read(ctx)
 		if err != nil {
 			return err
 		}
@@ -83,19 +83,17 @@ func (j *job) runShare(ctx, publishing context.Context, run attempt) error {
 func (j *job) merge(ctx context.Context, tasks archive.Tasks) (*audit.Outcome, error) {
 	records := j.auditor.Begin(audit.View{})
 	var lost inventory.Scope
+	lose := func(index int, reason, remedy string) {
+		lost.Reads = append(lost.Reads, inventory.Read{
+			Source: inventory.Projects, State: inventory.Failed, Subject: fmt.Sprintf("task %d", index), Reason: reason, Remedy: remedy,
+		})
+	}
 	for index := range tasks.Count {
-		err := j.archive.ReadPart(ctx, tasks.RunID, index, records.Merge)
-		switch {
+		switch err := j.archive.ReadPart(ctx, tasks.RunID, index, records.Merge); {
 		case errors.Is(err, fs.ErrNotExist):
-			lost.Reads = append(lost.Reads, inventory.Read{
-				Source: inventory.Projects, State: inventory.Failed, Subject: fmt.Sprintf("task %d", index),
-				Reason: "the task failed for good", Remedy: "Look at that task's logs. It may need more memory or time.",
-			})
+			lose(index, "the task failed for good", "Look at that task's logs. It may need more memory or time.")
 		case errors.Is(err, archive.ErrSetAside):
-			lost.Reads = append(lost.Reads, inventory.Read{
-				Source: inventory.Projects, State: inventory.Failed, Subject: fmt.Sprintf("task %d", index),
-				Reason: "what the task stored is damaged", Remedy: "It is kept under unreadable/. The next run reads these projects again.",
-			})
+			lose(index, "what the task stored is damaged", "It is kept under unreadable/. The next run reads these projects again.")
 		case err != nil:
 			return nil, fmt.Errorf("reading the part of task %d: %w", index, err)
 		}
