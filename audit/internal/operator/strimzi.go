@@ -147,12 +147,9 @@ func (n kafkaNodes) places(pod *corev1.Pod, rackLabels ...string) bool {
 		}
 		return kept
 	}
-	// The API server adds these two to every pod.
-	tolerations := slices.DeleteFunc(slices.Clone(pod.Spec.Tolerations), func(each corev1.Toleration) bool {
-		return each.Key == corev1.TaintNodeNotReady || each.Key == corev1.TaintNodeUnreachable
-	})
-	return equality.Semantic.DeepEqual(t.Tolerations, tolerations) &&
-		equality.Semantic.DeepEqual(terms(&corev1.PodSpec{Affinity: t.Affinity}), terms(&pod.Spec))
+	template := &corev1.PodSpec{Affinity: t.Affinity, Tolerations: t.Tolerations}
+	return equality.Semantic.DeepEqual(placement.OwnTolerations(template), placement.OwnTolerations(&pod.Spec)) &&
+		equality.Semantic.DeepEqual(terms(template), terms(&pod.Spec))
 }
 
 func (n kafkaNodes) add(made *Made, c *Cluster, namespace, cluster, part, pool string) {

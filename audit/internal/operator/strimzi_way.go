@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
+
+	"github.com/fleetaudit/fleetaudit/audit/internal/shell"
 )
 
 // withoutNodePool is for the brokers and ZooKeeper nodes that a Kafka has by itself.
@@ -16,9 +18,9 @@ func withoutNodePool(*Request) ([]Step, error) {
 }
 
 // replaceNodePool adds a pool like the old one, and has Cruise Control move the partitions there.
-func replaceNodePool(m *Request) ([]Step, error) {
+func replaceNodePool(r *Request) ([]Step, error) {
 	var brokers []int
-	for _, pod := range m.Pods {
+	for _, pod := range r.Pods {
 		if pod.Labels["strimzi.io/controller-role"] == "true" {
 			return nil, errors.New("its nodes are KRaft controllers, which Strimzi cannot add or remove: " +
 				"give the brokers a pool of their own and move that, or mirror to a new cluster")
@@ -28,33 +30,33 @@ func replaceNodePool(m *Request) ([]Step, error) {
 		}
 	}
 	slices.Sort(brokers)
-	pool, rebalance := m.Owner.Part+"-"+m.Series, "empty-"+m.Owner.Part
+	pool, rebalance := r.Owner.Part+"-"+r.Series, "empty-"+r.Owner.Part
 	// The largest disk's class is the fastest, so no volume of a JBOD gets slower.
-	class := slices.MaxFunc(m.Claims, func(a, b Claim) int { return int(a.GiB - b.GiB) }).Class
+	class := slices.MaxFunc(r.Claims, func(a, b Claim) int { return int(a.GiB - b.GiB) }).Class
 	newPool := poolTemplate + fmt.Sprintf(`
   | if .spec.roles != ["broker"] then error("only a pool of brokers can be replaced") else . end
   | {apiVersion, kind, metadata: {name: %q, labels: {"strimzi.io/cluster": %q}}, spec}
   | (.spec.storage | ., .volumes[]? | select(.type == "persistent-claim")) |= (.class = %q | del(.overrides, .selector))
   | .spec.template.pod.affinity.nodeAffinity = %s
-  | .spec.template.pod.tolerations = %s`, pool, m.Owner.Name, class, asJSON(m.nodeAffinity()), asJSON(append(m.Tolerations[:0:0], m.Tolerations...)))
+  | .spec.template.pod.tolerations = %s`, pool, r.Owner.Name, class, shell.JSON(r.nodeAffinity()), shell.JSON(r.Tolerations))
 	request := fmt.Sprintf(`{apiVersion, kind: "KafkaRebalance", metadata: {name: %q, labels: {"strimzi.io/cluster": %q}}, spec: {mode: "remove-brokers", brokers: %s}}`,
-		rebalance, m.Owner.Name, asJSON(brokers))
-	create, kafka, rebalance := " | "+m.Kubectl("create", "--filename=-"), "kafkas."+strimziGroup+"/"+m.Owner.Name, "kafkarebalances."+strimziGroup+"/"+rebalance
+		rebalance, r.Owner.Name, shell.JSON(brokers))
+	create, kafka, rebalance := " | "+r.Kubectl("create", "--filename=-"), "kafkas."+strimziGroup+"/"+r.Owner.Name, "kafkarebalances."+strimziGroup+"/"+rebalance
 	wait := func(resource, condition string) string {
-		return m.Kubectl("wait", resource, "--for=condition="+condition, "--timeout=24h")
+		return r.Kubectl("wait", resource, "--for=condition="+condition, "--timeout=24h")
 	}
 	// A new pool leaves the Kafka Ready, so only its own pods tell.
-	pods := "strimzipodsets.core.strimzi.io/" + m.Owner.Name + "-" + pool
-	replicas := m.Kubectl("get", "kafkanodepools."+strimziGroup+"/"+pool, "--output=jsonpath={.spec.replicas}")
-	both := m.Kubectl(append(append([]string{"get"}, kafkaAndPool(m.Owner)...), "--output=json")...)
+	pods := "strimzipodsets.core.strimzi.io/" + r.Owner.Name + "-" + pool
+	replicas := r.Kubectl("get", "kafkanodepools."+strimziGroup+"/"+pool, "--output=jsonpath={.spec.replicas}")
+	both := r.Kubectl(append(append([]string{"get"}, kafkaAndPool(r.Owner)...), "--output=json")...)
 	return []Step{
-		step("Switch Cruise Control on, if it is off. That restarts the brokers one at a time.", m.patch(kafka, `{"spec":{"cruiseControl":{}}}`)),
+		step("Switch Cruise Control on, if it is off. That restarts the brokers one at a time.", r.patch(kafka, `{"spec":{"cruiseControl":{}}}`)),
 		step("Add node pool "+pool+", and wait until its brokers are ready.",
-			both+" | jq "+shellescape.Quote(newPool)+create, m.Kubectl("wait", pods, "--for=create", "--timeout=1h"),
-			m.Kubectl("wait", pods, "--timeout=24h")+` "--for=jsonpath={.status.readyPods}=$(`+replicas+`)"`),
-		step("Ask for a plan that empties the old brokers.", m.through(request)+create, wait(rebalance, "ProposalReady")),
-		step("Approve it, and wait until the partitions have moved.", m.Kubectl("annotate", rebalance, "strimzi.io/rebalance=approve"), wait(rebalance, "Ready")),
+			both+" | jq "+shellescape.Quote(newPool)+create, r.Kubectl("wait", pods, "--for=create", "--timeout=1h"),
+			r.Kubectl("wait", pods, "--timeout=24h")+` "--for=jsonpath={.status.readyPods}=$(`+replicas+`)"`),
+		step("Ask for a plan that empties the old brokers.", r.through(request)+create, wait(rebalance, "ProposalReady")),
+		step("Approve it, and wait until the partitions have moved.", r.Kubectl("annotate", rebalance, "strimzi.io/rebalance=approve"), wait(rebalance, "Ready")),
 		step("Scale the old pool to zero. Strimzi refuses that while a broker holds a partition. Delete the pool only once its pods are gone.",
-			m.patch(m.Resource, `{"spec":{"replicas":0}}`)),
+			r.patch(r.Resource, `{"spec":{"replicas":0}}`)),
 	}, nil
 }

@@ -1,8 +1,6 @@
 package operator
 
 import (
-	"encoding/json"
-
 	"al.essio.dev/pkg/shellescape"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -44,20 +42,20 @@ type Step struct {
 
 func step(say string, commands ...string) Step { return Step{say, commands} }
 
-func (m *Request) patch(resource, patch string) string {
-	return m.Kubectl("patch", resource, "--type=merge", "--patch="+patch)
+func (r *Request) patch(resource, patch string) string {
+	return r.Kubectl("patch", resource, "--type=merge", "--patch="+patch)
 }
 
-// through returns the command that prints the live resource through a jq filter. A merge patch cannot reach into a list.
-func (m *Request) through(filter string) string {
-	return m.Kubectl("get", m.Resource, "--output=json") + " | jq " + shellescape.Quote(filter)
+// through returns the command that prints the live resource through a jq filter.
+func (r *Request) through(filter string) string {
+	return r.Kubectl("get", r.Resource, "--output=json") + " | jq " + shellescape.Quote(filter)
 }
 
-func (m *Request) nodeAffinity() *corev1.NodeAffinity {
-	return &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: m.Required}
+// patchThrough returns the command that patches the resource with what a jq filter makes of it.
+func (r *Request) patchThrough(filter string) string {
+	return Edit{Reads: []string{r.Resource}, Filter: filter}.Command(r.Kubectl)
 }
 
-func asJSON(value any) string {
-	data, _ := json.Marshal(value) // Plain structs and strings cannot fail to encode.
-	return string(data)
+func (r *Request) nodeAffinity() *corev1.NodeAffinity {
+	return &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: r.Required}
 }

@@ -13,49 +13,40 @@ import (
 )
 
 // pin returns the edit that takes the workloads off the old machines and holds them to the new ones.
-func (m *move) pin() pin.Edit {
-	if m.Pin.IsZero() {
+func (d *draft) pin() pin.Edit {
+	if d.Pin.IsZero() {
 		return pin.Edit{}
 	}
-	edit := pin.Edit{Drop: []string{placement.FamilyLabel, corev1.LabelInstanceTypeStable, corev1.LabelInstanceType}, Require: m.Pin.Conditions()}
-	for _, spec := range m.specs() {
+	edit := pin.Edit{Drop: []string{placement.FamilyLabel, corev1.LabelInstanceTypeStable, corev1.LabelInstanceType}, Require: d.Pin.Conditions()}
+	for _, spec := range d.specs() {
 		for _, need := range pin.Of(spec).Conditions() {
-			namesOldNodes := need.Key == placement.PoolLabel || need.Key == corev1.LabelHostname || need.Key == "cloud.google.com/gke-boot-disk" ||
+			namesOldNodes := need.Key == placement.PoolLabel || need.Key == corev1.LabelHostname || need.Key == placement.BootDiskLabel ||
 				strings.HasPrefix(need.Key, placement.DiskTypeLabelPrefix)
-			if namesOldNodes && need.Operator != corev1.NodeSelectorOpNotIn && !slices.Contains(edit.Drop, need.Key) {
-				edit.Drop = append(edit.Drop, need.Key)
+			if namesOldNodes && need.Operator != corev1.NodeSelectorOpNotIn {
+				edit.Drop = pin.AppendNew(edit.Drop, need.Key)
 			}
 		}
 	}
 	slices.Sort(edit.Drop)
 	// In each zone, the pool that needs the fewest tolerations takes the workloads.
-	pools := m.newPools()
-	for _, zone := range m.zones() {
+	pools := d.newPools()
+	for _, zone := range d.zones() {
 		var fewest []corev1.Toleration
 		found := false
 		for _, pool := range pools {
-			if needed := m.tolerationsFor(pool); slices.Contains(pool.Zones, zone) && (!found || len(needed) < len(fewest)) {
+			if needed := d.tolerationsFor(pool); slices.Contains(pool.Zones, zone) && (!found || len(needed) < len(fewest)) {
 				fewest, found = needed, true
 			}
 		}
-		edit.Tolerations = appendNew(edit.Tolerations, fewest...)
+		edit.Tolerations = pin.AppendNew(edit.Tolerations, fewest...)
 	}
 	return edit
 }
 
-func appendNew[T comparable](list []T, items ...T) []T {
-	for _, item := range items {
-		if !slices.Contains(list, item) {
-			list = append(list, item)
-		}
-	}
-	return list
-}
-
-func (m *move) specs() []*corev1.PodSpec {
+func (d *draft) specs() []*corev1.PodSpec {
 	var specs []*corev1.PodSpec
-	for _, w := range m.Workloads {
-		if live := m.object(w); live != nil {
+	for _, w := range d.Workloads {
+		if live := d.object(w); live != nil {
 			specs = append(specs, live.Spec)
 		}
 	}
@@ -63,17 +54,17 @@ func (m *move) specs() []*corev1.PodSpec {
 }
 
 // zones returns those of the disks that move or, with none, those of the new pools.
-func (m *move) zones() []string {
+func (d *draft) zones() []string {
 	var zones []string
-	for _, move := range m.Moves {
-		zones = appendNew(zones, move.Volume.Zones...)
+	for _, move := range d.Moves {
+		zones = pin.AppendNew(zones, move.Volume.Zones...)
 	}
-	if m.Zone != "" {
-		return appendNew(zones, m.Zone)
+	if d.Zone != "" {
+		return pin.AppendNew(zones, d.Zone)
 	}
 	if len(zones) == 0 {
-		for _, pool := range m.newPools() {
-			zones = appendNew(zones, pool.Zones...)
+		for _, pool := range d.newPools() {
+			zones = pin.AppendNew(zones, pool.Zones...)
 		}
 	}
 	return zones
@@ -81,25 +72,25 @@ func (m *move) zones() []string {
 
 // newPools returns the pools of the series that have the labels that the workloads select. It leaves out
 // those that GKE taints for their hardware, since a toleration would not make a pod fit for that.
-func (m *move) newPools() []*placement.Pool {
-	return slices.DeleteFunc(slices.Clone(m.index.Pools), func(pool *placement.Pool) bool {
-		special := slices.ContainsFunc(m.tolerationsFor(pool), func(t corev1.Toleration) bool {
+func (d *draft) newPools() []*placement.Pool {
+	return slices.DeleteFunc(slices.Clone(d.index.Pools), func(pool *placement.Pool) bool {
+		special := slices.ContainsFunc(d.tolerationsFor(pool), func(t corev1.Toleration) bool {
 			return placement.OwnedByGKE(t.Key) || pool.Machine.GPU
 		})
 		node := &corev1.Node{}
 		node.Labels = pool.Labels
-		return pool.Machine.Series() != m.series() || pool.Parked || special || slices.ContainsFunc(m.specs(), func(spec *corev1.PodSpec) bool {
+		return pool.Machine.Series() != d.series() || pool.Parked || special || slices.ContainsFunc(d.specs(), func(spec *corev1.PodSpec) bool {
 			return !pin.Of(spec).Only(func(label string) bool { return !placement.OwnedByGKE(label) }).Selects(node)
 		})
 	})
 }
 
-func (m *move) tolerationsFor(pool *placement.Pool) []corev1.Toleration {
+func (d *draft) tolerationsFor(pool *placement.Pool) []corev1.Toleration {
 	var needed []corev1.Toleration
 	for _, taint := range pool.Taints {
-		for _, spec := range m.specs() {
-			if !pin.Of(spec).Tolerates(taint) && !m.options.Passing(taint.Key) {
-				needed = appendNew(needed, corev1.Toleration{Key: taint.Key, Operator: corev1.TolerationOpEqual, Value: taint.Value, Effect: taint.Effect})
+		for _, spec := range d.specs() {
+			if !pin.Of(spec).Tolerates(taint) && !d.options.Passing(taint.Key) {
+				needed = pin.AppendNew(needed, placement.TolerationOf(taint))
 			}
 		}
 	}
@@ -107,24 +98,24 @@ func (m *move) tolerationsFor(pool *placement.Pool) []corev1.Toleration {
 }
 
 // scalesUp returns the zones where the mover need not see a node, because GKE would add one.
-func (m *move) scalesUp(avoid moveplan.Sides) (zones moveplan.Sides) {
-	creates := func(w *record.Workload) bool { return m.cluster.ComputeClasses[w.ComputeClass].Creates }
-	if gke := m.index.GKE; gke != nil && (gke.Autopilot || gke.AutoProvisioning != nil) || slices.ContainsFunc(m.Workloads, creates) {
-		zones = moveplan.Sides{Old: m.zones(), New: m.zones()}
+func (d *draft) scalesUp(avoid moveplan.Sides) (zones moveplan.Sides) {
+	creates := func(w *record.Workload) bool { return d.cluster.ComputeClasses[w.ComputeClass].Creates }
+	if gke := d.index.GKE; gke != nil && (gke.Autopilot || gke.AutoProvisioning != nil) || slices.ContainsFunc(d.Workloads, creates) {
+		zones = moveplan.Sides{Old: d.zones(), New: d.zones()}
 	}
-	newPools := m.newPools()
-	for _, pool := range m.index.Pools {
+	newPools := d.newPools()
+	for _, pool := range d.index.Pools {
 		if !pool.Autoscaled {
 			continue
 		}
 		if !slices.Contains(avoid.Old, pool.Machine.Series()) {
-			zones.Old = appendNew(zones.Old, pool.Zones...)
+			zones.Old = pin.AppendNew(zones.Old, pool.Zones...)
 		}
 		ofClass := func(w *record.Workload) bool {
 			return w.ComputeClass != "" && pool.Labels[placement.ClassLabel] == w.ComputeClass
 		}
-		if m.Zone != "" || slices.Contains(newPools, pool) || pool.Machine.Series() == m.series() && slices.ContainsFunc(m.Workloads, ofClass) {
-			zones.New = appendNew(zones.New, pool.Zones...)
+		if d.Zone != "" || slices.Contains(newPools, pool) || pool.Machine.Series() == d.series() && slices.ContainsFunc(d.Workloads, ofClass) {
+			zones.New = pin.AppendNew(zones.New, pool.Zones...)
 		}
 	}
 	return zones

@@ -10,23 +10,22 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/migration"
 	"github.com/fleetaudit/fleetaudit/audit/internal/operator"
-	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/moveplan"
 )
 
 // planned returns the move as the mover reads it.
-func (m *move) planned() moveplan.Move {
-	plan := moveplan.Move{Subject: m.subject.String(), Series: m.series(), Staying: m.staying()}
-	for _, w := range m.Workloads {
+func (d *draft) planned() moveplan.Move {
+	plan := moveplan.Move{Subject: d.subject.String(), Series: d.series(), Staying: d.staying()}
+	for _, w := range d.Workloads {
 		entry := moveplan.Workload{Kind: w.Kind, Name: w.Name, ComputeClass: w.ComputeClass, Templates: map[string]moveplan.Template{}}
-		for _, move := range m.Claims {
+		for _, move := range d.Claims {
 			if w.IsClaimTemplate(move.Volume) {
-				entry.Templates[move.Volume.Template] = moveplan.Template{Class: m.classOf(move), LeastGiB: m.options.Table.LeastGiB(move.To.Disk)}
+				entry.Templates[move.Volume.Template] = moveplan.Template{Class: d.classOf(move), LeastGiB: d.options.Table.LeastGiB(move.To.Disk)}
 			}
 		}
 		if plan.Workloads = append(plan.Workloads, entry); w.ComputeClass == "" {
-			plan.Pin = m.pin()
+			plan.Pin = d.pin()
 		}
 		if op := operator.Of(w.Owner); op != nil && op.Pause != "" {
 			resource, name := operator.Resource(w.Owner)
@@ -36,24 +35,17 @@ func (m *move) planned() moveplan.Move {
 			plan.Source = "the source of " + owner
 		}
 	}
-	for _, move := range m.Moves {
-		plan.Volumes = append(plan.Volumes, m.volume(move, plan.Workloads))
+	for _, move := range d.Moves {
+		plan.Volumes = append(plan.Volumes, d.volume(move, plan.Workloads))
 	}
-	if m.Zone == "" {
-		plan.Avoid = m.avoid()
+	if d.Zone == "" {
+		plan.Avoid = d.avoid()
 	}
-	plan.ScalesUp = m.scalesUp(plan.Avoid)
+	plan.ScalesUp = d.scalesUp(plan.Avoid)
 	return plan
 }
 
-func (m *move) series() string { return table.Machine{Type: m.Migration.To}.Series() }
-
-func (m *move) templateOwner(v *record.Volume) *record.Workload {
-	if i := slices.IndexFunc(m.Workloads, func(w *record.Workload) bool { return w.IsClaimTemplate(v) }); i >= 0 {
-		return m.Workloads[i]
-	}
-	return nil
-}
+func (d *draft) series() string { return table.Machine{Type: d.Migration.To}.Series() }
 
 // stemOf returns the name of a replica's claim without its ordinal, or "" for any other name.
 func stemOf(claim string) string {
@@ -63,14 +55,17 @@ func stemOf(claim string) string {
 	return ""
 }
 
-func (m *move) volume(move migration.Move, workloads []moveplan.Workload) moveplan.Volume {
+// templateStem returns the stem of the claims that a StatefulSet makes from a template.
+func templateStem(template, statefulSet string) string { return template + "-" + statefulSet + "-" }
+
+func (d *draft) volume(move migration.Move, workloads []moveplan.Workload) moveplan.Volume {
 	v, to := move.Volume, move.To
 	entry := moveplan.Volume{
 		Claim: v.Name, PV: v.PV, Disk: v.Ref, Zones: v.Zones, Slower: move.Slower,
 		From: moveplan.Disk{Type: move.From.Type, GiB: move.From.SizeGiB},
-		To:   moveplan.Disk{Type: to.Type, GiB: to.SizeGiB, IOPS: to.Provisioned.IOPS, Throughput: to.Provisioned.ThroughputMiB, Zone: m.Zone},
+		To:   moveplan.Disk{Type: to.Type, GiB: to.SizeGiB, IOPS: to.Provisioned.IOPS, Throughput: to.Provisioned.ThroughputMiB, Zone: d.Zone},
 	}
-	if disk := m.index.Compute(v.Ref.Project).Disks[v.Ref]; disk != nil && disk.ID != 0 {
+	if disk := d.index.Compute(v.Ref.Project).Disks[v.Ref]; disk != nil && disk.ID != 0 {
 		entry.ID = strconv.FormatUint(disk.ID, 10)
 	}
 	switch {
@@ -80,64 +75,64 @@ func (m *move) volume(move migration.Move, workloads []moveplan.Workload) movepl
 	case slices.Contains(v.Modes, corev1.ReadOnlyMany):
 		entry.To.AccessMode = "READ_ONLY_MANY"
 	}
-	if class := m.cluster.StorageClass(m.Class); m.Class != "" {
+	if class := d.cluster.StorageClass(d.Class); d.Class != "" {
 		entry.To.KMSKey = migration.KeyOf(class)
 	}
 	// A replica's claim gets its template's class, as it would from the StatefulSet.
 	for _, w := range workloads {
 		for name, template := range w.Templates {
-			if stemOf(v.Name) == name+"-"+w.Name+"-" {
+			if stemOf(v.Name) == templateStem(name, w.Name) {
 				entry.To.Class = template.Class
 			}
 		}
 	}
 	if entry.To.Class == "" {
-		entry.To.Class = m.classOf(move)
+		entry.To.Class = d.classOf(move)
 	}
 	return entry
 }
 
 // staying returns the volume of each claim that the workloads mount and that does not move, also those of other drivers.
-func (m *move) staying() map[string]string {
+func (d *draft) staying() map[string]string {
 	staying := map[string]string{}
-	for _, w := range m.Workloads {
-		live := m.object(w)
+	for _, w := range d.Workloads {
+		live := d.object(w)
 		if live == nil {
 			continue
 		}
 		for _, volume := range live.Spec.Volumes {
-			if source := volume.PersistentVolumeClaim; source != nil && m.index.Claim(w.Namespace, source.ClaimName) != nil {
-				staying[source.ClaimName] = m.index.Claim(w.Namespace, source.ClaimName).Spec.VolumeName
+			if source := volume.PersistentVolumeClaim; source != nil && d.index.Claim(w.Namespace, source.ClaimName) != nil {
+				staying[source.ClaimName] = d.index.Claim(w.Namespace, source.ClaimName).Spec.VolumeName
 			}
 		}
 		if live.StatefulSet != nil {
 			for _, template := range live.StatefulSet.Spec.VolumeClaimTemplates {
-				for _, claim := range m.claims[[2]string{w.Namespace, template.Name + "-" + w.Name + "-"}] {
+				for _, claim := range d.claims[[2]string{w.Namespace, templateStem(template.Name, w.Name)}] {
 					staying[claim.Name] = claim.Spec.VolumeName
 				}
 			}
 		}
 	}
-	for _, move := range m.Moves {
+	for _, move := range d.Moves {
 		delete(staying, move.Volume.Name)
 	}
 	return staying
 }
 
 // avoid returns the series that are known to refuse any of the old disks, and any of the new ones.
-func (m *move) avoid() moveplan.Sides {
+func (d *draft) avoid() moveplan.Sides {
 	old, next := map[table.Disk]bool{}, map[table.Disk]bool{}
-	for _, move := range m.Moves {
+	for _, move := range d.Moves {
 		old[move.From.Disk], next[move.To.Disk] = true, true
 	}
 	refusing := func(disks map[table.Disk]bool) []string {
 		// A row with a sign in its name is for some of a series' shapes.
-		return slices.DeleteFunc(slices.Sorted(maps.Keys(m.options.Table.Series)), func(series string) bool {
+		return slices.DeleteFunc(slices.Sorted(maps.Keys(d.options.Table.Series)), func(series string) bool {
 			machine := table.Machine{Type: series}
 			return strings.ContainsAny(series, "-+") || !slices.ContainsFunc(slices.Collect(maps.Keys(disks)), func(disk table.Disk) bool {
-				return m.cluster.Judge.Attach(m.cluster.Key.Project, disk, machine).Answer == table.No
+				return d.cluster.Judge.Attach(d.cluster.Key.Project, disk, machine).Answer == table.No
 			})
 		})
 	}
-	return moveplan.Sides{Old: refusing(old), New: slices.DeleteFunc(refusing(next), func(series string) bool { return series == m.series() })}
+	return moveplan.Sides{Old: refusing(old), New: slices.DeleteFunc(refusing(next), func(series string) bool { return series == d.series() })}
 }

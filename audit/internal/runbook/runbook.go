@@ -77,8 +77,8 @@ func New(request Request, objects *inventory.Cluster, judged *judge.Cluster, opt
 	return p
 }
 
-// move is a migration with all that its plan is made from.
-type move struct {
+// draft is a migration with all that its moveplan.Move is written from.
+type draft struct {
 	*Printer
 	migration.Migration
 	subject Subject
@@ -105,29 +105,29 @@ func (p *Printer) Print(covers func(namespace string) bool) (Printed, error) {
 	if err := p.checkClass(); err != nil {
 		return Printed{}, err
 	}
-	moves := map[Subject]*move{}
+	drafts := map[Subject]*draft{}
 	if len(p.Subjects) == 0 {
-		p.addAll(moves, covers)
+		p.addAll(drafts, covers)
 	}
 	for _, subject := range p.Subjects {
-		m, err := p.moveFor(subject)
+		d, err := p.draftFor(subject)
 		switch {
 		case err != nil:
 			return Printed{}, err
-		case m.OwnWay() && len(p.Subjects) == 1:
-			text, err := p.printSteps(subject, p.volumesOf(subject), migration.Target{To: p.To})
+		case d.OwnWay() && len(p.Subjects) == 1:
+			text, err := p.printSteps(subject)
 			return Printed{Text: text}, err
-		case m.OwnWay():
+		case d.OwnWay():
 			return Printed{}, fmt.Errorf("%s moves the operator's way, so it needs a runbook of its own", subject)
-		case len(m.Blockers) > 0:
-			return Printed{}, refuse(subject, m.Blockers)
+		case len(d.Blockers) > 0:
+			return Printed{}, refuse(subject, d.Blockers)
 		}
-		moves[m.subject] = cmp.Or(moves[m.subject], m)
+		drafts[d.subject] = cmp.Or(drafts[d.subject], d)
 	}
-	if len(moves) == 0 && len(p.plan.LeftOut) > 0 {
+	if len(drafts) == 0 && len(p.plan.LeftOut) > 0 {
 		return Printed{}, errors.New("there is no safe runbook for anything that must move: " + strings.Join(p.plan.LeftOut, "; "))
 	}
-	ordered := slices.SortedFunc(maps.Values(moves), func(a, b *move) int { return strings.Compare(a.subject.String(), b.subject.String()) })
+	ordered := slices.SortedFunc(maps.Values(drafts), func(a, b *draft) int { return strings.Compare(a.subject.String(), b.subject.String()) })
 	return Printed{p.text(ordered), p.plan.LeftOut}, nil
 }
 
@@ -136,41 +136,45 @@ func refuse(what fmt.Stringer, blockers moveplan.Blockers) error {
 }
 
 // addAll adds whatever must move, and each move that is not finished, so that one runbook serves to the end.
-func (p *Printer) addAll(moves map[Subject]*move, covers func(namespace string) bool) {
+func (p *Printer) addAll(drafts map[Subject]*draft, covers func(namespace string) bool) {
 	met := map[*record.Volume]bool{}
 	for _, volume := range slices.Concat(p.cluster.Volumes, p.cluster.Templates) {
 		if met[volume] || volume.Form() == record.Unclaimed || !covers(volume.Namespace) {
 			continue
 		}
-		m := p.moveOf(volume)
-		for _, other := range m.volumes {
+		d := p.draftOf(volume)
+		for _, other := range d.volumes {
 			met[other] = true
 		}
-		begun := slices.ContainsFunc(m.volumes, func(v *record.Volume) bool { return v.Move != "" })
-		templates := slices.ContainsFunc(m.Claims, func(move migration.Move) bool { return m.templateOwner(move.Volume) != nil })
+		begun := slices.ContainsFunc(d.volumes, func(v *record.Volume) bool { return v.Move != "" })
+		templates := slices.ContainsFunc(d.Claims, func(move migration.Move) bool {
+			return slices.ContainsFunc(d.Workloads, func(w *record.Workload) bool { return w.IsClaimTemplate(move.Volume) })
+		})
 		switch {
-		case len(m.Moves) == 0 && !templates && !begun && len(m.Blockers) == 0:
-		case m.OwnWay():
-			owner := m.Workloads[0].Owner
+		case len(d.Moves) == 0 && !templates && !begun && len(d.Blockers) == 0:
+		case d.OwnWay():
+			owner := d.Workloads[0].Owner
 			p.leaveOut("%s/%s/%s moves the operator's way: print its steps with --workload", volume.Namespace, owner.Kind, owner.Name)
-		case len(m.Blockers) > 0:
-			p.leaveOut("%s: %s", m.subject, strings.Join(m.Blockers.Reasons(), "; "))
+		case len(d.Blockers) > 0:
+			p.leaveOut("%s: %s", d.subject, strings.Join(d.Blockers.Reasons(), "; "))
 		default:
-			moves[m.subject] = m
+			drafts[d.subject] = d
 		}
 	}
 	for _, pv := range p.index.Volumes {
-		if mark, ok := markOf(pv); ok && covers(mark.Namespace) && moves[mark] == nil {
-			moves[mark] = p.fromMark(mark)
+		if mark, ok := markOf(pv); ok && covers(mark.Namespace) && drafts[mark] == nil {
+			drafts[mark] = p.fromMark(mark)
 		}
 	}
 }
 
 func (p *Printer) leaveOut(format string, args ...any) {
-	p.plan.LeftOut = appendNew(p.plan.LeftOut, fmt.Sprintf(format, args...))
+	if reason := fmt.Sprintf(format, args...); !slices.Contains(p.plan.LeftOut, reason) {
+		p.plan.LeftOut = append(p.plan.LeftOut, reason)
+	}
 }
 
-func (p *Printer) moveFor(subject Subject) (*move, error) {
+func (p *Printer) draftFor(subject Subject) (*draft, error) {
 	volumes := p.volumesOf(subject)
 	if len(volumes) == 0 {
 		if mark, ok := subject.marked(p.index.Volumes); ok {
@@ -178,24 +182,24 @@ func (p *Printer) moveFor(subject Subject) (*move, error) {
 		}
 		return nil, fmt.Errorf("%s has no Compute Engine disk that could be read", subject)
 	}
-	m := p.moveOf(volumes[0])
+	d := p.draftOf(volumes[0])
 	for _, volume := range volumes {
-		if m.OwnWay() || slices.Contains(m.volumes, volume) {
+		if d.OwnWay() || slices.Contains(d.volumes, volume) {
 			continue
 		}
 		other := p.cluster.Workloads[volume.Users()[0]]
-		if other.OneClaimEach() || len(m.Workloads) == 0 {
+		if other.OneClaimEach() || len(d.Workloads) == 0 {
 			return nil, fmt.Errorf("each user of %s has a claim of their own: move them with --claim, or with --all", subject)
 		}
-		return nil, fmt.Errorf("%s is more than one workload: name one, such as %s/%s or %[2]s/%[4]s", subject, subject.Namespace, other, m.Workloads[0])
+		return nil, fmt.Errorf("%s is more than one workload: name one, such as %s/%s or %[2]s/%[4]s", subject, subject.Namespace, other, d.Workloads[0])
 	}
-	return m, nil
+	return d, nil
 }
 
 // fromMark is for a subject with no volume in sight. The mover makes a StatefulSet or a claim again, so after
 // a kill the mark on its volumes may be all there is of it. Such a move takes everything from its record.
-func (p *Printer) fromMark(mark Subject) *move {
-	return &move{Printer: p, Migration: migration.Migration{To: p.To}, subject: mark}
+func (p *Printer) fromMark(mark Subject) *draft {
+	return &draft{Printer: p, Migration: migration.Migration{To: p.To}, subject: mark}
 }
 
 func (p *Printer) volumesOf(subject Subject) []*record.Volume {
@@ -213,35 +217,35 @@ func (p *Printer) volumesOf(subject Subject) []*record.Volume {
 	return volumes
 }
 
-func (p *Printer) moveOf(volume *record.Volume) *move {
-	m := &move{Printer: p, volumes: []*record.Volume{volume}, subject: Subject{volume.Namespace, ClaimKind, volume.Name}}
+func (p *Printer) draftOf(volume *record.Volume) *draft {
+	d := &draft{Printer: p, volumes: []*record.Volume{volume}, subject: Subject{volume.Namespace, ClaimKind, volume.Name}}
 	if p.Zone == "" {
-		m.Migration = *p.planner.Of(volume, migration.Target{To: p.To})
+		d.Migration = *p.planner.Of(volume, migration.Target{To: p.To})
 	} else {
 		var chosen []*record.Volume
 		for _, subject := range p.Subjects {
 			chosen = append(chosen, p.volumesOf(subject)...)
 		}
-		m.Migration = *p.planner.ToZone(volume, chosen, p.Zone)
+		d.Migration = *p.planner.ToZone(volume, chosen, p.Zone)
 	}
 	// A hub starts a pod for one claim at a time, and cannot be stopped for it. So the claim moves as an idle one.
-	m.Workloads = slices.DeleteFunc(m.Workloads, (*record.Workload).OneClaimEach)
-	for _, w := range m.Workloads {
-		m.volumes = append(m.volumes, p.planner.Volumes(p.users[w])...)
+	d.Workloads = slices.DeleteFunc(d.Workloads, (*record.Workload).OneClaimEach)
+	for _, w := range d.Workloads {
+		d.volumes = append(d.volumes, p.planner.Volumes(p.users[w])...)
 	}
-	if len(m.Workloads) > 0 {
-		m.subject = Subject{volume.Namespace, m.Workloads[0].Kind, m.Workloads[0].Name}
-	} else if len(m.Moves) > 0 {
-		m.subject.Name = m.Moves[0].Volume.Name
+	if len(d.Workloads) > 0 {
+		d.subject = Subject{volume.Namespace, d.Workloads[0].Kind, d.Workloads[0].Name}
+	} else if len(d.Moves) > 0 {
+		d.subject.Name = d.Moves[0].Volume.Name
 	}
 	// All runbooks of a move that has begun go by the name that it began with.
-	for _, v := range m.volumes {
+	for _, v := range d.volumes {
 		if mark, err := ParseSubject(v.Move); err == nil && mark.Namespace == volume.Namespace {
-			m.subject = mark
+			d.subject = mark
 		}
 	}
-	m.blockClass()
-	return m
+	d.blockClass()
+	return d
 }
 
 // object returns a workload as it was read, or nil.

@@ -31,24 +31,24 @@ exec fleetaudit-move --plan /dev/fd/3 "$@" 3<<'PLAN'
 `
 
 // text returns the runbook. Each of the plan's lines is a comment, a key or indented, so none can end it early.
-func (p *Printer) text(moves []*move) string {
+func (p *Printer) text(drafts []*draft) string {
 	var body strings.Builder
-	for _, m := range moves {
-		planned := m.planned()
-		body.WriteString("\n" + comment(m.preface(&planned)) + asYAML([]moveplan.Move{planned}))
+	for _, d := range drafts {
+		planned := d.planned()
+		body.WriteString("\n" + comment(d.preface(&planned)) + asYAML([]moveplan.Move{planned}))
 	}
 	classes := ""
 	if len(p.plan.Classes) > 0 {
 		classes = "# The mover creates the classes below. Add them to Git too.\n"
 	}
-	return head + classes + asYAML(p.plan) + "moves:" + body.String() + strings.Repeat("\n", 1-min(len(moves), 1)) + "PLAN\n"
+	return head + classes + asYAML(p.plan) + "moves:" + cmp.Or(body.String(), "\n") + "PLAN\n"
 }
 
 // preface says what a person must do around the move, so that they can have it approved first.
-func (m *move) preface(plan *moveplan.Move) string {
+func (d *draft) preface(plan *moveplan.Move) string {
 	var git, pause, resume []string
-	for i, w := range m.Workloads {
-		live := m.object(w)
+	for i, w := range d.Workloads {
+		live := d.object(w)
 		if live == nil {
 			continue
 		}
@@ -61,16 +61,16 @@ func (m *move) preface(plan *moveplan.Move) string {
 		}
 		git = append(git, plan.WorkloadChange(plan.Workloads[i], plan.EditOf(plan.Workloads[i]).Apply(pin.Of(live.Spec)), templates))
 		for _, syncer := range moveplan.SyncersOf(w.Kind, live.Meta) {
-			stop, start := syncer.Commands(m.plan.Context)
-			pause, resume = appendNew(pause, stop), appendNew(resume, start)
+			stop, start := syncer.Commands(d.plan.Context)
+			pause, resume = pin.AppendNew(pause, stop), pin.AppendNew(resume, start)
 		}
 		if op := operator.Of(w.Owner); op != nil && op.Pause != "" {
 			resource, name := operator.Resource(w.Owner)
-			pause = append(pause, m.shell.Patch(w.Namespace, resource, name, []byte(op.Pause)))
+			pause = append(pause, d.shell.Patch(w.Namespace, resource, name, []byte(op.Pause)))
 		}
 	}
 	for _, v := range plan.Volumes {
-		if claim := m.index.Claim(m.subject.Namespace, v.Claim); claim != nil && !m.fromTemplate(v.Claim) {
+		if claim := d.index.Claim(d.subject.Namespace, v.Claim); claim != nil && !d.fromTemplate(v.Claim) {
 			next := claim.DeepCopy()
 			moveplan.Template{Class: v.To.Class}.Apply(next)
 			if next.Spec.VolumeName = ""; v.To.GiB > v.From.GiB {
@@ -84,10 +84,10 @@ func (m *move) preface(plan *moveplan.Move) string {
 		section("Then resume:", strings.Join(resume, "\n"))
 }
 
-func (m *move) fromTemplate(claim string) bool {
-	for _, w := range m.Workloads {
-		if live := m.object(w); live != nil && live.StatefulSet != nil && slices.ContainsFunc(live.StatefulSet.Spec.VolumeClaimTemplates,
-			func(t corev1.PersistentVolumeClaim) bool { return stemOf(claim) == t.Name+"-"+w.Name+"-" }) {
+func (d *draft) fromTemplate(claim string) bool {
+	for _, w := range d.Workloads {
+		if live := d.object(w); live != nil && live.StatefulSet != nil && slices.ContainsFunc(live.StatefulSet.Spec.VolumeClaimTemplates,
+			func(t corev1.PersistentVolumeClaim) bool { return stemOf(claim) == templateStem(t.Name, w.Name) }) {
 			return true
 		}
 	}
