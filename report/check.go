@@ -28,11 +28,8 @@ func problemsOf(findings []result.Finding) []problem {
 	}) {
 		entries = append(entries, &digest.Entry{Findings: same})
 	}
-	var problems []problem
-	for _, same := range digest.Group(entries, func(e *digest.Entry) string { return problem{e}.title() + " " + strings.Join(e.Checks(), " ") }) {
-		problems = append(problems, same)
-	}
-	return problems
+	problems := digest.Group(entries, func(e *digest.Entry) string { return problem{e}.title() + " " + strings.Join(e.Checks(), " ") })
+	return digest.Each(problems, func(same []*digest.Entry) problem { return same })
 }
 
 func (p problem) title() string {
@@ -99,11 +96,8 @@ func (p problem) brief() string {
 type question []result.Unknown
 
 func questionsOf(unknowns []result.Unknown) []question {
-	var questions []question
-	for _, same := range digest.Group(unknowns, func(u result.Unknown) string { return question{u}.sentence() }) {
-		questions = append(questions, same)
-	}
-	return questions
+	questions := digest.Group(unknowns, func(u result.Unknown) string { return question{u}.sentence() })
+	return digest.Each(questions, func(same []result.Unknown) question { return same })
 }
 
 func (q question) sentence() string {
@@ -176,23 +170,15 @@ type remark struct {
 }
 
 func checkRemarks(r *result.Result) []remark {
-	var resolved, suppressed, gaps []string
-	for _, p := range problemsOf(r.Resolved) {
-		resolved = append(resolved, p.brief())
-	}
-	for _, p := range problemsOf(r.Suppressed) {
-		suppressed = append(suppressed, p.brief())
-	}
+	resolved, suppressed := digest.Each(problemsOf(r.Resolved), problem.brief), digest.Each(problemsOf(r.Suppressed), problem.brief)
 	for _, q := range questionsOf(r.Change.Accepted) {
 		suppressed = append(suppressed, q.sentence()+" "+strings.Join(q.details(), ". "))
 	}
 	// What could not be decided about one subject is either the change's, and listed, or older than it.
-	unread := slices.DeleteFunc(slices.Clone(r.Coverage), func(row result.Coverage) bool {
-		return row.Subject != "" && strings.HasPrefix(row.Source, "check/")
+	unread := slices.DeleteFunc(slices.Clone(r.Coverage), func(row result.Coverage) bool { return digest.AboutOneSubject(&row) })
+	gaps := digest.Each(digest.Of(&result.Result{Coverage: unread}).Gaps, func(gap *digest.Gap) string {
+		return digest.Join(" · ", digest.Some(gap.Places, textDetails), gap.Reason, gap.Unread)
 	})
-	for _, gap := range digest.Of(&result.Result{Coverage: unread}).Gaps {
-		gaps = append(gaps, digest.Join(" · ", digest.Some(gap.Places, textDetails), gap.Reason, gap.Unread))
-	}
 	return []remark{{"Resolved by the change", resolved}, {"Suppressed", suppressed}, {"Notices", r.Notices}, {"Not covered", gaps}}
 }
 
@@ -203,19 +189,16 @@ func CheckText(w io.Writer, r *result.Result) error {
 	t.line(0, checkAbout(r))
 	textList(t, "Added or made worse", problemsOf(r.Findings), func(p problem) {
 		t.line(1, p.title())
-		summaries, _ := digest.First(p[0].Summaries(), textDetails)
-		for _, line := range slices.Concat(summaries, p.facts()) {
+		for _, line := range slices.Concat(digest.UpTo(p[0].Summaries(), textDetails), p.facts()) {
 			t.line(2, line)
 		}
-		for _, fixes := range []struct {
-			label string
-			all   []result.Fix
-		}{{"Fix", p[0].Fixes()}, {"Or", p[0].OtherFixes()}} {
-			shown, _ := digest.First(fixes.all, textDetails)
-			for _, fix := range shown {
-				t.field(fixes.label, strings.TrimPrefix(fix.Title, "Or "))
+		list := func(label string, fixes []result.Fix) {
+			for _, fix := range digest.UpTo(fixes, textDetails) {
+				t.field(label, strings.TrimPrefix(fix.Title, "Or "))
 			}
 		}
+		list("Fix", p[0].Fixes())
+		list("Or", p[0].OtherFixes())
 	})
 	textList(t, "Not judged", questionsOf(r.Change.Unknown), func(q question) {
 		t.line(1, q.sentence())

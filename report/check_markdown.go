@@ -83,16 +83,12 @@ func (m markdown) leftOut(n int) {
 
 func (m markdown) problem(p problem) {
 	m.heading(3, p.title())
-	summaries, _ := digest.First(p[0].Summaries(), textDetails)
-	for _, summary := range summaries {
+	for _, summary := range digest.UpTo(p[0].Summaries(), textDetails) {
 		m.block(escape(summary))
 	}
-	evidence, _ := digest.First(digest.Evidence(p[0].Findings[0]), namedInCheck)
-	m.list(append(p.facts(), evidence...), listEntries)
-	fixes, _ := digest.First(p[0].Fixes(), textDetails)
-	for _, fix := range fixes {
+	m.list(append(p.facts(), digest.UpTo(digest.Evidence(p[0].Findings[0]), namedInCheck)...), listEntries)
+	for _, fix := range digest.UpTo(p[0].Fixes(), textDetails) {
 		m.fix("Fix", fix)
 	}
-	others, _ := digest.First(p[0].OtherFixes(), textDetails)
-	m.folded(others)
+	m.folded(digest.UpTo(p[0].OtherFixes(), textDetails))
 }

@@ -30,11 +30,3 @@ func closedLists(d *digest.Digest) []closedList {
 func (c closedList) line(e *digest.Entry) string {
 	return digest.Join(" · ", e.Title(), e.Where(), strings.Join(e.Checks(), ", "), c.note(e))
 }
-
-func each[T, U any](items []T, convert func(T) U) []U {
-	converted := make([]U, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
-}

@@ -98,9 +98,6 @@ func HTML(w io.Writer, d *Report) error {
 	return writeScripts(w, p.Data)
 }
 
-// Found is the headline without its changes, which would make the heading two lines long.
-func (p *page) Found() string { return strings.TrimSuffix(p.Headline(), " ("+p.Changes()+")") }
-
 // Details is the rest of the verdict.
 func (p *page) Details() string { return digest.Join("; ", p.Changes(), p.Qualifiers()) }
 

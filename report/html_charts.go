@@ -85,9 +85,9 @@ func newProgressChart(trend []result.TrendPoint) *chart {
 	if len(trend) < 2 {
 		return nil
 	}
-	legend := each(digest.StagesOf(result.Stages{}), func(s digest.Stage) series { return series{string(s.ID), strings.ToLower(s.Title)} })
+	legend := digest.Each(digest.StagesOf(result.Stages{}), func(s digest.Stage) series { return series{string(s.ID), strings.ToLower(s.Title)} })
 	return newChart(trend, legend, func(p result.TrendPoint) []int {
-		return each(digest.StagesOf(p.Progress.Stages), func(s digest.Stage) int { return int(s.GiB) })
+		return digest.Each(digest.StagesOf(p.Progress.Stages), func(s digest.Stage) int { return int(s.GiB) })
 	})
 }
 
@@ -110,7 +110,7 @@ func newChart(points []result.TrendPoint, legend []series, values func(result.Tr
 		c.Bars = append(c.Bars, chartBar{
 			Label: digest.Day(p.At) + ": " + strings.Join(words, ", "), Complete: p.Complete,
 			X: percent(i*(1000-width), 1000*steps), Width: percent(width, 1000),
-			Parts: stack(c.Peak, each(legend, func(s series) string { return s.Class }), values(p)...),
+			Parts: stack(c.Peak, digest.Each(legend, func(s series) string { return s.Class }), values(p)...),
 		})
 	}
 	return c
@@ -132,8 +132,8 @@ func sum(values []int) int {
 // stageShares splits the migration's bar.
 func stageShares(s result.Stages) []share {
 	stages := digest.StagesOf(s)
-	volumes := each(stages, func(s digest.Stage) int { return s.Volumes })
-	return stack(sum(volumes), each(stages, func(s digest.Stage) string { return string(s.ID) }), volumes...)
+	volumes := digest.Each(stages, func(s digest.Stage) int { return s.Volumes })
+	return stack(sum(volumes), digest.Each(stages, func(s digest.Stage) string { return string(s.ID) }), volumes...)
 }
 
 // shares splits a readiness bar.

@@ -130,8 +130,7 @@ func causeTag(c *digest.Cause) string { return tag(c.Name) }
 
 func causeTags(d *digest.Digest) map[*digest.Entry][]string {
 	tags := map[*digest.Entry][]string{}
-	shown, _ := digest.First(d.Causes, pageCauses)
-	for _, cause := range shown {
+	for _, cause := range digest.UpTo(d.Causes, pageCauses) {
 		name := causeTag(cause)
 		for _, e := range cause.Entries() {
 			tags[e] = append(tags[e], name)
@@ -176,13 +175,13 @@ func (p *pageData) appendProse(row []int, texts ...string) []int {
 }
 
 func (p *pageData) addEntry(e *digest.Entry, row entryRow) {
-	leads := e.Leads()
+	leads := digest.UpTo(e.Leads(), entryLines)
 	for _, f := range e.Findings {
 		lead := 0
-		if slices.Contains(leads[:min(len(leads), entryLines)], f) {
+		if slices.Contains(leads, f) {
 			lead = 1
 		}
-		evidence, _ := digest.First(digest.Evidence(f), listEntries)
+		evidence := digest.UpTo(digest.Evidence(f), listEntries)
 		cells := p.appendProse([]int{len(p.Entries.Rows), lead}, f.ID, digest.Subject(f), f.Check, f.Summary)
 		p.Findings = append(p.Findings, p.appendProse(cells, evidence...))
 	}
@@ -242,14 +241,14 @@ func (p *pageData) addFixes(open []*digest.Entry) {
 	var firsts, repeats []*digest.Entry
 	for _, group := range digest.Alike(open) {
 		n := 1
-		if group[0].Urgency == digest.BrokenNow {
+		if group[0].Urgency == result.BrokenNow {
 			n = len(group)
 		}
 		firsts, repeats = append(firsts, group[:n]...), append(repeats, group[n:]...)
 	}
 	for _, e := range append(firsts, repeats...) {
 		if p.fixBytes < pageFixBytes {
-			p.Fixes[rows[e]] = entryFixes{each(e.Fixes(), p.fix), each(e.OtherFixes(), p.fix)}
+			p.Fixes[rows[e]] = entryFixes{digest.Each(e.Fixes(), p.fix), digest.Each(e.OtherFixes(), p.fix)}
 		}
 	}
 }
@@ -257,7 +256,7 @@ func (p *pageData) addFixes(open []*digest.Entry) {
 func script(lines []string) string { return digest.Lines(strings.Join(lines, "\n")) }
 
 func (p *pageData) fix(fix result.Fix) pageFix {
-	shown := pageFix{prose(fix.Title), each(fix.Notes, prose), script(fix.Commands), digest.Lines(fix.YAML), digest.Lines(fix.Values), ""}
+	shown := pageFix{prose(fix.Title), digest.Each(fix.Notes, prose), script(fix.Commands), digest.Lines(fix.YAML), digest.Lines(fix.Values), ""}
 	if fix.YAML != "" {
 		shown.YAMLLabel = digest.YAMLLabel(fix)
 	}

@@ -91,7 +91,7 @@ func (p *pageData) addUnknowns(volumes []result.Volume) {
 		p.Unknowns = append(p.Unknowns, unknownGroup{same[0].Reason, same[0].Remedy, len(same)})
 	}
 	slices.SortStableFunc(p.Unknowns, func(a, b unknownGroup) int { return cmp.Compare(b.Volumes, a.Volumes) })
-	p.Unknowns, _ = digest.First(p.Unknowns, textEntries)
+	p.Unknowns = digest.UpTo(p.Unknowns, textEntries)
 }
 
 func volumeTags(v *result.Volume, move *result.Migration) []string {
@@ -110,8 +110,8 @@ func volumeTags(v *result.Volume, move *result.Migration) []string {
 
 func notReadyTags(series result.NotReady) string {
 	return strings.Join(slices.Concat(
-		each(series.Blocked, func(name string) string { return seriesList("blocked", name).Tag }),
-		each(series.Unknown, func(name string) string { return seriesList("unknown", name).Tag })), " ")
+		digest.Each(series.Blocked, func(name string) string { return seriesList("blocked", name).Tag }),
+		digest.Each(series.Unknown, func(name string) string { return seriesList("unknown", name).Tag })), " ")
 }
 
 // whyUnknown says why a volume is unknown today or, failing that, on the machines that it may move to.

@@ -60,11 +60,7 @@ func (m markdown) heading(level int, text string) {
 
 func (m markdown) list(items []string, limit int) {
 	shown, more := digest.First(items, limit)
-	var lines []string
-	for _, item := range shown {
-		lines = append(lines, "- "+escape(item))
-	}
-	m.block(lines...)
+	m.block(digest.Each(shown, func(item string) string { return "- " + escape(item) })...)
 	m.more(more)
 }
 
@@ -79,11 +75,7 @@ func (m markdown) table(columns string, header []string, rows [][]string) {
 	rule := strings.NewReplacer("l", " --- |", "r", " ---: |").Replace(columns)
 	lines := []string{"| " + strings.Join(header, " | ") + " |", "|" + rule}
 	for _, row := range rows {
-		line := "|"
-		for _, cell := range row {
-			line += " " + escapeCell(cell) + " |"
-		}
-		lines = append(lines, line)
+		lines = append(lines, "| "+strings.Join(digest.Each(row, escapeCell), " | ")+" |")
 	}
 	m.block(lines...)
 }
@@ -149,7 +141,7 @@ func (m markdown) gap(g *digest.Gap) {
 	add("Why", escape(g.Reason))
 	add("Checks not run", escape(g.Skipped))
 	if len(g.Places) > 1 {
-		add("Where", digest.Some(each(g.Places, escape), listedGaps))
+		add("Where", digest.Some(digest.Each(g.Places, escape), listedGaps))
 	}
 	add("Names and addresses are those of", escape(g.Example))
 	add("Remedy", escapeCommandLine(g.Advice()))

@@ -60,11 +60,11 @@ func (m markdown) findings() {
 			}
 			rest = append(rest, group[n:]...)
 		}
-		listed, _ := digest.First(rest, left.lines)
+		listed := digest.UpTo(rest, left.lines)
 		left.lines -= len(listed)
 		m.inBrief(listed)
 		m.inNumbers(rest[len(listed):])
-		if digest.Urgency(urgency) == digest.BrokenNow {
+		if result.Urgency(urgency) == result.BrokenNow {
 			m.causes()
 			left.bytes = repeatBytes
 		}
@@ -76,7 +76,7 @@ func (m markdown) causes() {
 		return
 	}
 	m.heading(2, "Causes")
-	shown, _ := digest.First(m.Causes, detailedCauses)
+	shown := digest.UpTo(m.Causes, detailedCauses)
 	for _, cause := range shown {
 		m.heading(3, cause.Title())
 		m.block(escape(cause.Summary()))
@@ -95,7 +95,7 @@ func (m markdown) causes() {
 	}
 	if rest := m.Causes[len(shown):]; len(rest) > 0 {
 		m.heading(3, digest.Count(len(rest), "more cause"))
-		m.list(each(rest, (*digest.Cause).Title), listEntries)
+		m.list(digest.Each(rest, (*digest.Cause).Title), listEntries)
 	}
 }
 
@@ -141,7 +141,7 @@ func (m markdown) repeats(group digest.Repeats, withCommands int, withOthers boo
 	if others := first.OtherFixes(); withOthers && len(group) == 1 {
 		m.folded(others)
 	} else if !withOthers && len(others) > 0 {
-		titles := digest.Some(each(others, func(fix result.Fix) string { return fix.Title }), 2)
+		titles := digest.Some(digest.Each(others, func(fix result.Fix) string { return fix.Title }), 2)
 		m.block("**Other fixes:** " + escape(titles) + ". To print them: " + code(digest.Line(m.Command(first))))
 	}
 }
@@ -153,8 +153,7 @@ func memberTitle(e *digest.Entry) string {
 // member writes one workload of several. Each has its own block, so that one paste does not restart them all.
 func (m markdown) member(e *digest.Entry, withOthers bool) {
 	m.block("**In** " + escape(memberTitle(e)))
-	fixes, _ := digest.First(e.Fixes(), entryLines)
-	for _, fix := range fixes {
+	for _, fix := range digest.UpTo(e.Fixes(), entryLines) {
 		m.commands(fix)
 	}
 	if withOthers {
@@ -237,7 +236,5 @@ func (m markdown) closed(list closedList) {
 	if list.intro != "" {
 		m.block(list.intro)
 	}
-	shown, more := digest.First(list.entries, listEntries)
-	m.list(each(shown, list.line), len(shown))
-	m.more(more)
+	m.list(digest.Each(list.entries, list.line), listEntries)
 }

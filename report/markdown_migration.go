@@ -28,7 +28,7 @@ func (m markdown) migration() {
 		m.migrationTable("Namespace", m.MigrationByNamespace())
 	}
 	m.progressOverTime()
-	moves := m.Moves()
+	moves := m.MigrationByWorkload()
 	if len(moves) > listedMoves {
 		m.block("result.json has each volume's new disk, price and runbook command, under `migrations`. So has the report of one cluster.")
 		return
@@ -39,7 +39,7 @@ func (m markdown) migration() {
 }
 
 func stageCells(stages result.Stages) []string {
-	return each(digest.StagesOf(stages), func(s digest.Stage) string {
+	return digest.Each(digest.StagesOf(stages), func(s digest.Stage) string {
 		if s.Volumes == 0 {
 			return "0"
 		}
@@ -48,7 +48,7 @@ func stageCells(stages result.Stages) []string {
 }
 
 func stageTitles() []string {
-	return each(digest.StagesOf(result.Stages{}), func(s digest.Stage) string { return s.Title })
+	return digest.Each(digest.StagesOf(result.Stages{}), func(s digest.Stage) string { return s.Title })
 }
 
 func (m markdown) migrationTable(by string, all []*digest.MigrationRow) {
@@ -58,7 +58,7 @@ func (m markdown) migrationTable(by string, all []*digest.MigrationRow) {
 	}
 	header := stageTitles()
 	m.table("l"+strings.Repeat("r", len(header)+1), slices.Concat([]string{by}, header, []string{"A month, today → after"}),
-		each(shown, func(row *digest.MigrationRow) []string {
+		digest.Each(shown, func(row *digest.MigrationRow) []string {
 			return slices.Concat([]string{row.Name}, stageCells(row.Stages), []string{row.Price()})
 		}))
 	m.more(more)
@@ -81,7 +81,7 @@ func (m markdown) progressOverTime() {
 	m.table("lrrrrr", append([]string{"Run"}, stageTitles()...), rows)
 }
 
-func (m markdown) move(move *digest.Move) {
+func (m markdown) move(move *digest.WorkloadMigration) {
 	m.heading(3, "Move "+move.Title+" · "+digest.Place(move.Place))
 	m.list(move.Lines(), entryLines)
 	runbooks, more := digest.First(move.Runbooks(), textDetails)

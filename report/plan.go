@@ -77,7 +77,7 @@ func (m markdown) plan() {
 	m.heading(2, "Clusters, in order")
 	if clusters := m.Planned(); len(clusters) > 0 {
 		header := []string{"Cluster", "Wave", "Status", "Volumes", "GiB", "Restarts", "Go down", "Manual", "Volumes not judged"}
-		m.table("lllrrrrrr", header, each(clusters, func(c *digest.Planned) []string {
+		m.table("lllrrrrrr", header, digest.Each(clusters, func(c *digest.Planned) []string {
 			return []string{
 				digest.Place(c.Place), c.Wave, string(c.Standing), digest.Number(c.Left.Volumes), digest.Number(c.Left.GiB),
 				digest.Number(c.Left.Restarts), digest.Number(c.Left.Down), digest.Number(c.Left.Manual), digest.Number(c.UnknownVolumes),

@@ -56,7 +56,7 @@ func (m markdown) programme(level int) {
 	var commands []string
 	for _, part := range m.Parts(screenRows) {
 		m.heading(level, part.Title)
-		m.block(each(part.Lines, escape)...)
+		m.block(digest.Each(part.Lines, escape)...)
 		if len(part.Table) > 0 {
 			m.table(strings.Repeat("l", part.Labels)+strings.Repeat("r", len(part.Table[0])-part.Labels), part.Table[0], part.Table[1:])
 		}

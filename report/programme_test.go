@@ -40,6 +40,39 @@ func TestAnOptionalGapIsListedAndLeavesTheVerdict(t *testing.T) {
 	}
 }
 
+func TestTheCSVSaysWhatThePlanCouldNotRead(t *testing.T) {
+	column := func(r *result.Result, name string) (cells []string) {
+		rows, err := csv.NewReader(strings.NewReader(render(t, CSV, r))).ReadAll()
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, row := range rows[1:] {
+			cells = append(cells, row[slices.Index(rows[0], name)])
+		}
+		return cells
+	}
+	want := func(r *result.Result, incomplete, gib []string) {
+		t.Helper()
+		if said, sizes := column(r, "incomplete"), column(r, "gib"); !slices.Equal(said, incomplete) || !slices.Equal(sizes, gib) {
+			t.Errorf("incomplete = %q, gib = %q; want %q, %q", said, sizes, incomplete, gib)
+		}
+	}
+	r := sample.Plan()
+	r.Migrations = append(r.Migrations, r.Migrations[0])
+	want(r, []string{"", ""}, []string{"200", "200"})
+
+	r.Coverage = sample.Unreachable(result.Place{Project: "p", Location: "l", Cluster: "c"}, "No answer.", "")
+	const unread = "1 cluster not fully checked: p/l/c"
+	want(r, []string{unread, unread}, []string{"200", "200"})
+	r.Migrations = nil
+	want(r, []string{unread}, []string{"0"})
+
+	r.Coverage = nil
+	want(r, nil, nil)
+	r.Summary.UnknownVolumes = 2
+	want(r, []string{"2 volumes could not be judged"}, []string{"0"})
+}
+
 func TestNoCellOfTheCSVIsAFormula(t *testing.T) {
 	for _, start := range []string{"=", "+", "-", "@", "\t=", "\r\n=", ` "=`, "a;=", "a\t=1,"} {
 		text := render(t, CSV, sample.Surround(sample.Plan(), start, `",=1`))

@@ -97,11 +97,7 @@ func SARIF(w io.Writer, r *result.Result, rules []Rule) error {
 		}
 		run.Results = append(run.Results, newResult(unknownRule.ID, "error", text, u.Origin, u.Kind, u.Namespace, u.Name, u.Reason))
 	}
-	for _, same := range digest.Group(digest.Pointers(r.Findings), func(f *result.Finding) string { return f.Check }) {
-		findings := make([]result.Finding, len(same))
-		for i, f := range same {
-			findings[i] = *f
-		}
+	for _, findings := range digest.Group(r.Findings, func(f result.Finding) string { return f.Check }) {
 		for _, p := range problemsOf(findings) {
 			run.Results = append(run.Results, p.result(r.Change.FailOn))
 		}
@@ -133,8 +129,7 @@ func (p problem) result(failOn result.Severity) sarifResult {
 		level = "warning"
 	}
 	lines := slices.Concat([]string{f.Summary, "Severity: " + string(f.Severity)}, p.facts())
-	fixes, _ := digest.First(p[0].Fixes(), textDetails)
-	for _, fix := range fixes {
+	for _, fix := range digest.UpTo(p[0].Fixes(), textDetails) {
 		lines = append(lines, "Fix: "+fix.Title)
 	}
 	return newResult(f.Check, level, message(lines), f.Origin, digest.Workload(f), string(f.Severity))

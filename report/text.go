@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetaudit/fleetaudit/internal/result"
 	"github.com/fleetaudit/fleetaudit/report/internal/digest"
 )
 
@@ -28,7 +29,7 @@ func Text(w io.Writer, r *Report) error {
 	t.plan()
 	for urgency, section := range t.Sections {
 		textList(t, section.Title+": "+digest.CountEntries(section.Entries), digest.Alike(section.Entries), t.repeats)
-		if digest.Urgency(urgency) == digest.BrokenNow {
+		if result.Urgency(urgency) == result.BrokenNow {
 			textList(t, "Causes", t.Causes, t.cause)
 		}
 	}
@@ -91,8 +92,7 @@ func textList[T any](t terminal, title string, items []T, write func(T)) {
 func (t terminal) repeats(group digest.Repeats) {
 	first := group[0]
 	t.line(1, digest.Join(" · ", group.Title(), group.Where(), t.Marks(group.Oldest()), strings.Join(first.Checks(), ", ")))
-	summaries, _ := digest.First(first.Summaries(), textDetails)
-	for _, summary := range summaries {
+	for _, summary := range digest.UpTo(first.Summaries(), textDetails) {
 		if len(group) > 1 {
 			summary = "For example: " + summary
 		}
@@ -101,8 +101,7 @@ func (t terminal) repeats(group digest.Repeats) {
 	if len(first.Findings) > 1 {
 		t.field("Volumes", first.Volumes())
 	}
-	fixes, _ := digest.First(first.Fixes(), textDetails)
-	for _, fix := range fixes {
+	for _, fix := range digest.UpTo(first.Fixes(), textDetails) {
 		t.field("Fix", fix.Title)
 	}
 }
@@ -123,8 +122,7 @@ func (t terminal) cause(c *digest.Cause) {
 			t.line(3, "… and "+digest.Count(more, "more cluster")+": use --format markdown.")
 		}
 	}
-	withheld, _ := digest.First(c.Withheld(), textDetails)
-	for _, line := range withheld {
+	for _, line := range digest.UpTo(c.Withheld(), textDetails) {
 		t.line(2, line)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetaudit/fleetaudit/internal/result"
 	"github.com/fleetaudit/fleetaudit/report/internal/digest"
 )
 
@@ -13,12 +14,12 @@ import (
 func Tour(w io.Writer, r *Report) error {
 	t := terminal{bufio.NewWriter(w), r}
 	var counts []string
-	for _, s := range t.Sections[:digest.ForInformation] {
+	for _, s := range t.Sections[:result.ForInformation] {
 		counts = append(counts, digest.Number(len(s.Entries))+" "+strings.ToLower(s.Title))
 	}
 	t.line(0, strings.Join(counts, ", ")+", in "+digest.Count(t.Summary.Clusters, "cluster"))
 	t.line(0, digest.Join("; ", t.Changes(), t.Qualifiers()))
-	for _, e := range t.Sections[digest.BrokenNow].Entries {
+	for _, e := range t.Sections[result.BrokenNow].Entries {
 		if i := slices.IndexFunc(t.Causes, func(c *digest.Cause) bool { return slices.Contains(c.Entries(), e) }); i >= 0 {
 			t.outage(e, t.Causes[i])
 			break

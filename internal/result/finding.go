@@ -25,10 +25,13 @@ const (
 // Severities lists them, worst first.
 var Severities = []Severity{Critical, High, Medium, Low, Info}
 
-func (s Severity) rank() int { return slices.Index(Severities, s) }
+// Compare orders severities, worst first.
+func (s Severity) Compare(other Severity) int {
+	return cmp.Compare(slices.Index(Severities, s), slices.Index(Severities, other))
+}
 
 // AtLeast reports whether s is as bad as other, or worse.
-func (s Severity) AtLeast(other Severity) bool { return s.rank() <= other.rank() }
+func (s Severity) AtLeast(other Severity) bool { return s.Compare(other) <= 0 }
 
 // Status says whether the last run had the finding too.
 type Status string
@@ -189,7 +192,7 @@ func (p Place) Compare(other Place) int {
 
 // Compare orders findings: worst first, then by place and subject.
 func Compare(a, b Finding) int {
-	return cmp.Or(cmp.Compare(a.Severity.rank(), b.Severity.rank()), a.Compare(b.Place),
+	return cmp.Or(a.Severity.Compare(b.Severity), a.Compare(b.Place),
 		cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Workload, b.Workload),
 		cmp.Compare(a.Name, b.Name), cmp.Compare(a.Check, b.Check), cmp.Compare(a.ID, b.ID))
 }

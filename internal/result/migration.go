@@ -96,7 +96,7 @@ type Total struct {
 // Add counts a migration.
 func (t *Total) Add(m Migration) {
 	t.Count.Add(m.From.SizeGiB)
-	t.Effort = t.Plus(m.Effort)
+	t.Restarts, t.Down, t.Manual = t.Restarts+m.Restarts, t.Down+m.Down, t.Manual+m.Manual
 	if m.Slower {
 		t.Slower++
 	}

@@ -89,8 +89,3 @@ type Effort struct {
 	// Manual counts the workloads that no script moves as they are.
 	Manual int `json:"manual_procedures,omitempty"`
 }
-
-// Plus adds two efforts.
-func (e Effort) Plus(other Effort) Effort {
-	return Effort{e.Restarts + other.Restarts, e.Down + other.Down, e.Manual + other.Manual}
-}

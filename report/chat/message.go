@@ -19,15 +19,12 @@ const (
 func message(r *result.Result, links news.Links) string {
 	d := digest.Of(r)
 	var outages []string
-	for _, alike := range digest.Alike(d.Sections[digest.BrokenNow].Entries) {
+	for _, alike := range digest.Alike(d.Sections[result.BrokenNow].Entries) {
 		outages = append(outages, digest.Join(" · ", alike.Title(), alike.Where(), d.Marks(alike.Oldest()))+": "+alike[0].Findings[0].Summary)
 	}
 	// A new outage is in the first list already, in the same words.
-	fresh := slices.DeleteFunc(d.News(), func(line string) bool { return slices.Contains(outages[:min(len(outages), listLines)], line) })
-	var resolved []string
-	for _, alike := range digest.Alike(d.ResolvedEntries) {
-		resolved = append(resolved, alike.Title()+" · "+alike.Where())
-	}
+	fresh := slices.DeleteFunc(d.News(), func(line string) bool { return slices.Contains(digest.UpTo(outages, listLines), line) })
+	resolved := digest.Each(digest.Alike(d.ResolvedEntries), func(alike digest.Repeats) string { return alike.Title() + " · " + alike.Where() })
 	return digest.Join("\n\n", "*fleetaudit: "+plain(d.Verdict())+"*",
 		list("Broken now", outages), list("New or worse", fresh), list("Resolved", resolved),
 		digest.Join(" · ", link(links.Report, "Full report"), link(links.Dashboard, "Dashboard")))

@@ -9,6 +9,7 @@ import (
 	"strings"
 	texttemplate "text/template"
 
+	"github.com/fleetaudit/fleetaudit/internal/result"
 	"github.com/fleetaudit/fleetaudit/report/internal/digest"
 	"github.com/fleetaudit/fleetaudit/report/news"
 )
@@ -72,6 +73,6 @@ func footnotes(d *digest.Digest) string {
 		}
 		return digest.Count(n, "finding") + " " + what
 	}
-	return digest.Join(", ", footnote(len(d.Sections[digest.ForInformation].Entries), "for information"),
+	return digest.Join(", ", footnote(len(d.Sections[result.ForInformation].Entries), "for information"),
 		footnote(len(d.Suppressed), "suppressed"), footnote(len(d.Gone), "no longer seen"))
 }

@@ -35,10 +35,10 @@ type action struct {
 // lists returns the body's lists in order, each with up to limit entries.
 func (l letter) lists(d *digest.Digest, limit int) []list {
 	return slices.DeleteFunc([]list{
-		openList(d, digest.BrokenNow, limit),
+		openList(d, result.BrokenNow, limit),
 		causeList(d.Causes, limit),
-		openList(d, digest.WillBreak, limit),
-		openList(d, digest.ToReview, limit),
+		openList(d, result.WillBreak, limit),
+		openList(d, result.ToReview, limit),
 		resolvedList(d.ResolvedEntries, limit),
 		migrationList(d, limit/4),
 		unroutedList(l.unrouted, limit/2),
@@ -50,10 +50,7 @@ func (l letter) lists(d *digest.Digest, limit int) []list {
 
 func listOf[T any](title string, items []T, limit int, noun string, describe func(T) entry) list {
 	shown, more := digest.First(items, limit)
-	l := list{Title: title}
-	for _, item := range shown {
-		l.Entries = append(l.Entries, describe(item))
-	}
+	l := list{Title: title, Entries: digest.Each(shown, describe)}
 	if more > 0 {
 		l.More = "… and " + digest.Count(more, "more "+noun) + "."
 	}
@@ -76,20 +73,19 @@ func lines(all ...string) []string {
 // perEntry is the most problems, and fixes, that one entry shows.
 const perEntry = 3
 
-func openList(d *digest.Digest, urgency digest.Urgency, limit int) list {
+func openList(d *digest.Digest, urgency result.Urgency, limit int) list {
 	section := d.Sections[urgency]
 	return listOf(counted(section.Title, len(section.Entries)), digest.Alike(section.Entries), limit, "problem", func(alike digest.Repeats) entry {
 		first := alike[0]
 		e := entry{Colour: string(first.Severity), Title: alike.Title(), Marks: digest.Join(" · ", alike.Where(), d.Marks(alike.Oldest()))}
-		summaries, _ := digest.First(first.Summaries(), perEntry)
+		summaries := digest.UpTo(first.Summaries(), perEntry)
 		if len(alike) > 1 {
 			e.Lines = []string{"For example: " + strings.Join(summaries, " ")}
 		} else {
 			e.Lines = lines(append(summaries, labelled("Volumes", first.Volumes()))...)
 		}
-		fixes, _ := digest.First(first.Fixes(), perEntry)
-		for _, fix := range fixes {
-			e.Actions = append(e.Actions, actionOf("Fix", fix, urgency == digest.BrokenNow && len(alike) == 1 && first.Change != digest.NotSeen))
+		for _, fix := range digest.UpTo(first.Fixes(), perEntry) {
+			e.Actions = append(e.Actions, actionOf("Fix", fix, urgency == result.BrokenNow && len(alike) == 1 && first.Change != digest.NotSeen))
 		}
 		return e
 	})
@@ -143,10 +139,7 @@ func migrationList(d *digest.Digest, limit int) list {
 	l := list{Title: d.MigrationTitle(), Entries: []entry{{Title: stageWords(d.Progress.Stages), Lines: append(d.ProgressLines(), d.Cost()...)}}}
 	add := func(title, noun string, rows []*digest.MigrationRow) {
 		shown, more := digest.First(rows, limit)
-		e := entry{Title: title}
-		for _, row := range shown {
-			e.Lines = append(e.Lines, row.Name+": "+stageWords(row.Stages))
-		}
+		e := entry{Title: title, Lines: digest.Each(shown, func(row *digest.MigrationRow) string { return row.Name + ": " + stageWords(row.Stages) })}
 		if more > 0 {
 			e.Lines = append(e.Lines, "… and "+digest.Count(more, "more "+noun)+".")
 		}
@@ -179,14 +172,11 @@ func stageWords(stages result.Stages) string {
 func unroutedList(unrouted []*result.Finding, limit int) list {
 	byNamespace := digest.Group(unrouted, func(f *result.Finding) string { return f.Namespace })
 	return listOf("Matched by no route", byNamespace, limit, "namespace", func(findings []*result.Finding) entry {
-		var names []string
-		for _, same := range digest.Group(findings, digest.Workload) {
-			names = append(names, digest.Workload(same[0]))
-		}
+		places := digest.Distinct(findings, func(f *result.Finding) string { return digest.Place(f.Place) })
 		return entry{
 			Title: cmp.Or(labelled("Namespace", findings[0].Namespace), "Outside any namespace"),
-			Marks: digest.Count(len(findings), "finding") + " · " + digest.Some(digest.Places(findings), perEntry),
-			Lines: []string{digest.Some(names, 2*perEntry)},
+			Marks: digest.Count(len(findings), "finding") + " · " + digest.Some(places, perEntry),
+			Lines: []string{digest.Some(digest.Distinct(findings, digest.Workload), 2*perEntry)},
 		}
 	})
 }

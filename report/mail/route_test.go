@@ -105,7 +105,10 @@ func migrating() *result.Result {
 	}
 	r.Findings = []result.Finding{sample.Finding(sample.Shop, "orders", "pg"), sample.Finding(sample.Shop, "secret", "secret")}
 	r.NodePools = []result.NodePool{{Place: sample.Shop, Name: "n4-pool", Stopgap: &result.Stopgap{Withheld: "secret needs this pool"}}}
-	r.Progress, r.MigrationTotals = result.ProgressOf("n4", r.Volumes), totalsOf(r.Migrations)
+	r.Progress, r.MigrationTotals = result.ProgressOf("n4", r.Volumes), new(result.MigrationTotals)
+	for _, m := range r.Migrations {
+		r.MigrationTotals.Add(m)
+	}
 	r.Summary.UnknownVolumes, r.Run.Scope.Namespaces = 2, []string{"orders", "secret"}
 	return r
 }

@@ -42,8 +42,10 @@ func (t *team) share(r *result.Result) *result.Result {
 		own.Progress = result.ProgressOf(r.Progress.Target, own.Volumes)
 	}
 	if fleet := r.MigrationTotals; fleet != nil {
-		own.MigrationTotals = totalsOf(own.Migrations)
-		own.MigrationTotals.PriceRegion, own.MigrationTotals.PriceDate = fleet.PriceRegion, fleet.PriceDate
+		own.MigrationTotals = &result.MigrationTotals{PriceRegion: fleet.PriceRegion, PriceDate: fleet.PriceDate}
+		for _, m := range own.Migrations {
+			own.MigrationTotals.Add(m)
+		}
 	}
 	own.Coverage = t.gaps(r)
 	if isEmpty(own) && len(own.Coverage) == 0 {
@@ -87,19 +89,6 @@ func (t *team) findings(all []result.Finding) []result.Finding {
 		}
 	}
 	return own
-}
-
-func totalsOf(migrations []result.Migration) *result.MigrationTotals {
-	totals := new(result.MigrationTotals)
-	for _, inCluster := range digest.Group(migrations, func(m result.Migration) result.Place { return m.Place }) {
-		cluster := result.ClusterTotal{Place: inCluster[0].Place}
-		for _, m := range inCluster {
-			totals.Add(m)
-			cluster.Add(m)
-		}
-		totals.Clusters = append(totals.Clusters, cluster)
-	}
-	return totals
 }
 
 // gaps returns the team's own gaps. Those that may hide something of the team's, but may

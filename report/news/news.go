@@ -99,17 +99,13 @@ func (a Audience) tell(ctx context.Context, group []recipient) (reached []string
 	if a.OnChange && !worthTelling(r) && !group[0].behind(r) {
 		return nil, nil
 	}
-	var names []string
-	for _, to := range group {
-		names = append(names, to.name)
-	}
-	return a.Send(ctx, names, r)
+	return a.Send(ctx, digest.Each(group, func(to recipient) string { return to.name }), r)
 }
 
 // worthTelling reports whether a result holds an outage, or news of medium severity or above.
 func worthTelling(r *result.Result) bool {
 	d := digest.Of(r)
-	return len(d.Sections[digest.BrokenNow].Entries)+len(d.ResolvedEntries) > 0 ||
+	return len(d.Sections[result.BrokenNow].Entries)+len(d.ResolvedEntries) > 0 ||
 		slices.ContainsFunc(d.Entries(), func(e *digest.Entry) bool {
 			return (e.News() || e.NewCause != nil) && e.Severity.AtLeast(result.Medium)
 		}) ||

@@ -44,15 +44,9 @@ func (b *Builder) waves() []wave {
 
 func easiestFirst(a, b *Cluster) int {
 	// A cluster that was not read shows no work, but is not known to be easy.
-	switch {
-	case a.unread && !b.unread:
-		return 1
-	case b.unread && !a.unread:
-		return -1
-	}
 	x, y := a.total, b.total
-	return cmp.Or(cmp.Compare(x.Manual, y.Manual), cmp.Compare(x.Down, y.Down), cmp.Compare(x.Restarts, y.Restarts),
-		cmp.Compare(x.GiB, y.GiB), cmp.Compare(a.nodes(), b.nodes()))
+	return cmp.Or(falseFirst(a.unread, b.unread), cmp.Compare(x.Manual, y.Manual), cmp.Compare(x.Down, y.Down),
+		cmp.Compare(x.Restarts, y.Restarts), cmp.Compare(x.GiB, y.GiB), cmp.Compare(a.nodes(), b.nodes()))
 }
 
 func (c *Cluster) nodes() (nodes int64) {

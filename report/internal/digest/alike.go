@@ -36,11 +36,7 @@ func Alike(entries []*Entry) []Repeats {
 		l.fixes = strings.Join(words, "\x00")
 		return l
 	})
-	repeats := make([]Repeats, len(groups))
-	for i, group := range groups {
-		repeats[i] = group
-	}
-	return repeats
+	return Each(groups, func(group []*Entry) Repeats { return group })
 }
 
 // Title names what repeats.
@@ -50,13 +46,13 @@ func (r Repeats) Title() string {
 	case slices.ContainsFunc(r, func(e *Entry) bool { return e.Name != first.Name }):
 		return first.Title() + " and " + Number(len(r)-1) + " more like it"
 	case slices.ContainsFunc(r, func(e *Entry) bool { return e.Namespace != first.Namespace }):
-		return strings.Replace(first.Title(), " "+first.Namespace+"/", " ", 1) + " in " + Count(len(distinct(r, func(e *Entry) string { return e.Namespace })), "namespace")
+		return strings.Replace(first.Title(), " "+first.Namespace+"/", " ", 1) + " in " + Count(len(Distinct(r, func(e *Entry) string { return e.Namespace })), "namespace")
 	}
 	return first.Title()
 }
 
 // Places names their clusters or projects, each once.
-func (r Repeats) Places() []string { return distinct(r, (*Entry).Where) }
+func (r Repeats) Places() []string { return Distinct(r, (*Entry).Where) }
 
 // Where names their first clusters, and counts the rest.
 func (r Repeats) Where() string { return Some(r.Places(), namedPlaces) }

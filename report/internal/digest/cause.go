@@ -132,28 +132,18 @@ func (d *Digest) findCauses(entries []*Entry) {
 func (c *Cause) absorb(entries []*Entry) {
 	for _, e := range entries {
 		other := slices.ContainsFunc(e.Findings, func(f *result.Finding) bool { return f.IsNews() && !explainedByPool(f) })
-		if spread := e.Change == Worse && e.Was == ""; (e.Change == New || spread) && e.Urgency != BrokenNow && !other {
+		if spread := e.Change == Worse && e.Was == ""; (e.Change == New || spread) && e.Urgency != result.BrokenNow && !other {
 			e.NewCause = cmp.Or(e.NewCause, c)
 		}
 	}
 }
 
 // Workloads counts the workloads that it exposes.
-func (c *Cause) Workloads() int {
-	n := 0
-	for _, x := range c.Clusters {
-		n += len(x.Workloads)
-	}
-	return n
-}
+func (c *Cause) Workloads() int { return len(c.Entries()) }
 
 // Entries returns the workloads that it exposes.
 func (c *Cause) Entries() []*Entry {
-	var entries []*Entry
-	for _, x := range c.Clusters {
-		entries = append(entries, x.Workloads...)
-	}
-	return entries
+	return slices.Concat(Each(c.Clusters, func(x *Exposed) []*Entry { return x.Workloads })...)
 }
 
 // newPart is the cause in the clusters where it is new.
@@ -172,7 +162,7 @@ func (c *Cause) where() string {
 
 // Places names its clusters.
 func (c *Cause) Places() []string {
-	return distinct(c.Clusters, func(x *Exposed) string { return Place(x.Place) })
+	return Distinct(c.Clusters, func(x *Exposed) string { return Place(x.Place) })
 }
 
 // Title reads "Pool general-n4 exposes 64 workloads in 15 clusters". It names a single cluster.
@@ -242,7 +232,7 @@ func (c *Cause) Remedies() []Remedy {
 
 // Withheld says, for each cluster that gets no taint, why.
 func (c *Cause) Withheld() []string {
-	return distinct(c.Clusters, func(x *Exposed) string {
+	return Distinct(c.Clusters, func(x *Exposed) string {
 		if x.Stopgap == nil || x.Stopgap.Withheld == "" {
 			return ""
 		}

@@ -48,7 +48,7 @@ func (e *Entry) compare(resolved []*result.Finding) {
 
 // outageEnded reports whether a rejected attach has gone back to being a warning.
 func (e *Entry) outageEnded() bool {
-	return e.Urgency != BrokenNow && slices.ContainsFunc(e.Findings, func(f *result.Finding) bool {
+	return e.Urgency != result.BrokenNow && slices.ContainsFunc(e.Findings, func(f *result.Finding) bool {
 		return f.Check == "disk-pool-incompatible" && f.PreviousID != "" && f.Was == "" && !f.NotSeen
 	})
 }
@@ -78,7 +78,7 @@ func compareAll(open []*Entry, resolved []*result.Finding) []*Entry {
 
 // News reports whether the entry is a piece of news of its own.
 func (e *Entry) News() bool {
-	return (e.Change == New || e.Change == Worse) && e.NewCause == nil && e.Urgency != ForInformation
+	return (e.Change == New || e.Change == Worse) && e.NewCause == nil && e.Urgency != result.ForInformation
 }
 
 // BrokenSince is when a run first saw the entry's outage. It is zero when there is none.
@@ -103,7 +103,7 @@ func (e *Entry) BrokenSince() time.Time {
 
 // Age says how long the outage has lasted. It is empty when nothing is broken.
 func (e *Entry) Age() string {
-	if e.Urgency != BrokenNow {
+	if e.Urgency != result.BrokenNow {
 		return ""
 	}
 	since := e.BrokenSince()
@@ -156,7 +156,7 @@ func (d *Digest) News() []string {
 		for _, alike := range Alike(slices.DeleteFunc(slices.Clone(section.Entries), func(e *Entry) bool { return !e.News() })) {
 			lines = append(lines, Join(" · ", alike.Title(), alike.Where(), d.Marks(alike[0]))+": "+alike[0].Findings[0].Summary)
 		}
-		if Urgency(urgency) != BrokenNow {
+		if result.Urgency(urgency) != result.BrokenNow {
 			continue
 		}
 		for _, cause := range d.Causes {

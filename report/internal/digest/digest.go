@@ -10,17 +10,6 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
-// Urgency names a report's sections.
-type Urgency = result.Urgency
-
-// The urgencies, in the order of a report's sections. The causes come after the first.
-const (
-	BrokenNow      = result.BrokenNow
-	WillBreak      = result.WillBreak
-	ToReview       = result.ToReview
-	ForInformation = result.ForInformation
-)
-
 // Section holds the open entries of one urgency: the news first, then the worst, then workloads before other resources.
 type Section struct {
 	Title   string
@@ -30,7 +19,8 @@ type Section struct {
 // Digest is a result, arranged for reading. It points into the result and copies no finding.
 type Digest struct {
 	*result.Result
-	Sections [ForInformation + 1]Section
+	// Sections is indexed by urgency. Reports put the causes after the first.
+	Sections [result.ForInformation + 1]Section
 	Causes   []*Cause
 	// ResolvedEntries leaves out a problem that the same workload still has on another volume.
 	ResolvedEntries []*Entry
@@ -45,16 +35,16 @@ type Digest struct {
 // Of arranges a whole result.
 func Of(r *result.Result) *Digest {
 	d := &Digest{Result: r, Gaps: groupGaps(r.Coverage), WhatIf: r.Plan != nil, Sections: [...]Section{
-		BrokenNow:      {Title: "Broken now"},
-		WillBreak:      {Title: "Will break"},
-		ToReview:       {Title: "To review"},
-		ForInformation: {Title: "For information"},
+		result.BrokenNow:      {Title: "Broken now"},
+		result.WillBreak:      {Title: "Will break"},
+		result.ToReview:       {Title: "To review"},
+		result.ForInformation: {Title: "For information"},
 	}}
 	if d.WhatIf {
-		d.Sections[WillBreak].Title = "Would break"
+		d.Sections[result.WillBreak].Title = "Would break"
 	}
 	if r.Plan != nil && !r.Plan.Beside {
-		d.Sections[WillBreak].Title = "In the way"
+		d.Sections[result.WillBreak].Title = "In the way"
 	}
 	for _, gap := range d.Gaps {
 		gap.Remedy = cmp.Or(gap.Remedy, gap.generalRemedy(r.Run.Scope))
@@ -64,7 +54,7 @@ func Of(r *result.Result) *Digest {
 	d.findCauses(entries)
 	slices.SortStableFunc(entries, func(a, b *Entry) int {
 		return cmp.Or(trueFirst(a.News(), b.News()), trueFirst(a.NewCause != nil, b.NewCause != nil),
-			trueFirst(a.Change == Better, b.Change == Better), compareSeverity(a.Severity, b.Severity), trueFirst(a.IsWorkload(), b.IsWorkload()))
+			trueFirst(a.Change == Better, b.Change == Better), a.Severity.Compare(b.Severity), trueFirst(a.IsWorkload(), b.IsWorkload()))
 	})
 	for _, e := range entries {
 		d.Sections[e.Urgency].Entries = append(d.Sections[e.Urgency].Entries, e)
@@ -81,11 +71,7 @@ func OfTeam(r *result.Result) *Digest {
 
 // Entries returns every open entry, in the order of the sections.
 func (d *Digest) Entries() []*Entry {
-	var entries []*Entry
-	for _, section := range d.Sections {
-		entries = append(entries, section.Entries...)
-	}
-	return entries
+	return slices.Concat(Each(d.Sections[:], func(s Section) []*Entry { return s.Entries })...)
 }
 
 // SuppressedEntries groups the suppressed findings by workload and reason.
@@ -139,47 +125,4 @@ func (d *Digest) Unjudged() string {
 		return ""
 	}
 	return Count(d.Summary.UnknownVolumes, "volume") + " could not be judged"
-}
-
-// Group splits items by key. Groups, and the items in each, keep the order of first appearance.
-func Group[T any, K comparable](items []T, key func(T) K) [][]T {
-	var groups [][]T
-	index := map[K]int{}
-	for _, item := range items {
-		k := key(item)
-		i, ok := index[k]
-		if !ok {
-			i, index[k] = len(groups), len(groups)
-			groups = append(groups, nil)
-		}
-		groups[i] = append(groups[i], item)
-	}
-	return groups
-}
-
-// Pointers returns a pointer to each item.
-func Pointers[T any](items []T) []*T {
-	pointers := make([]*T, len(items))
-	for i := range items {
-		pointers[i] = &items[i]
-	}
-	return pointers
-}
-
-// distinct returns the values that are not empty, each once, in order of first appearance.
-func distinct[T any](items []T, value func(T) string) []string {
-	var values []string
-	seen := map[string]bool{"": true}
-	for _, item := range items {
-		if v := value(item); !seen[v] {
-			seen[v] = true
-			values = append(values, v)
-		}
-	}
-	return values
-}
-
-// Places names the places of the findings, each once.
-func Places(findings []*result.Finding) []string {
-	return distinct(findings, func(f *result.Finding) string { return Place(f.Place) })
 }

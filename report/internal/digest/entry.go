@@ -29,7 +29,7 @@ type Entry struct {
 	result.Resource
 	// Findings is never empty. The first is the most urgent, and gives the entry its urgency and severity.
 	Findings []*result.Finding
-	Urgency  Urgency
+	Urgency  result.Urgency
 	Severity result.Severity
 	Change   Change
 	// Was is the last run's severity, when the entry is worse or better.
@@ -54,17 +54,13 @@ func entriesOf(findings []*result.Finding) []*Entry {
 	entries := make([]Entry, len(groups))
 	for i, group := range groups {
 		slices.SortStableFunc(group, func(a, b *result.Finding) int {
-			return cmp.Or(cmp.Compare(a.Urgency(), b.Urgency()), compareSeverity(a.Severity, b.Severity), trueFirst(!a.NotSeen, !b.NotSeen))
+			return cmp.Or(cmp.Compare(a.Urgency(), b.Urgency()), a.Severity.Compare(b.Severity), trueFirst(!a.NotSeen, !b.NotSeen))
 		})
 		oldest := slices.MinFunc(group, func(a, b *result.Finding) int { return a.FirstSeen.Compare(b.FirstSeen) })
 		lead := group[0]
 		entries[i] = Entry{Resource: lead.Resource(), Findings: group, Urgency: lead.Urgency(), Severity: lead.Severity, Since: oldest.FirstSeen}
 	}
 	return Pointers(entries)
-}
-
-func compareSeverity(a, b result.Severity) int {
-	return cmp.Compare(slices.Index(result.Severities, a), slices.Index(result.Severities, b))
 }
 
 func trueFirst(a, b bool) int {
@@ -96,28 +92,25 @@ func (e *Entry) Owner() string {
 
 // Checks lists the checks that raised its findings.
 func (e *Entry) Checks() []string {
-	return distinct(e.Findings, func(f *result.Finding) string { return f.Check })
+	return Distinct(e.Findings, func(f *result.Finding) string { return f.Check })
 }
 
 func isVolume(f *result.Finding) bool { return strings.HasPrefix(f.Kind, "PersistentVolume") }
 
 // Leads returns the findings that speak for the rest. Of the volumes that share a problem, one does.
 func (e *Entry) Leads() []*result.Finding {
-	var leads []*result.Finding
-	for _, same := range Group(e.Findings, func(f *result.Finding) [2]string {
+	problems := Group(e.Findings, func(f *result.Finding) [2]string {
 		if isVolume(f) {
 			return [2]string{problemOf(f)}
 		}
 		return [2]string{problemOf(f), f.Summary}
-	}) {
-		leads = append(leads, same[0])
-	}
-	return leads
+	})
+	return Each(problems, func(same []*result.Finding) *result.Finding { return same[0] })
 }
 
 // Summaries says what is wrong, in one sentence for each problem.
 func (e *Entry) Summaries() []string {
-	return distinct(e.Leads(), func(f *result.Finding) string { return f.Summary })
+	return Distinct(e.Leads(), func(f *result.Finding) string { return f.Summary })
 }
 
 // namedVolumes is how many volumes of an entry are named.
@@ -129,7 +122,7 @@ func (e *Entry) Volumes() string {
 		return ""
 	}
 	names := func(broken bool) string {
-		return Some(distinct(e.Findings, func(f *result.Finding) string {
+		return Some(Distinct(e.Findings, func(f *result.Finding) string {
 			if isVolume(f) && f.BrokenNow == broken {
 				return f.Name
 			}

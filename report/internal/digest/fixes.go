@@ -9,8 +9,8 @@ import (
 
 // Fixes returns what ends the entry's findings: one fix, unless it has problems that need different ones.
 func (e *Entry) Fixes() []result.Fix {
-	if own := e.Findings[0].Fixes; len(e.Findings) == 1 {
-		return own[:min(len(own), 1)]
+	if len(e.Findings) == 1 {
+		return UpTo(e.Findings[0].Fixes, 1)
 	}
 	var fixes []result.Fix
 	given := map[string]bool{}
@@ -68,7 +68,7 @@ func (e *Entry) merged(pick func([]result.Fix) []result.Fix) []result.Fix {
 			for _, other := range same {
 				notes, commands = append(notes, other.Notes...), append(commands, other.Commands)
 			}
-			fix.Notes = distinct(notes, func(note string) string { return note })
+			fix.Notes = Distinct(notes, func(note string) string { return note })
 			fix.Commands = mergeSteps(commands)
 		}
 		fixes = append(fixes, fix)

@@ -71,8 +71,8 @@ func (d *Digest) ClusterGaps() map[result.Place]*result.Coverage {
 // IsGap reports whether a coverage row means that something went unchecked.
 func IsGap(row *result.Coverage) bool { return row.Gap || row.Status == result.Failed }
 
-// aboutOneSubject reports whether a row is about one subject of a check that did run.
-func aboutOneSubject(row *result.Coverage) bool {
+// AboutOneSubject reports whether a row is about one subject of a check that did run.
+func AboutOneSubject(row *result.Coverage) bool {
 	return row.Subject != "" && strings.HasPrefix(row.Source, checkPrefix)
 }
 
@@ -83,7 +83,7 @@ func groupGaps(coverage []result.Coverage) []*Gap {
 	for _, row := range Pointers(coverage) {
 		switch {
 		case !IsGap(row):
-		case row.Status == result.Skipped && strings.HasPrefix(row.Source, checkPrefix) && !aboutOneSubject(row):
+		case row.Status == result.Skipped && strings.HasPrefix(row.Source, checkPrefix) && !AboutOneSubject(row):
 			skipped = append(skipped, row)
 		default:
 			causes = append(causes, row)
@@ -130,7 +130,7 @@ func groupGaps(coverage []result.Coverage) []*Gap {
 		gap.describe()
 	}
 	gaps = foldGaps(gaps)
-	slices.SortStableFunc(gaps, func(a, b *Gap) int { return cmp.Compare(a.rank(), b.rank()) })
+	slices.SortStableFunc(gaps, func(a, b *Gap) int { return trueFirst(a.New, b.New) })
 	return gaps
 }
 
@@ -147,7 +147,7 @@ func foldGaps(gaps []*Gap) []*Gap {
 		gap := same[0]
 		if len(same) > 1 {
 			words := lastName.ReplaceAllString(gap.Reason, "$1")
-			names := distinct(same, func(g *Gap) string { return strings.TrimPrefix(g.Reason, words) })
+			names := Distinct(same, func(g *Gap) string { return strings.TrimPrefix(g.Reason, words) })
 			gap = &Gap{}
 			for _, g := range same {
 				gap.rows, gap.skippedChecks = append(gap.rows, g.rows...), append(gap.skippedChecks, g.skippedChecks...)
@@ -160,17 +160,10 @@ func foldGaps(gaps []*Gap) []*Gap {
 	return folded
 }
 
-func (g *Gap) rank() int {
-	if g.New {
-		return 0
-	}
-	return 1
-}
-
 func (g *Gap) describe() {
 	first := g.rows[0]
 	g.Reason, g.Remedy = cmp.Or(first.Reason, "No reason was given."), first.Remedy
-	g.Places = distinct(g.rows, where)
+	g.Places = Distinct(g.rows, where)
 	if slices.ContainsFunc(g.rows, func(row *result.Coverage) bool {
 		return where(row) != where(first) && (row.Reason != first.Reason || row.Remedy != first.Remedy)
 	}) {
@@ -180,7 +173,7 @@ func (g *Gap) describe() {
 	all := slices.Concat(g.rows, g.skippedChecks)
 	g.New = slices.ContainsFunc(all, func(row *result.Coverage) bool { return row.New })
 	var sources, checks []string
-	for _, source := range distinct(slices.DeleteFunc(all, aboutOneSubject), func(row *result.Coverage) string { return row.Source }) {
+	for _, source := range Distinct(slices.DeleteFunc(all, AboutOneSubject), func(row *result.Coverage) string { return row.Source }) {
 		if check, ok := strings.CutPrefix(source, checkPrefix); ok {
 			checks = append(checks, check)
 		} else {
@@ -191,7 +184,7 @@ func (g *Gap) describe() {
 	for _, kinds := range Group(sources, path.Dir) {
 		api := path.Dir(kinds[0])
 		if len(kinds) > 1 && api != "." {
-			kinds = []string{api + " (" + strings.Join(distinct(kinds, path.Base), ", ") + ")"}
+			kinds = []string{api + " (" + strings.Join(Distinct(kinds, path.Base), ", ") + ")"}
 		}
 		g.Unread = Join(", ", g.Unread, strings.Join(kinds, ", "))
 	}

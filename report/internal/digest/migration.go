@@ -72,24 +72,22 @@ func (d *Digest) Migration() []string {
 
 // ProgressLines says in sentences how far the migration is.
 func (d *Digest) ProgressLines() []string {
-	var lines []string
-	if p := d.Progress; p != nil {
-		lines = append(lines, fmt.Sprintf("%s of %s moved or need no move; %s left, with %s GiB.", Number(p.VolumesDone),
-			Count(p.VolumesDone+p.VolumesLeft+p.Unknown.Volumes, "volume"), Number(p.VolumesLeft), Number(p.GiBLeft)))
-		if threatened := d.threatened(); threatened.Volumes > 0 {
-			lines = append(lines, "At risk today, so pin or move these first: "+Sized(threatened)+".")
-		}
-		if p.Pinned.Volumes > 0 {
-			lines = append(lines, "Pinned, so safe for now but still to move: "+Sized(p.Pinned)+".")
-		}
-		if p.Moved.Volumes > 0 {
-			lines = append(lines, "Moved, with the old disk still kept and paid for: "+Sized(p.Moved)+".")
-		}
-		if idle := d.withoutData(); idle.Volumes > 0 {
-			lines = append(lines, "Left out, since no claim keeps data there: "+Sized(idle)+" that the new machines cannot attach. "+
-				"These are released volumes, and pending or ephemeral claims.")
+	p := d.Progress
+	if p == nil {
+		return nil
+	}
+	lines := []string{fmt.Sprintf("%s of %s moved or need no move; %s left, with %s GiB.", Number(p.VolumesDone),
+		Count(p.VolumesDone+p.VolumesLeft+p.Unknown.Volumes, "volume"), Number(p.VolumesLeft), Number(p.GiBLeft))}
+	add := func(format string, count result.Count) {
+		if count.Volumes > 0 {
+			lines = append(lines, fmt.Sprintf(format, Sized(count)))
 		}
 	}
+	add("At risk today, so pin or move these first: %s.", d.threatened())
+	add("Pinned, so safe for now but still to move: %s.", p.Pinned)
+	add("Moved, with the old disk still kept and paid for: %s.", p.Moved)
+	add("Left out, since no claim keeps data there: %s that the new machines cannot attach. "+
+		"These are released volumes, and pending or ephemeral claims.", d.withoutData())
 	return lines
 }
 
@@ -221,49 +219,43 @@ func diskWords(disk result.Disk) string {
 	return Join(", ", disk.DiskType, tally(int(disk.SizeGiB), "GiB"), tally(int(disk.IOPS), "IOPS"), tally(int(disk.ThroughputMiB), "MiB/s"), price)
 }
 
-// Move is a workload's volumes that must change type. An idle claim is a move of its own.
-type Move struct {
+// WorkloadMigration is a workload's volumes that must change type. An idle claim is one of its own.
+type WorkloadMigration struct {
 	result.Place
 	Title   string
 	Volumes []*result.Migration
-	Total   result.Total
 }
 
-// Moves groups the migrations by workload, in the result's order.
-func (d *Digest) Moves() []*Move {
-	var moves []*Move
-	for _, volumes := range Group(Pointers(d.Migrations), func(m *result.Migration) result.Resource {
+// MigrationByWorkload keeps the result's order.
+func (d *Digest) MigrationByWorkload() []*WorkloadMigration {
+	workloads := Group(Pointers(d.Migrations), func(m *result.Migration) result.Resource {
 		return result.Resource{Place: m.Place, Namespace: m.Namespace, Name: cmp.Or(m.Workload, m.Claim, m.PersistentVolume)}
-	}) {
+	})
+	return Each(workloads, func(volumes []*result.Migration) *WorkloadMigration {
 		first := volumes[0]
-		move := &Move{Place: first.Place, Volumes: volumes, Title: Workload(&result.Finding{
+		return &WorkloadMigration{Place: first.Place, Volumes: volumes, Title: Workload(&result.Finding{
 			Kind: "Claim", Namespace: first.Namespace, Name: cmp.Or(first.Claim, first.PersistentVolume), Workload: first.Workload,
 		})}
-		for _, m := range volumes {
-			move.Total.Add(*m)
-		}
-		moves = append(moves, move)
-	}
-	return moves
+	})
 }
 
 // Lines says what stands in the move's way, and what each of its volumes becomes.
-func (m *Move) Lines() []string {
+func (m *WorkloadMigration) Lines() []string {
 	var lines []string
 	for _, volume := range m.Volumes {
 		lines = append(lines, volume.Blockers...)
 	}
 	for _, same := range Group(m.Volumes, func(v *result.Migration) [2]result.Disk { return [2]result.Disk{v.From, v.To} }) {
-		names := distinct(same, func(v *result.Migration) string { return cmp.Or(v.Claim, v.PersistentVolume) })
+		names := Distinct(same, func(v *result.Migration) string { return cmp.Or(v.Claim, v.PersistentVolume) })
 		slices.Sort(names)
 		lines = append(lines, Some(names, namedVolumes)+": "+DiskChange(same[0]))
 	}
-	return distinct(lines, func(line string) string { return line })
+	return Distinct(lines, func(line string) string { return line })
 }
 
 // Runbooks returns the command that prints the move's script, or one for each claim where claims move singly, as a hub's do.
-func (m *Move) Runbooks() []string {
-	return distinct(m.Volumes, func(v *result.Migration) string { return v.Runbook })
+func (m *WorkloadMigration) Runbooks() []string {
+	return Distinct(m.Volumes, func(v *result.Migration) string { return v.Runbook })
 }
 
 // ProgressTrend returns the runs of the trend that had this run's target.

@@ -136,5 +136,5 @@ func (c *Planned) Counts() string {
 
 // Pools says which pools change, and to what.
 func (c *Planned) Pools() []string {
-	return each(c.Moves, func(m result.PoolMove) string { return m.Pool + " from " + m.From + " to " + m.To })
+	return Each(c.Moves, func(m result.PoolMove) string { return m.Pool + " from " + m.From + " to " + m.To })
 }

@@ -79,7 +79,7 @@ func costPart(p *result.Programme, disks *result.MigrationTotals, limit int) Par
 	}
 	if len(p.Commitments) > 0 {
 		part.Notes = append(part.Notes, "These commitments to the old series bill until they end, used or not: "+
-			Some(each(p.Commitments, commitmentWords), min(limit, namedCommitments))+". Other VMs or projects may use them.")
+			Some(Each(p.Commitments, commitmentWords), min(limit, namedCommitments))+". Other VMs or projects may use them.")
 	}
 	return part
 }
@@ -163,7 +163,7 @@ func quotaPart(p *result.Programme, limit int) Part {
 // needsTable has a row for each project and region, and a column for each quota.
 // What holds for a whole project stands in its first row.
 func needsTable(quotas []result.Quota, limit int) (table [][]string, more int) {
-	header := append([]string{"Project", "Region"}, distinct(quotas, result.Quota.Name)...)
+	header := append([]string{"Project", "Region"}, Distinct(quotas, result.Quota.Name)...)
 	first := map[string][]string{}
 	for _, same := range Group(quotas, func(q result.Quota) [2]string { return [2]string{q.Project, q.Region} }) {
 		row := first[same[0].Project]
@@ -266,22 +266,14 @@ func (d *Digest) teamsPart(p *result.Programme, limit int) Part {
 			t.total.Add(*m)
 			waves[m.Wave] = true
 		}
-		inOrder := slices.DeleteFunc(each(p.Waves, func(w result.Wave) string { return w.Name }), func(wave string) bool { return !waves[wave] })
+		inOrder := slices.DeleteFunc(Each(p.Waves, func(w result.Wave) string { return w.Name }), func(wave string) bool { return !waves[wave] })
 		clusters := len(Group(moves, func(m *result.Migration) result.Place { return m.Place }))
 		t.cells = append([]string{name(moves[0]), strings.Join(inOrder, ", ")}, workCells(clusters, t.total)...)
 		teams = append(teams, t)
 	}
 	slices.SortStableFunc(teams, func(a, b team) int { return cmp.Compare(b.total.Volumes, a.total.Volumes) })
 	shown, more := First(teams, limit)
-	part.Table = append([][]string{slices.Concat([]string{by, "Waves"}, workHeader)}, each(shown, func(t team) []string { return t.cells })...)
+	part.Table = append([][]string{slices.Concat([]string{by, "Waves"}, workHeader)}, Each(shown, func(t team) []string { return t.cells })...)
 	part.Notes = moreNote(more, strings.ToLower(by), "plan --format csv")
 	return part
-}
-
-func each[In, Out any](items []In, f func(In) Out) []Out {
-	out := make([]Out, len(items))
-	for i, item := range items {
-		out[i] = f(item)
-	}
-	return out
 }

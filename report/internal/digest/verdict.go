@@ -21,18 +21,23 @@ const (
 // Verdict is the result in one line.
 func (d *Digest) Verdict() string { return Join("; ", d.Headline(), d.Qualifiers()) }
 
-// Headline is the verdict's first part: what was found.
+// Headline is the verdict's first part: what was found, and how that has changed.
 func (d *Digest) Headline() string {
-	headline, _ := d.headline()
-	return headline
+	if changes := d.Changes(); changes != "" && d.alarms() != "" {
+		return d.Found() + " (" + changes + ")"
+	}
+	return d.Found()
+}
+
+// Found is the headline without the changes.
+func (d *Digest) Found() string {
+	found, _ := d.headline()
+	return found
 }
 
 // Qualifiers is the rest of the verdict: what was not checked, and what is not open. It may be empty.
 func (d *Digest) Qualifiers() string {
-	var resolved, interrupted, narrowed string
-	if n := len(d.ResolvedEntries); n > 0 {
-		resolved = Number(n) + " resolved"
-	}
+	var interrupted, narrowed string
 	// A run that could read nothing is stored as a partial run too, though nothing stopped it.
 	if d.Run.Interrupts != "" && d.Summary.Clusters > 0 {
 		interrupted = "interrupted run"
@@ -40,7 +45,7 @@ func (d *Digest) Qualifiers() string {
 	if d.Run.Narrowed {
 		narrowed = "narrowed run"
 	}
-	return Join("; ", d.uncovered(), d.Unjudged(), resolved, d.suppressed(), d.left(), interrupted, narrowed, d.checksOff())
+	return Join("; ", d.uncovered(), d.Unjudged(), tally(len(d.ResolvedEntries), "resolved"), d.suppressed(), d.left(), interrupted, narrowed, d.checksOff())
 }
 
 // suppressed counts findings, not workloads, since a suppression is for findings.
@@ -69,7 +74,7 @@ func (d *Digest) headline() (string, Tone) {
 	}
 	alarms := d.alarms()
 	switch {
-	case len(d.Sections[BrokenNow].Entries) > 0:
+	case len(d.Sections[result.BrokenNow].Entries) > 0:
 		return alarms, Bad
 	case alarms != "":
 		return alarms, Warn
@@ -104,10 +109,7 @@ func (d *Digest) teamHeadline() string {
 		return "No problems in what could be checked"
 	}
 	// The team may have projects that no run has been told of, so it is told where this one looked.
-	var projects []string
-	for _, project := range d.Projects {
-		projects = append(projects, project.ID)
-	}
+	projects := Each(d.Projects, func(p result.Project) string { return p.ID })
 	return Join(" in ", "No problems found", Clip(Some(projects, namedProjects), 200))
 }
 
@@ -128,16 +130,13 @@ func (d *Digest) partial() bool {
 	return d.uncovered() != "" || d.Unjudged() != "" || d.Run.Interrupts != ""
 }
 
-// alarms counts the open entries above info, as in "1 workload broken now, 2 workloads will break (1 new)".
+// alarms counts the open entries above info, as in "1 workload broken now, 2 workloads will break".
 func (d *Digest) alarms() string {
 	var counts []string
-	for _, s := range d.Sections[:ForInformation] {
+	for _, s := range d.Sections[:result.ForInformation] {
 		if len(s.Entries) > 0 {
 			counts = append(counts, CountEntries(s.Entries)+" "+strings.ToLower(s.Title))
 		}
-	}
-	if changes := d.Changes(); changes != "" {
-		return Join(", ", counts...) + " (" + changes + ")"
 	}
 	return Join(", ", counts...)
 }
@@ -149,7 +148,7 @@ func (d *Digest) Changes() string {
 	}
 	changes := map[Change]int{}
 	for _, e := range d.Entries() {
-		if e.NewCause == nil && e.Urgency != ForInformation {
+		if e.NewCause == nil && e.Urgency != result.ForInformation {
 			changes[e.Change]++
 		}
 	}
@@ -167,36 +166,45 @@ func (d *Digest) Changes() string {
 	return Join(", ", words...)
 }
 
-// uncovered says how much of the scope has a gap. It is empty when none has.
-func (d *Digest) uncovered() string {
-	var clusters, projects, rest string
-	var nClusters, nProjects int
+// uncoveredPlaces returns the places that have a gap which a verdict depends on.
+func (d *Digest) uncoveredPlaces() []result.Place {
+	var places []result.Place
 	seen := map[result.Place]bool{}
 	for _, gap := range d.Gaps {
 		for _, row := range gap.rows {
-			if seen[row.Place] || row.Optional {
-				continue
-			}
-			seen[row.Place] = true
-			switch {
-			case row.Cluster != "":
-				nClusters++
-				clusters = Count(nClusters, "cluster")
-			case row.Project != "":
-				nProjects++
-				projects = Count(nProjects, "project")
-			default:
-				rest = "part of the fleet"
+			if !seen[row.Place] && !row.Optional {
+				seen[row.Place], places = true, append(places, row.Place)
 			}
 		}
 	}
-	switch {
-	case len(seen) > 0:
-		return Join(" and ", clusters, projects, rest) + " not fully checked"
+	return places
+}
+
+// uncovered says how much of the scope has a gap. It is empty when none has.
+func (d *Digest) uncovered() string {
+	clusters, projects, rest := 0, 0, ""
+	for _, place := range d.uncoveredPlaces() {
+		switch {
+		case place.Cluster != "":
+			clusters++
+		case place.Project != "":
+			projects++
+		default:
+			rest = "part of the fleet"
+		}
+	}
+	switch places := Join(" and ", counted(clusters, "cluster"), counted(projects, "project"), rest); {
+	case places != "":
+		return places + " not fully checked"
 	case !d.Run.Complete:
 		return "incomplete run"
 	}
 	return ""
+}
+
+// Incomplete names what may be missing from a list of the result's volumes. It is empty when nothing is.
+func (d *Digest) Incomplete() string {
+	return Join("; ", Join(": ", d.uncovered(), Some(Each(d.uncoveredPlaces(), Place), namedPlaces)), d.Unjudged())
 }
 
 func tally(n int, what string) string {

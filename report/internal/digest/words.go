@@ -69,12 +69,6 @@ func Some(items []string, limit int) string {
 	return fmt.Sprintf("%s and %s more", strings.Join(items[:limit], ", "), Number(len(items)-limit))
 }
 
-// First returns up to limit items, and how many are left over.
-func First[T any](items []T, limit int) ([]T, int) {
-	n := min(len(items), limit)
-	return items[:n], len(items) - n
-}
-
 // Join joins the parts that are not empty.
 func Join(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" }), separator)
