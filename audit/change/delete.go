@@ -131,6 +131,14 @@ func (o *overlay) delete(ref Ref, why removal) {
 	for _, held := range o.ownership().held[ref] {
 		o.delete(held, why)
 	}
+	if ref.Kind == namespaceKind {
+		// What the change itself puts there goes too.
+		for added := range o.touched {
+			if added.Namespace == ref.Name {
+				o.delete(added, why)
+			}
+		}
+	}
 	for _, dependent := range o.ownership().owned[ref] {
 		stays := func(owner metav1.OwnerReference) bool {
 			_, gone := o.gone[Ref{owner.Kind, ref.Namespace, owner.Name}]

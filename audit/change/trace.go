@@ -68,6 +68,11 @@ func (o *overlay) noteNeeds(after *inventory.Cluster, workloads []*workload.Work
 	for _, w := range workloads {
 		ref := refOf(w.Kind, w.Meta)
 		o.noteMissingClaims(w)
+		for _, claim := range namedClaims(w) {
+			if o.touched[ref].changed {
+				o.needs[claim] = append(o.needs[claim], ref) // A pending claim's fault shows once a pod wants it.
+			}
+		}
 		if w.StatefulSet != nil {
 			for i := range w.StatefulSet.Spec.VolumeClaimTemplates {
 				needClass(ref, &w.StatefulSet.Spec.VolumeClaimTemplates[i].Spec)

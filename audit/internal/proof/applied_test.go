@@ -84,37 +84,47 @@ func TestCheckAgreesWithApplying(t *testing.T) {
 // applyAll applies each repository and prunes what only its base has. An object that is refused goes back to the base's.
 func (s *site) applyAll(t *testing.T, all []*repository, bases map[*repository]map[string]declared) map[string][]string {
 	var mu sync.Mutex
-	var group errgroup.Group
-	group.SetLimit(8)
 	refused, client := map[string][]string{}, s.Client.CoreV1().RESTClient()
-	for _, r := range all {
-		group.Go(func() error {
-			for _, role := range applyOrder {
-				object, was := r.objects[role], bases[r][role]
-				if object == nil || was != nil && bytes.Equal(manifestOf(object), manifestOf(was)) {
-					continue
-				}
-				err := client.Patch(types.ApplyPatchType).AbsPath(pathOf(object)).Param("fieldManager", "git").Param("force", "true").
-					Body(manifestOf(object)).Do(t.Context()).Error()
-				if was != nil && (apierrors.IsInvalid(err) || apierrors.IsForbidden(err)) {
-					mu.Lock()
-					refused[r.name], r.objects[role] = append(refused[r.name], object.GetName()), was
-					mu.Unlock()
-				} else if err != nil {
+	apply := func(r *repository, roles []string) error {
+		for _, role := range roles {
+			object, was := r.objects[role], bases[r][role]
+			if object == nil || was != nil && bytes.Equal(manifestOf(object), manifestOf(was)) {
+				continue
+			}
+			err := client.Patch(types.ApplyPatchType).AbsPath(pathOf(object)).Param("fieldManager", "git").Param("force", "true").
+				Body(manifestOf(object)).Do(t.Context()).Error()
+			if was != nil && (apierrors.IsInvalid(err) || apierrors.IsForbidden(err)) {
+				mu.Lock()
+				refused[r.name], r.objects[role] = append(refused[r.name], object.GetName()), was
+				mu.Unlock()
+			} else if err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	prune := func(r *repository) error {
+		for role, was := range bases[r] {
+			if object := r.objects[role]; object == nil || object.GetName() != was.GetName() {
+				if err := client.Delete().AbsPath(pathOf(was)).Do(t.Context()).Error(); err != nil && !apierrors.IsNotFound(err) {
 					return err
 				}
 			}
-			for role, was := range bases[r] {
-				if object := r.objects[role]; object == nil || object.GetName() != was.GetName() {
-					if err := client.Delete().AbsPath(pathOf(was)).Do(t.Context()).Error(); err != nil && !apierrors.IsNotFound(err) {
-						return err
-					}
-				}
-			}
-			return nil
-		})
+		}
+		return nil
 	}
-	check(t, group.Wait())
+	forEach := func(do func(*repository) error) {
+		var group errgroup.Group
+		group.SetLimit(8)
+		for _, r := range all {
+			group.Go(func() error { return do(r) })
+		}
+		check(t, group.Wait())
+	}
+	forEach(func(r *repository) error { return apply(r, applyOrder[:2]) })
+	time.Sleep(time.Second) // Admission judges a resize by its own cache of the classes, which nothing shows.
+	forEach(func(r *repository) error { return apply(r, applyOrder[2:]) })
+	forEach(prune)
 	return refused
 }
 
@@ -126,7 +136,9 @@ type observed struct {
 	// doomed holds the volumes whose disk the driver would now delete.
 	doomed sets.Set[string]
 	// pods counts those that mount each claim. A CronJob counts as one.
-	pods     map[mounted]int
+	pods map[mounted]int
+	// declares holds what each Deployment mounts, with or without pods.
+	declares sets.Set[mounted]
 	pins     map[string]string
 	findings []result.Finding
 }
@@ -138,6 +150,7 @@ type observations map[string]*observed
 func (all observations) of(namespace string) *observed {
 	if all[namespace] == nil {
 		all[namespace] = &observed{data: map[string]string{}, claims: sets.New[string](), doomed: sets.New[string](), pods: map[mounted]int{}, pins: map[string]string{}}
+		all[namespace].declares = sets.New[mounted]()
 	}
 	return all[namespace]
 }
@@ -200,6 +213,7 @@ func (s *site) look(t *testing.T) (all observations, busy string) {
 	for _, d := range deployments.Items {
 		waitFor(d.Status.ObservedGeneration != d.Generation || d.Status.UpdatedReplicas != *d.Spec.Replicas, &d)
 		wanted[[2]string{d.Namespace, d.Name}] = *d.Spec.Replicas
+		all.of(d.Namespace).declares.Insert(mounted{"web", "Deployment/" + d.Name, d.Spec.Template.Spec.Volumes[0].PersistentVolumeClaim.ClaimName})
 	}
 	for _, job := range cronJobs.Items {
 		all.of(job.Namespace).pods[mounted{"backup", "CronJob/backup", job.Spec.JobTemplate.Spec.Template.Spec.Volumes[0].PersistentVolumeClaim.ClaimName}]++
@@ -296,7 +310,9 @@ func outcomeOf(before, after *observed, refused []string) outcome {
 		}
 	}
 	for _, m := range after.missing() {
-		if before.claims.Has(m.claim) || before.pods[m] == 0 {
+		if volume := before.data[m.claim]; volume != "" && !after.doomed.Has(volume) && before.declares.Has(m) {
+			o.abandoned = append(o.abandoned, m.claim) // Also if the workload had no pod before.
+		} else if before.claims.Has(m.claim) || before.pods[m] == 0 {
 			o.broken = append(o.broken, fmt.Sprint(m, " is missing"))
 		}
 	}

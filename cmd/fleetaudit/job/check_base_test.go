@@ -88,6 +88,11 @@ func TestAnOldFindingHidesNoNewOne(t *testing.T) {
 			list(scaled(statefulSet("pg", "pd-ssd", on("n2")), 2), object("batch/v1", "CronJob", "backup", "spec: {jobTemplate: {spec: {template: {spec: "+
 				"{containers: [{name: app}], volumes: [{name: data, persistentVolumeClaim: {claimName: data-pg-1}}], "+on("n2")+"}}}}}")),
 			list("high volume-contended PersistentVolumeClaim data-pg-1 #1")},
+		{"a scale-up onto a claim that cannot be made", func(s *shop) {
+			s.PendingClaim("shop", "files", "gone", "10Gi")
+			web := s.Deployment("shop", "web", "files")
+			web.Spec.NodeSelector, web.Object.(*appsv1.Deployment).Spec.Replicas = map[string]string{family: "n2"}, new(int32(0))
+		}, list(class("other", "pd-ssd"), scaled(web, 1)), list("high claim-unprovisionable PersistentVolumeClaim files #2 was high")},
 		{"one fewer", shared(3), list(scaled(web, 2)), nil},
 		{"the pin goes from a template that is wrong already", func(s *shop) {
 			kv := s.StatefulSet("shop", "kv", "pd-ssd")
@@ -199,6 +204,9 @@ func TestCheckAgainstABase(t *testing.T) {
 		{"Argo CD replaces it at every sync", withFiles, list(files), list(synced("Force=true,Replace=true")), list(destroyed("files", "head"))},
 		{"it is replaced by force", withFiles, list(files), list(forced(claim("files", "premium-rwo"))), list(destroyed("files", "head"))},
 		{"a namespace goes", nil, list(space("")), nil, lost("data-pg-0")},
+		{"with what the change adds to it", func(s *shop) {
+			s.pg.Volumes[0].PV.Spec.PersistentVolumeReclaimPolicy = corev1.PersistentVolumeReclaimRetain
+		}, list(space("")), list(deployment("web", "data-pg-0", on("n2"))), nil},
 		{"a StatefulSet goes", nil, list(pg), nil, nil},
 		{"with its claims", func(s *shop) {
 			s.set().PersistentVolumeClaimRetentionPolicy = &appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{WhenDeleted: "Delete"}
