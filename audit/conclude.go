@@ -180,7 +180,7 @@ func (c *conclusion) concludeProject(project *record.Project) {
 		if pass.NeedsProject && c.options.NamedClusters && c.leavesOutClusters(project) {
 			// Nobody asked about the project as a whole, so this is no gap.
 			c.Result.Coverage = append(c.Result.Coverage,
-				result.Coverage{Place: place, Source: "check/" + check.ID, Status: result.Skipped, Reason: pass.Skipped})
+				result.Coverage{Place: place, Source: result.CheckPrefix + check.ID, Status: result.Skipped, Reason: pass.Skipped})
 			continue
 		}
 		if audited.ran[check.ID] = c.coverCheck(place, check, pass.Skipped, crash); audited.ran[check.ID] {

@@ -82,10 +82,10 @@ func (c *conclusion) coverCheck(place result.Place, check *checks.Check, skipped
 	switch {
 	case skipped != "":
 		c.Result.Coverage = append(c.Result.Coverage, result.Coverage{
-			Place: place, Source: "check/" + check.ID, Status: result.Skipped, Reason: skipped, Gap: true,
+			Place: place, Source: result.CheckPrefix + check.ID, Status: result.Skipped, Reason: skipped, Gap: true,
 		})
 	case crash != "":
-		c.Result.Coverage = append(c.Result.Coverage, crashed(place, "check/"+check.ID, crash))
+		c.Result.Coverage = append(c.Result.Coverage, crashed(place, result.CheckPrefix+check.ID, crash))
 	}
 	return skipped == "" && crash == ""
 }
@@ -105,7 +105,7 @@ func (c *conclusion) coverUnknowns(place result.Place, unknowns []record.Unknown
 		told.Insert(key)
 		unknown[u.Check] = true
 		c.Result.Coverage = append(c.Result.Coverage, result.Coverage{
-			Place: place, Source: "check/" + u.Check, Subject: u.Subject, Status: result.Skipped, Gap: true,
+			Place: place, Source: result.CheckPrefix + u.Check, Subject: u.Subject, Status: result.Skipped, Gap: true,
 			Reason: u.Check + " could not decide: " + u.Reason, Remedy: u.Remedy,
 			Undecided: &result.Unknown{Place: place, Kind: u.Kind, Namespace: u.Namespace, Name: u.Name, Reason: u.Reason, Remedy: u.Remedy},
 		})

@@ -33,7 +33,7 @@ type state struct {
 	trace *change.Trace
 }
 
-// ForGate returns an auditor with the checks of ForChange, and those that only a gate runs.
+// ForGate returns an auditor with the checks that can judge a change.
 func (a *Auditor) ForGate() *Auditor { return a.only(a.judgesChanges) }
 
 // Gate begins to judge a change. The auditor should come from ForGate. The target is where the fleet is moving, if anywhere.
@@ -114,13 +114,10 @@ type verdict struct {
 func (v *verdict) compare(today *judge.Cluster, findings []result.Finding) {
 	place, r := today.Place(), v.today.Result
 	before := &result.Result{
-		Run: r.Run, Findings: slices.Clone(findings),
+		Run: r.Run, Findings: withoutOutages(slices.Clone(findings)),
 		NodePools: lastOf(r.NodePools, func(pool result.NodePool) bool { return pool.Place == place }),
 		Volumes:   lastOf(r.Volumes, func(volume result.Volume) bool { return volume.Place == place }),
 		Coverage:  lastOf(r.Coverage, func(row result.Coverage) bool { return row.Place == place }),
-	}
-	for i := range before.Findings {
-		before.Findings[i].BrokenNow = false // Nothing is broken by a change that has not been made.
 	}
 	states, questions := v.states[place], questionsIn(today)
 	delete(v.states, place)
@@ -176,8 +173,7 @@ func (v *verdict) judge(s state, before *result.Result) difference {
 			after.Volumes = append(after.Volumes, result.Volume{Place: s.Place(), Namespace: volume.Namespace, Claim: volume.Name, PersistentVolume: volume.PV})
 		}
 	}
-	for i := range after.Findings {
-		after.Findings[i].BrokenNow = false
+	for i := range withoutOutages(after.Findings) {
 		s.trace.CountWokenPods(&after.Findings[i])
 	}
 	d.added, d.resolved = history.Diff(before.Findings, before.NodePools, after, c.Audited)

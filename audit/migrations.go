@@ -31,7 +31,7 @@ func (c *conclusion) listMigrations(cluster judged, target migration.Target) res
 	var rows []result.Migration
 	for _, m := range cluster.planner.All(target) {
 		runbook, byClaim, blockers := cluster.fixer.Runbook(m), m.ByClaim(), m.Blockers.Reasons()
-		for _, move := range m.Moves {
+		for _, move := range m.Disks {
 			volume := move.Volume
 			row := result.Migration{
 				Place: own.Place, Namespace: volume.Namespace, PersistentVolume: volume.PV,
@@ -72,9 +72,9 @@ func (c *conclusion) listMigrations(cluster judged, target migration.Target) res
 }
 
 // noteMachinesBefore tells each volume of the changed fleet where it runs today, since that is the speed that a move must keep.
-func (t *Trial) noteMachinesBefore(j *judge.Judge) {
-	before := t.before.byPlace()
-	for _, after := range t.after.clusters {
+func (p *Plan) noteMachinesBefore(j *judge.Judge) {
+	before := p.before.byPlace()
+	for _, after := range p.after.clusters {
 		guarded(func() { // The audit of the cluster meets any panic again.
 			today := judgeCluster(j, before[after.Place()])
 			volumes := map[string]*record.Volume{}

@@ -2,12 +2,14 @@ package audit
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/fleetaudit/fleetaudit/audit/change"
 	"github.com/fleetaudit/fleetaudit/audit/internal/checks"
 	"github.com/fleetaudit/fleetaudit/audit/internal/guide"
 	"github.com/fleetaudit/fleetaudit/audit/internal/judge"
 	"github.com/fleetaudit/fleetaudit/audit/internal/linked"
+	"github.com/fleetaudit/fleetaudit/audit/internal/placement"
 	"github.com/fleetaudit/fleetaudit/audit/internal/record"
 	"github.com/fleetaudit/fleetaudit/audit/internal/storage"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
@@ -19,48 +21,76 @@ const notChecked = "Whether the zones have the machines in stock. Only a reserva
 // beyondSteps holds the checks whose findings no step of a plan ends.
 var beyondSteps = []string{checks.PoolUnmovable, checks.TooManyDisks, checks.QuotaShort.ID}
 
-// Plan is a trial of new machine types that also says, for each cluster, what the move takes.
+// Plan audits a fleet as it would be with new machine types, and says what each cluster's move takes.
+// It is a Collector, and safe for concurrent use.
 type Plan struct {
-	*Trial
-	to change.MachineTypes
+	to            change.MachineTypes
+	before, after *Records
+
+	mu sync.Mutex
 	// surveys has no entry for a cluster whose survey failed.
 	surveys map[result.Place]*guide.Survey
 	crashes []result.Coverage
 }
 
-// ForPlan returns an auditor with the disk checks of ForChange, and that of quota.
+// ForPlan returns an auditor with the disk checks that can judge a change, and that of quota.
 func (a *Auditor) ForPlan() *Auditor {
-	all := a.ForChange().checks
 	return a.only(func(check *checks.Check) bool {
-		return check.JudgesDisks() && slices.Contains(all, check) || check == checks.QuotaShort && a.enabled(check)
+		return check.JudgesDisks() && a.judgesChanges(check) && !check.GateOnly || check == checks.QuotaShort && a.enabled(check)
 	}).reading(a.planning()...)
 }
 
 // Plan begins a plan. The auditor should come from ForPlan.
 func (a *Auditor) Plan(view View, to change.MachineTypes) *Plan {
-	p := &Plan{Trial: a.Try(view, to), to: to, surveys: map[result.Place]*guide.Survey{}}
 	// A plan reports nothing of today's fleet, so there only the checks that compare with it run.
 	today := a.only(func(check *checks.Check) bool { return check.Regression && slices.Contains(a.checks, check) })
-	today.to, today.placed, p.before.auditor = &to, p.survey, today
+	p := &Plan{to: to, before: today.Begin(view), after: a.Begin(view), surveys: map[result.Place]*guide.Survey{}}
+	today.to, today.placed = &to, p.survey
 	return p
 }
 
-func (p *Plan) survey(index *linked.Index, today *storage.Model) {
-	var survey *guide.Survey
-	crash := guarded(func() { survey = guide.Look(index, today, p.to, p.before.view.Now) })
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if place := record.PlaceOf(index.Key); crash != "" {
-		p.crashes = append(p.crashes, crashed(place, "plan", crash))
-	} else {
-		p.surveys[place] = survey
+// AddScope is as for Records.
+func (p *Plan) AddScope(scope inventory.Scope) { p.before.AddScope(scope) }
+
+// AddProject is as for Records.
+func (p *Plan) AddProject(project *inventory.Project) { p.before.AddProject(project) }
+
+// AddCluster reduces the cluster both ways.
+func (p *Plan) AddCluster(cluster *inventory.Cluster) {
+	asks := placement.NewAsks()
+	before := p.before.reduce(cluster, asks)
+	p.try(cluster.Key, changeSource, func() { cluster = p.to.Apply(cluster) })
+	after := p.after.reduce(cluster, asks)
+	checks.KeepRegressions(before, after)
+	checks.KeepRegressions(before, before)
+	p.before.keepCluster(before)
+	p.after.keepCluster(after)
+}
+
+// try turns a panic into a gap.
+func (p *Plan) try(cluster inventory.ClusterKey, source string, step func()) {
+	if crash := guarded(step); crash != "" {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.crashes = append(p.crashes, crashed(record.PlaceOf(cluster), source, crash))
 	}
+}
+
+func (p *Plan) survey(index *linked.Index, today *storage.Model) {
+	p.try(index.Key, "plan", func() {
+		survey := guide.Look(index, today, p.to, p.before.view.Now)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.surveys[record.PlaceOf(index.Key)] = survey
+	})
 }
 
 // Conclude gives the fleet as it would be. Each cluster is ready or unknown until BlockPlan has seen the findings that count.
 func (p *Plan) Conclude() *Outcome {
-	c := p.beginAfter()
-	c.Result.Coverage = append(c.Result.Coverage, p.crashes...)
+	p.after.scope, p.after.projects = p.before.scope, p.before.projects
+	c := p.after.begin(p.before.learn()) // A change removes attachments, but not what they proved.
+	p.noteMachinesBefore(c.judge)
+	c.Result.Coverage = p.crashes
 	c.Result.Plan = &result.Plan{
 		To: p.to.Targets(), Pools: p.to.Pools, Beside: p.to.Beside, Clusters: []result.ClusterPlan{}, NotChecked: notChecked,
 	}
@@ -68,7 +98,8 @@ func (p *Plan) Conclude() *Outcome {
 	c.each = func(after *judge.Cluster, findings []result.Finding) {
 		c.planCluster(judgeCluster(c.judge, before[after.Place()]), after, findings, p.surveys[after.Place()])
 	}
-	outcome := withoutOutages(p.after.conclude(c))
+	outcome := p.after.conclude(c)
+	withoutOutages(outcome.Result.Findings)
 	c.Result.Plan.Programme = *c.programme.Finish(c.Result.Migrations)
 	return outcome
 }

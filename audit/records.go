@@ -16,7 +16,7 @@ import (
 
 const recordsVersion = 2
 
-// Collector takes a fleet as it is read. Records, Trial and Plan are collectors.
+// Collector takes a fleet as it is read. Records, Plan and Gate are collectors.
 type Collector interface {
 	AddScope(inventory.Scope)
 	AddProject(*inventory.Project)

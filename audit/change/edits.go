@@ -1,3 +1,4 @@
+// Package change gives a cluster as it would be after a change, to be audited like any other.
 package change
 
 import (
@@ -74,6 +75,9 @@ type DeleteKind struct{ Group, Kind string }
 
 // SetPool returns the pool that the edit names as it would be. It gets today's, which is nil if there is none, and must not alter it.
 type SetPool func(today *inventory.Pool) inventory.Pool
+
+// Unknown is a part that bears on the checks, and whose effect is not known.
+type Unknown struct{ Reason, Remedy string }
 
 func (Unknown) apply(*overlay, *Edit) {}
 

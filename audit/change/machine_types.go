@@ -141,8 +141,8 @@ func resized(pool *placement.Pool, to string) inventory.Pool {
 	return next
 }
 
-// Apply implements Change.
-func (m MachineTypes) Apply(cluster *inventory.Cluster) (*inventory.Cluster, []Unknown) {
+// Apply gives the cluster as it would be. It copies what it alters, since the cluster is audited as it is too.
+func (m MachineTypes) Apply(cluster *inventory.Cluster) *inventory.Cluster {
 	var provisioned string
 	if len(m.Pools) == 0 {
 		provisioned = m.To
@@ -165,7 +165,7 @@ func (m MachineTypes) Apply(cluster *inventory.Cluster) (*inventory.Cluster, []U
 		cluster.GKE.AutoProvisioning = new(*cluster.GKE.AutoProvisioning)
 		cluster.GKE.AutoProvisioning.Series = provisioned
 	}
-	return cluster, nil
+	return cluster
 }
 
 // inPlace returns the old pool with the new machines.

@@ -33,8 +33,7 @@ func (set SetPool) apply(o *overlay, part *Edit) {
 func getsNodes(pool *inventory.Pool) bool { return pool.Autoscaled || pool.InitialNodes > 0 }
 
 func (m MachineTypes) apply(o *overlay, part *Edit) {
-	after, _ := m.Apply(o.cluster)
-	o.changePools(part, after)
+	o.changePools(part, m.Apply(o.cluster))
 }
 
 // changePools notes which pools the part made, and what ran on the nodes that it took away.

@@ -119,7 +119,10 @@ const (
 	Skipped CoverageStatus = "skipped"
 )
 
-// Coverage is the outcome of one read, or a check that did not run (source "check/ID").
+// CheckPrefix, with its id, is the source of a check that did not run.
+const CheckPrefix = "check/"
+
+// Coverage is the outcome of one read, or a check that did not run.
 type Coverage struct {
 	Place
 	Source string `json:"source"`

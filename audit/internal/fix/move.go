@@ -21,7 +21,7 @@ func (f *Fixer) move(m *migration.Migration, volume *record.Volume, outage bool)
 		return nil
 	}
 	// The runbook also changes a claim template, but not a pending claim.
-	if len(m.Moves) == 0 || volume.Future && volume.Exists() {
+	if len(m.Disks) == 0 || volume.Future && volume.Exists() {
 		return f.reclass(m, volume)
 	}
 	key := moveKey{m, outage}
@@ -36,7 +36,7 @@ func (f *Fixer) move(m *migration.Migration, volume *record.Volume, outage bool)
 
 func (f *Fixer) moveData(m *migration.Migration, outage bool) result.Fix {
 	var types []string
-	for _, move := range m.Moves {
+	for _, move := range m.Disks {
 		if move.To.Type == "" {
 			return result.Fix{}
 		}
@@ -44,7 +44,7 @@ func (f *Fixer) moveData(m *migration.Migration, outage bool) result.Fix {
 			types = append(types, move.To.String())
 		}
 	}
-	fix := result.Fix{Title: "Move the data to " + words.List(types), Notes: f.diskNotes(m.Moves)}
+	fix := result.Fix{Title: "Move the data to " + words.List(types), Notes: f.diskNotes(m.Disks)}
 	if m.Started && outage {
 		fix.Title = "End the outage: finish the move to " + words.List(types)
 	} else if m.Started {
@@ -89,8 +89,8 @@ func (f *Fixer) RunbookOfClaim(claim *record.Volume, to string) string {
 
 // Runbook returns the command that prints the script for a migration.
 func (f *Fixer) Runbook(m *migration.Migration) string {
-	if len(m.Moves) > 0 && m.ByClaim() {
-		return f.RunbookOfClaim(m.Moves[0].Volume, m.To)
+	if len(m.Disks) > 0 && m.ByClaim() {
+		return f.RunbookOfClaim(m.Disks[0].Volume, m.To)
 	}
 	if f.namesakes == nil {
 		f.namesakes = map[[2]string]map[string]bool{}
@@ -112,26 +112,26 @@ func (f *Fixer) Runbook(m *migration.Migration) string {
 }
 
 // diskNotes says each way in which any of the new disks differs from the old.
-func (f *Fixer) diskNotes(moves []migration.Move) []string {
+func (f *Fixer) diskNotes(moves []migration.Conversion) []string {
 	var notes []string
-	first := func(test func(migration.Move) bool) (migration.Move, bool) {
+	first := func(test func(migration.Conversion) bool) (migration.Conversion, bool) {
 		i := slices.IndexFunc(moves, test)
 		return moves[max(i, 0)], i >= 0
 	}
-	if m, ok := first(func(m migration.Move) bool { return m.Slower }); ok {
+	if m, ok := first(func(m migration.Conversion) bool { return m.Slower }); ok {
 		notes = append(notes, fmt.Sprintf("It will be slower: %d IOPS and %d MiB/s, not %d and %d.",
 			m.To.IOPS, m.To.ThroughputMiB, m.From.IOPS, m.From.ThroughputMiB))
 	}
-	if m, ok := first(func(m migration.Move) bool { return m.To.SizeGiB > m.From.SizeGiB }); ok {
+	if m, ok := first(func(m migration.Conversion) bool { return m.To.SizeGiB > m.From.SizeGiB }); ok {
 		notes = append(notes, fmt.Sprintf("The minimum size of %s is %d GiB, so the disk grows from %d GiB.", m.To.Type, m.To.SizeGiB, m.From.SizeGiB))
 	}
-	if _, ok := first(func(m migration.Move) bool { return m.To.Regional && !m.To.Persistent() }); ok {
+	if _, ok := first(func(m migration.Conversion) bool { return m.To.Regional && !m.To.Persistent() }); ok {
 		notes = append(notes, "A regional disk needs the high-availability type to stay in two zones.")
 	}
-	if _, ok := first(func(m migration.Move) bool { return slices.Contains(m.Volume.Modes, corev1.ReadOnlyMany) }); ok {
+	if _, ok := first(func(m migration.Conversion) bool { return slices.Contains(m.Volume.Modes, corev1.ReadOnlyMany) }); ok {
 		notes = append(notes, "A disk that many nodes share read-only cannot become Hyperdisk Balanced.")
 	}
-	if m, ok := first(func(m migration.Move) bool { return m.Unknown }); ok {
+	if m, ok := first(func(m migration.Conversion) bool { return m.Unknown }); ok {
 		notes = append(notes, "The table does not say whether the new machines take "+m.To.Type+". Check that first.")
 	}
 	return notes

@@ -17,7 +17,7 @@ func (f *Fixer) reclass(m *migration.Migration, volume *record.Volume) []result.
 	if volume.Successor != nil {
 		volume = f.cluster.Volumes[*volume.Successor]
 	}
-	i := slices.IndexFunc(m.Claims, func(move migration.Move) bool { return move.Volume == volume && move.To.Type != "" })
+	i := slices.IndexFunc(m.Claims, func(move migration.Conversion) bool { return move.Volume == volume && move.To.Type != "" })
 	if i < 0 {
 		return nil
 	}
@@ -42,7 +42,7 @@ func (f *Fixer) reclass(m *migration.Migration, volume *record.Volume) []result.
 			"volumeClaimTemplates are immutable: delete the StatefulSet with --cascade=orphan and create it again. Its pods keep running.")
 	}
 	// While it has data on an old or unknown type, the pin for the new one would take its pods to where their disks do not attach.
-	if !m.Pin.IsZero() && len(m.Moves) == 0 && !m.Blockers.ByHand() && !f.keptTo(volume, m.Pin) {
+	if !m.Pin.IsZero() && len(m.Disks) == 0 && !m.Blockers.ByHand() && !f.keptTo(volume, m.Pin) {
 		pin := f.pinTo(user, m.Pin, "", !f.reaches(volume, m.Pin))
 		fix.Title += ", and pin it to " + machines(m.Pin)
 		fix.YAML, fix.Kustomize, fix.Values = pin.YAML, pin.Kustomize, pin.Values
@@ -78,7 +78,7 @@ func (f *Fixer) reaches(volume *record.Volume, pin migration.Pin) bool {
 func (f *Fixer) Template(template *record.Volume) []result.Fix {
 	m, user := f.planner.Away(template), template.Uses[0].Workload
 	// Its data is on the template's type, and safe only because the pools that refuse that are in other zones.
-	if len(m.Moves) > 0 && !f.planner.Pin(user).IsZero() {
+	if len(m.Disks) > 0 && !f.planner.Pin(user).IsZero() {
 		return append([]result.Fix{f.pin(pinKey{user: user}).Fix}, f.move(m, template, false)...)
 	}
 	if fixes := f.move(m, template, false); fixes != nil {

@@ -29,8 +29,8 @@ type Placement struct {
 
 // InRunbook reports whether a runbook does all that the migration needs.
 func InRunbook(m *migration.Migration) bool {
-	inTemplates := !slices.ContainsFunc(m.Claims, func(move migration.Move) bool { return move.Volume.Template == "" })
-	return m.Scripted() && (len(m.Moves) > 0 || SubjectOf(m).Kind == "StatefulSet" && inTemplates)
+	inTemplates := !slices.ContainsFunc(m.Claims, func(move migration.Conversion) bool { return move.Volume.Template == "" })
+	return m.Scripted() && (len(m.Disks) > 0 || SubjectOf(m).Kind == "StatefulSet" && inTemplates)
 }
 
 // RunbookSteps returns the steps that move the data, those that then resume operators, and the commands that delete the old disks.
@@ -100,7 +100,7 @@ func (f *Fixer) summary(migrations []*migration.Migration) result.Fix {
 		return step
 	}
 	var subjects, types []string
-	var moves []migration.Move
+	var moves []migration.Conversion
 	claims := 0
 	for _, m := range migrations {
 		if subject := SubjectOf(m); subject.Kind == "PersistentVolumeClaim" {
@@ -108,12 +108,12 @@ func (f *Fixer) summary(migrations []*migration.Migration) result.Fix {
 		} else {
 			subjects = append(subjects, subject.String())
 		}
-		for _, move := range slices.Concat(m.Moves, m.Claims) {
+		for _, move := range slices.Concat(m.Disks, m.Claims) {
 			if !slices.Contains(types, move.To.String()) {
 				types = append(types, move.To.String())
 			}
 		}
-		moves = append(moves, m.Moves...)
+		moves = append(moves, m.Disks...)
 	}
 	if claims > 0 {
 		subjects = append(subjects, fmt.Sprintf("claims that move by themselves (%d)", claims))
@@ -144,10 +144,10 @@ func newPin(w *record.Workload, m *migration.Migration, placed *Placement) nodeC
 // moveHub adds a JupyterHub's new values to the step. All its users share one placement, so that must change with their disks.
 func (f *Fixer) moveHub(step *result.Fix, w *record.Workload, m *migration.Migration, placed *Placement) {
 	step.Notes = append(step.Notes, fmt.Sprintf("Stop the notebooks of %s first: a claim that is in use does not move.", Called(w)))
-	if placed != nil && placed.Reaches || len(m.Moves) == 0 {
+	if placed != nil && placed.Reaches || len(m.Disks) == 0 {
 		return
 	}
-	values := merged(notebookValues(w, newPin(w, m, placed)), nest("singleuser.storage.dynamic.storageClass", f.planner.SharedClass(m.Moves[0]).Name))
+	values := merged(notebookValues(w, newPin(w, m, placed)), nest("singleuser.storage.dynamic.storageClass", f.planner.SharedClass(m.Disks[0]).Name))
 	if step.Values != "" {
 		step.Values += "---\n"
 	}
@@ -161,7 +161,7 @@ func (f *Fixer) resumeStep(w *record.Workload, m *migration.Migration, placed *P
 	op, title := operator.Of(w.Owner), fmt.Sprintf("Give %s in %s its new class and pin, and resume it", operator.Name(w.Owner), w.Namespace)
 	step := f.place(w, title, newPin(w, m, placed))
 	resource, name := operator.Resource(w.Owner)
-	class := nest(op.ClassPath, f.planner.SharedClass(slices.Concat(m.Claims, m.Moves)[0]).Name)
+	class := nest(op.ClassPath, f.planner.SharedClass(slices.Concat(m.Claims, m.Disks)[0]).Name)
 	patchOfOwner(&step, w, class)
 	step.Values, step.Notes = "", append([]string{"Only once its data has moved."}, ownerNotes(w)...)
 	step.Commands = append(step.Commands, f.Patch(w.Namespace, resource, name, merged(class, []byte(op.Resume))))
@@ -171,7 +171,7 @@ func (f *Fixer) resumeStep(w *record.Workload, m *migration.Migration, placed *P
 // DeleteReleased returns the commands that delete the disks that an operator's own way leaves retained. They spare one that is still bound.
 func (f *Fixer) DeleteReleased(m *migration.Migration) []string {
 	var commands []string
-	for _, move := range m.Moves {
+	for _, move := range m.Disks {
 		phase := f.Kubectl("", "get", "pv", shell.Name(move.Volume.PV), "-o", "jsonpath={.status.phase}")
 		remove := f.Patch("", "pv", move.Volume.PV, nest("spec.persistentVolumeReclaimPolicy", corev1.PersistentVolumeReclaimDelete))
 		commands = append(commands, fmt.Sprintf(`test "$(%s)" = Released && %s`, phase, remove))

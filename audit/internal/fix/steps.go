@@ -23,8 +23,8 @@ type Subject struct{ Namespace, Kind, Name string }
 
 // SubjectOf returns a migration's first workload or, where that has none of its own, its claim.
 func SubjectOf(m *migration.Migration) Subject {
-	if len(m.Moves) > 0 && (len(m.Workloads) == 0 || m.Workloads[0].OneClaimEach()) {
-		return Subject{m.Moves[0].Volume.Namespace, "PersistentVolumeClaim", m.Moves[0].Volume.Name}
+	if len(m.Disks) > 0 && (len(m.Workloads) == 0 || m.Workloads[0].OneClaimEach()) {
+		return Subject{m.Disks[0].Volume.Namespace, "PersistentVolumeClaim", m.Disks[0].Volume.Name}
 	}
 	return subjectOf(m.Workloads[0])
 }
@@ -98,7 +98,7 @@ func (s Writer) awaited(step result.Fix, w *record.Workload) result.Fix {
 
 // MoveStep returns the step that gives a migration's volumes their new type.
 func (f *Fixer) MoveStep(m *migration.Migration) (step result.Fix) {
-	if len(m.Moves) > 0 {
+	if len(m.Disks) > 0 {
 		step = f.moveData(m, false)
 	} else if InRunbook(m) {
 		step.Title = "Make its claim templates ask for " + m.Claims[0].To.String()

@@ -37,7 +37,7 @@ func (g *Guide) move(migrations []*migration.Migration) (resume, finish []result
 		switch {
 		case oversized:
 			step = result.Fix{Title: step.Title, Notes: []string{"Not to these machines: its pods would not start there."}}
-		case len(m.Moves) == 0 && g.creates():
+		case len(m.Disks) == 0 && g.creates():
 			// Its commands would come after a pin that they know nothing of.
 			step = result.Fix{Title: step.Title, Notes: []string{"Plan again once the new pools exist, for the commands."}}
 		case m.OwnWay() && len(step.Commands) > 0:

@@ -108,7 +108,7 @@ func (g *Guide) migrations() []*migration.Migration {
 
 func volumesOf(m *migration.Migration) []*record.Volume {
 	var volumes []*record.Volume
-	for _, move := range slices.Concat(m.Moves, m.Claims) {
+	for _, move := range slices.Concat(m.Disks, m.Claims) {
 		volumes = append(volumes, move.Volume)
 	}
 	return volumes

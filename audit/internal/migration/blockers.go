@@ -36,7 +36,7 @@ func (p *Planner) Unread() moveplan.Blockers {
 }
 
 func (p *Planner) block(m *Migration, g *group, target Target) {
-	all := slices.Concat(m.Moves, m.Claims)
+	all := slices.Concat(m.Disks, m.Claims)
 	for _, volume := range g.volumes {
 		if !HoldsData(volume) || p.Fit(volume, target) != table.Unknown {
 			continue
@@ -52,13 +52,13 @@ func (p *Planner) block(m *Migration, g *group, target Target) {
 		return
 	}
 	m.Blockers.Add(p.Unread()...)
-	if i := slices.IndexFunc(all, func(move Move) bool { return move.To.Type == "" }); i >= 0 {
+	if i := slices.IndexFunc(all, func(move Conversion) bool { return move.To.Type == "" }); i >= 0 {
 		m.byHand("no disk type that the new machines attach keeps the access modes and replication of volume %s", all[i].Volume)
 	}
-	if i := slices.IndexFunc(m.Moves, func(move Move) bool { return move.Volume.Template != "" }); i >= 0 {
-		m.byHand("volume %s is an inline gcePersistentDisk, which has no claim to bind to a new disk", m.Moves[i].Volume)
+	if i := slices.IndexFunc(m.Disks, func(move Conversion) bool { return move.Volume.Template != "" }); i >= 0 {
+		m.byHand("volume %s is an inline gcePersistentDisk, which has no claim to bind to a new disk", m.Disks[i].Volume)
 	}
-	if i := slices.IndexFunc(all, func(move Move) bool { return move.Unknown }); i >= 0 {
+	if i := slices.IndexFunc(all, func(move Conversion) bool { return move.Unknown }); i >= 0 {
 		m.Blockers.Addf("it is not known whether %s attaches %s", m.To, all[i].To.Type)
 	}
 	for _, user := range g.users {
@@ -148,10 +148,10 @@ func (p *Planner) holds(machine table.Machine, disks []string) bool {
 
 // blockCopies adds what keeps the mover from copying the disks safely.
 func (p *Planner) blockCopies(m *Migration) {
-	if len(m.Moves) > mostVolumes && !m.ByClaim() {
-		m.Blockers.Addf("it has %d volumes, and a runbook takes %d of one workload", len(m.Moves), mostVolumes)
+	if len(m.Disks) > mostVolumes && !m.ByClaim() {
+		m.Blockers.Addf("it has %d volumes, and a runbook takes %d of one workload", len(m.Disks), mostVolumes)
 	}
-	for _, move := range m.Moves {
+	for _, move := range m.Disks {
 		switch v, ref := move.Volume, move.Volume.Ref; {
 		case v.Template != "":
 		case ref.Location == inventory.MultiZone || slices.ContainsFunc([]string{ref.Project, ref.Location, ref.Name}, notGoogleName):
@@ -164,7 +164,7 @@ func (p *Planner) blockCopies(m *Migration) {
 	}
 	for _, move := range m.Claims {
 		switch v := move.Volume; {
-		case move.To.Type == "" || len(m.Moves) > 0 && m.ByClaim() && v.Template != "":
+		case move.To.Type == "" || len(m.Disks) > 0 && m.ByClaim() && v.Template != "":
 		case v.Template == "":
 			m.Blockers.Addf("claim %s is pending, and would get a %s disk on the new machines: it holds no data, so make it again with class %s",
 				v.Name, v.Disk.Type, p.Class(move).Name)

@@ -37,7 +37,7 @@ type Class struct {
 }
 
 // Class returns a class that makes the move's new disk, with the old class's key, reclaim policy, zones and other settings.
-func (p *Planner) Class(move Move) Class {
+func (p *Planner) Class(move Conversion) Class {
 	old := cmp.Or(p.cluster.StorageClass(move.Volume.Class), &record.StorageClass{})
 	settings := settingsOf(old)
 	delete(settings, "storage-pools") // A storage pool holds one type of disk.
@@ -82,7 +82,7 @@ func (p *Planner) Class(move Move) Class {
 }
 
 // SharedClass is like Class, for a disk that is copied. That gets its speed by itself, so disks of all sizes share the class.
-func (p *Planner) SharedClass(move Move) Class {
+func (p *Planner) SharedClass(move Conversion) Class {
 	move.To.Provisioned = table.Speed{}
 	return p.Class(move)
 }
@@ -99,7 +99,7 @@ func (p *Planner) DefaultClass(class *record.DefaultClass) (Class, table.Disk) {
 	for _, target := range class.Pools {
 		machines = including(machines, target.Machine)
 	}
-	move := Move{Volume: &record.Volume{Disk: class.Disk, Class: class.Name}, To: Disk{Disk: table.Disk{Type: Dynamic}}}
+	move := Conversion{Volume: &record.Volume{Disk: class.Disk, Class: class.Name}, To: Disk{Disk: table.Disk{Type: Dynamic}}}
 	for _, kind := range slices.Backward(alternatives(p.cluster.Judge.Table, move.Volume)) {
 		answer := p.attachesAll(&record.Volume{Disk: kind}, machines)
 		if answer == table.Yes || answer == table.Unknown && (move.Unknown || move.To.Type == Dynamic) {

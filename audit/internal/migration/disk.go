@@ -35,8 +35,8 @@ func (d Disk) Result() result.Disk {
 	}
 }
 
-// Move is one volume's change of disk.
-type Move struct {
+// Conversion is one volume's change of disk.
+type Conversion struct {
 	Volume *record.Volume
 	// To is zero when no type would do.
 	From, To Disk
@@ -73,10 +73,10 @@ func (p *Planner) provisioned(volume *record.Volume) table.Speed {
 }
 
 // move picks the type that surely attaches; then one that needs no pin; then one that is no slower; then the most usual.
-func (p *Planner) move(volume *record.Volume, target Target) Move {
+func (p *Planner) move(volume *record.Volume, target Target) Conversion {
 	t, today, machines := p.cluster.Judge.Table, p.Today(volume), p.machines(volume, target)
 	from := p.disk(volume.Disk, volume.SizeGiB, p.provisioned(volume), t.Cap(volume.Disk, today))
-	best, bestRank := Move{Volume: volume, From: from}, -1
+	best, bestRank := Conversion{Volume: volume, From: from}, -1
 	demand := p.demandOf(volume, from)
 	for _, kind := range alternatives(t, volume) {
 		copied := &record.Volume{Disk: kind}
@@ -84,7 +84,7 @@ func (p *Planner) move(volume *record.Volume, target Target) Move {
 		if answer == table.No {
 			continue
 		}
-		move := Move{Volume: volume, From: from, Unknown: answer == table.Unknown}
+		move := Conversion{Volume: volume, From: from, Unknown: answer == table.Unknown}
 		move.To = p.sized(move, demand, kind, p.limit(kind, p.takingOver(volume, today, target, machines)))
 		move.Slower = move.To.Below(demand.needs)
 		move.anywhere = p.attachesAll(copied, p.nearest(&record.Volume{Uses: volume.Uses, Zones: volume.Zones}, anyMachine)) == table.Yes

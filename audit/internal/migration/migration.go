@@ -30,9 +30,9 @@ type Migration struct {
 	To string
 	// Workloads is empty for an idle claim.
 	Workloads []*record.Workload
-	// Moves holds the volumes with data that the target cannot attach. Claims holds the pending claims
+	// Disks holds the volumes with data that the target cannot attach. Claims holds the pending claims
 	// and claim templates that would get such a disk.
-	Moves, Claims []Move
+	Disks, Claims []Conversion
 	// Pin is where the workloads must run afterwards. It is zero when they can stay as they are.
 	Pin Pin
 	// Started is set when some of the volumes have moved already, so that the old machines no longer attach all.
@@ -150,7 +150,7 @@ func (p *Planner) groupOf(volume *record.Volume) *group {
 	return g
 }
 
-// Of returns the migration that the volume is part of. It has no moves when the target attaches all its disks.
+// Of returns the migration that the volume is part of. It has no Disks when the target attaches all its disks.
 func (p *Planner) Of(volume *record.Volume, target Target) *Migration {
 	g, m := p.groupOf(volume), &Migration{To: target.To}
 	for _, user := range g.users {
@@ -163,13 +163,13 @@ func (p *Planner) Of(volume *record.Volume, target Target) *Migration {
 			m.Claims = append(m.Claims, p.move(volume, target))
 		case !HoldsData(volume):
 		case fit == table.No:
-			m.Moves = append(m.Moves, p.move(volume, target))
+			m.Disks = append(m.Disks, p.move(volume, target))
 		default:
 			staying[volume.Disk.Type] = true
 		}
 	}
-	all := slices.Concat(m.Moves, m.Claims)
-	m.Started = slices.ContainsFunc(m.Moves, func(move Move) bool {
+	all := slices.Concat(m.Disks, m.Claims)
+	m.Started = slices.ContainsFunc(m.Disks, func(move Conversion) bool {
 		return staying[move.To.Type] && p.attach(&record.Volume{Disk: move.To.Disk}, p.Today(move.Volume)) != table.Yes
 	})
 	m.Pin = p.pinAfter(all, target)

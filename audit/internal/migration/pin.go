@@ -91,7 +91,7 @@ func (p *Planner) Pin(user int) Pin {
 }
 
 // pinAfter returns the pin to the target, unless the workloads reach it already and the new disks attach wherever they can land.
-func (p *Planner) pinAfter(moves []Move, target Target) Pin {
+func (p *Planner) pinAfter(moves []Conversion, target Target) Pin {
 	families, needed := map[string]bool{}, false
 	for _, move := range moves {
 		for _, machine := range p.machines(move.Volume, target) {

@@ -51,7 +51,7 @@ func (p *Planner) pinned(volume *record.Volume, series string) bool {
 // PinsFirst reports whether a plan pins the migration's workloads before they move, since neither a guard nor anything else keeps them safe.
 func (p *Planner) PinsFirst(m *Migration) bool {
 	series := table.Machine{Type: m.To}.Series()
-	return !m.Started && slices.ContainsFunc(m.Moves, func(move Move) bool {
+	return !m.Started && slices.ContainsFunc(m.Disks, func(move Conversion) bool {
 		unguarded := func(user int) bool { return !p.cluster.GuardKeepsOff(move.Volume, user, series) }
 		return p.Stage(move.Volume, m.To) == result.StageAtRisk && slices.ContainsFunc(move.Volume.Users(), unguarded)
 	})

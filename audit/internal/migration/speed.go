@@ -59,7 +59,7 @@ func (p *Planner) demandOf(volume *record.Volume, old Disk) demand {
 }
 
 // sized returns the disk of a kind that meets the demand. More than the machine delivers would be paid for in vain.
-func (p *Planner) sized(move Move, d demand, kind table.Disk, limit table.Speed) Disk {
+func (p *Planner) sized(move Conversion, d demand, kind table.Disk, limit table.Speed) Disk {
 	gib := max(move.From.SizeGiB, p.cluster.Judge.Table.LeastGiB(kind))
 	if kind.Persistent() && !move.Volume.Future {
 		gib = max(gib, leastRestoredGiB)

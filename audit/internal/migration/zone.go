@@ -27,7 +27,7 @@ func (p *Planner) ToZone(volume *record.Volume, chosen []*record.Volume, zone st
 			m.Blockers.Addf("zone %s is outside the cluster's region", zone)
 		default:
 			disk := p.disk(v.Disk, v.SizeGiB, p.provisioned(v), table.Speed{})
-			m.Moves = append(m.Moves, Move{Volume: v, From: disk, To: disk})
+			m.Disks = append(m.Disks, Conversion{Volume: v, From: disk, To: disk})
 		}
 	}
 	p.blockCopies(m)

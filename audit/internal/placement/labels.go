@@ -11,14 +11,15 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/table"
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
+	"github.com/fleetaudit/fleetaudit/internal/pin"
 )
 
 // Labels that GKE puts on nodes.
 const (
 	PoolLabel           = "cloud.google.com/gke-nodepool"
-	FamilyLabel         = "cloud.google.com/machine-family"
-	ClassLabel          = "cloud.google.com/compute-class"
-	ZoneLabel           = "topology.gke.io/zone"
+	FamilyLabel         = pin.FamilyLabel
+	ClassLabel          = pin.ClassLabel
+	ZoneLabel           = pin.ZoneLabel
 	DiskTypeLabelPrefix = "disk-type.gke.io/"
 
 	BootDiskLabel       = "cloud.google.com/gke-boot-disk"

@@ -78,7 +78,7 @@ func (c *Cluster) AddMigration(planner *migration.Planner, m *migration.Migratio
 		rows[i].Team = cmp.Or(c.namespaces[rows[i].Namespace][owner], c.label(owner))
 		c.total.Add(rows[i])
 	}
-	for _, move := range m.Moves {
+	for _, move := range m.Disks {
 		c.builder.needs[c.place.Project].addMove(move, !m.OwnWay(), c.place.Location)
 	}
 }
@@ -101,12 +101,12 @@ func effortOf(planner *migration.Planner, m *migration.Migration) result.Effort 
 		pods := int(w.Replicas)
 		switch {
 		case w.OneClaimEach():
-			effort.Restarts += min(len(m.Moves[0].Volume.AttachedTo), 1)
+			effort.Restarts += min(len(m.Disks[0].Volume.AttachedTo), 1)
 			continue
 		case w.Kind == "CronJob" || pods == 0:
 			continue
 		case w.Kind == "StatefulSet" && pods > 1 && len(m.Workloads) == 1:
-			effort.Restarts += min(pods, len(m.Moves)) // Replicas that have moved stay up.
+			effort.Restarts += min(pods, len(m.Disks)) // Replicas that have moved stay up.
 		case m.OwnWay():
 			effort.Restarts += pods
 		default:

@@ -75,7 +75,7 @@ func (u usage) addPool(t *table.Table, pool record.PoolMove, location string) {
 	}
 }
 
-func (u usage) addMove(move migration.Move, copied bool, location string) {
+func (u usage) addMove(move migration.Conversion, copied bool, location string) {
 	volume := move.Volume
 	u.addDisks(move.To.Type, move.To.SizeGiB, move.To.Provisioned, 1, zonesOf(volume.Zones, volume.Disk.Regional, location)...)
 	if copied && move.To.Type != "" {

@@ -26,7 +26,7 @@ func (d *draft) blockClass() {
 	if d.Class == "" || class == nil {
 		return
 	}
-	for _, move := range slices.Concat(d.Moves, d.Claims) {
+	for _, move := range slices.Concat(d.Disks, d.Claims) {
 		if class.Parameters["type"] != migration.Dynamic && class.Disk.String() != move.To.String() {
 			d.Blockers.Addf("StorageClass %s makes %s, and the new disks are %s", class.Name, class.Disk, move.To.Disk)
 		}
@@ -37,7 +37,7 @@ func (d *draft) blockClass() {
 }
 
 // classOf returns the class of a new disk, and adds it to the plan if the mover must create it.
-func (d *draft) classOf(move migration.Move) string {
+func (d *draft) classOf(move migration.Conversion) string {
 	switch {
 	case d.Class != "":
 		return d.Class

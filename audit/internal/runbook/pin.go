@@ -56,7 +56,7 @@ func (d *draft) specs() []*corev1.PodSpec {
 // zones returns those of the disks that move or, with none, those of the new pools.
 func (d *draft) zones() []string {
 	var zones []string
-	for _, move := range d.Moves {
+	for _, move := range d.Disks {
 		zones = pin.AppendNew(zones, move.Volume.Zones...)
 	}
 	if d.Zone != "" {

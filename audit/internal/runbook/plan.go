@@ -35,7 +35,7 @@ func (d *draft) planned() moveplan.Move {
 			plan.Source = "the source of " + owner
 		}
 	}
-	for _, move := range d.Moves {
+	for _, move := range d.Disks {
 		plan.Volumes = append(plan.Volumes, d.volume(move, plan.Workloads))
 	}
 	if d.Zone == "" {
@@ -58,7 +58,7 @@ func stemOf(claim string) string {
 // templateStem returns the stem of the claims that a StatefulSet makes from a template.
 func templateStem(template, statefulSet string) string { return template + "-" + statefulSet + "-" }
 
-func (d *draft) volume(move migration.Move, workloads []moveplan.Workload) moveplan.Volume {
+func (d *draft) volume(move migration.Conversion, workloads []moveplan.Workload) moveplan.Volume {
 	v, to := move.Volume, move.To
 	entry := moveplan.Volume{
 		Claim: v.Name, PV: v.PV, Disk: v.Ref, Zones: v.Zones, Slower: move.Slower,
@@ -113,7 +113,7 @@ func (d *draft) staying() map[string]string {
 			}
 		}
 	}
-	for _, move := range d.Moves {
+	for _, move := range d.Disks {
 		delete(staying, move.Volume.Name)
 	}
 	return staying
@@ -122,7 +122,7 @@ func (d *draft) staying() map[string]string {
 // avoid returns the series that are known to refuse any of the old disks, and any of the new ones.
 func (d *draft) avoid() moveplan.Sides {
 	old, next := map[table.Disk]bool{}, map[table.Disk]bool{}
-	for _, move := range d.Moves {
+	for _, move := range d.Disks {
 		old[move.From.Disk], next[move.To.Disk] = true, true
 	}
 	refusing := func(disks map[table.Disk]bool) []string {

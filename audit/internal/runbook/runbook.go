@@ -147,11 +147,11 @@ func (p *Printer) addAll(drafts map[Subject]*draft, covers func(namespace string
 			met[other] = true
 		}
 		begun := slices.ContainsFunc(d.volumes, func(v *record.Volume) bool { return v.Move != "" })
-		templates := slices.ContainsFunc(d.Claims, func(move migration.Move) bool {
+		templates := slices.ContainsFunc(d.Claims, func(move migration.Conversion) bool {
 			return slices.ContainsFunc(d.Workloads, func(w *record.Workload) bool { return w.IsClaimTemplate(move.Volume) })
 		})
 		switch {
-		case len(d.Moves) == 0 && !templates && !begun && len(d.Blockers) == 0:
+		case len(d.Disks) == 0 && !templates && !begun && len(d.Blockers) == 0:
 		case d.OwnWay():
 			owner := d.Workloads[0].Owner
 			p.leaveOut("%s/%s/%s moves the operator's way: print its steps with --workload", volume.Namespace, owner.Kind, owner.Name)
@@ -235,8 +235,8 @@ func (p *Printer) draftOf(volume *record.Volume) *draft {
 	}
 	if len(d.Workloads) > 0 {
 		d.subject = Subject{volume.Namespace, d.Workloads[0].Kind, d.Workloads[0].Name}
-	} else if len(d.Moves) > 0 {
-		d.subject.Name = d.Moves[0].Volume.Name
+	} else if len(d.Disks) > 0 {
+		d.subject.Name = d.Disks[0].Volume.Name
 	}
 	// All runbooks of a move that has begun go by the name that it began with.
 	for _, v := range d.volumes {

@@ -31,7 +31,7 @@ func (p *Printer) printSteps(subject Subject) (string, error) {
 		if d.blockClass(); len(d.Blockers) > 0 {
 			return "", refuse(subject, d.Blockers)
 		}
-		if len(d.Moves)+len(d.Claims) == 0 {
+		if len(d.Disks)+len(d.Claims) == 0 {
 			fmt.Fprintf(&text, "%s has nothing to move.\n\n", part)
 			continue
 		}
@@ -79,7 +79,7 @@ func (d *draft) steps(subject Subject) ([]operator.Step, error) {
 		Kubectl: func(args ...string) string { return d.shell.Kubectl(subject.Namespace, args...) },
 	}
 	var retain, classes []string
-	for _, move := range slices.Concat(d.Moves, d.Claims) {
+	for _, move := range slices.Concat(d.Disks, d.Claims) {
 		v := move.Volume
 		// The operator makes the new disks, so their speed must be in the class.
 		class := migration.Class{Name: d.Class}
@@ -95,8 +95,8 @@ func (d *draft) steps(subject Subject) ([]operator.Step, error) {
 		}
 	}
 	for user, w := range d.cluster.Workloads {
-		moves := func(move migration.Move) bool { return slices.Contains(move.Volume.Users(), user) }
-		if slices.ContainsFunc(d.Moves, moves) {
+		moves := func(move migration.Conversion) bool { return slices.Contains(move.Volume.Users(), user) }
+		if slices.ContainsFunc(d.Disks, moves) {
 			way.Pods = append(way.Pods, d.object(w).Pods...)
 		}
 	}

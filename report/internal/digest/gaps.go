@@ -13,8 +13,6 @@ import (
 	"github.com/fleetaudit/fleetaudit/internal/result"
 )
 
-const checkPrefix = "check/"
-
 // Gap is one reason why something went unchecked, with every place where it did.
 type Gap struct {
 	Reason, Remedy string
@@ -45,7 +43,7 @@ func (g *Gap) Command() string {
 // generalRemedy is for a gap that came with none.
 func (g *Gap) generalRemedy(scope result.Scope) string {
 	row := g.rows[0]
-	switch check, isCheck := strings.CutPrefix(row.Source, checkPrefix); {
+	switch check, isCheck := strings.CutPrefix(row.Source, result.CheckPrefix); {
 	case isCheck:
 		return "The check runs once what it needs is read. To list that, with the permissions" + remedyRun +
 			shellescape.QuoteCommand([]string{"fleetaudit", "explain", check})
@@ -73,7 +71,7 @@ func IsGap(row *result.Coverage) bool { return row.Gap || row.Status == result.F
 
 // AboutOneSubject reports whether a row is about one subject of a check that did run.
 func AboutOneSubject(row *result.Coverage) bool {
-	return row.Subject != "" && strings.HasPrefix(row.Source, checkPrefix)
+	return row.Subject != "" && strings.HasPrefix(row.Source, result.CheckPrefix)
 }
 
 // groupGaps makes one Gap of the rows that share a reason, new gaps first.
@@ -83,7 +81,7 @@ func groupGaps(coverage []result.Coverage) []*Gap {
 	for _, row := range Pointers(coverage) {
 		switch {
 		case !IsGap(row):
-		case row.Status == result.Skipped && strings.HasPrefix(row.Source, checkPrefix) && !AboutOneSubject(row):
+		case row.Status == result.Skipped && strings.HasPrefix(row.Source, result.CheckPrefix) && !AboutOneSubject(row):
 			skipped = append(skipped, row)
 		default:
 			causes = append(causes, row)
@@ -102,7 +100,7 @@ func groupGaps(coverage []result.Coverage) []*Gap {
 		gap := &Gap{rows: rows}
 		gaps = append(gaps, gap)
 		for _, row := range rows {
-			if !strings.HasPrefix(row.Source, checkPrefix) {
+			if !strings.HasPrefix(row.Source, result.CheckPrefix) {
 				unread[row.Place] = append(unread[row.Place], read{row.Source, row.Status == result.Failed, gap})
 			}
 		}
@@ -174,7 +172,7 @@ func (g *Gap) describe() {
 	g.New = slices.ContainsFunc(all, func(row *result.Coverage) bool { return row.New })
 	var sources, checks []string
 	for _, source := range Distinct(slices.DeleteFunc(all, AboutOneSubject), func(row *result.Coverage) string { return row.Source }) {
-		if check, ok := strings.CutPrefix(source, checkPrefix); ok {
+		if check, ok := strings.CutPrefix(source, result.CheckPrefix); ok {
 			checks = append(checks, check)
 		} else {
 			sources = append(sources, source)
