@@ -14,7 +14,8 @@ func (s *comparing) spread(f *result.Finding, earlier []*result.Finding) (worse 
 	for _, e := range now {
 		covers := func(old *result.Finding) bool {
 			return slices.ContainsFunc(old.Exposures(), func(was result.Exposed) bool {
-				same := was.Workload == e.Workload || old.WorkloadsUnknown || succeeds(e, was, now)
+				// A claim that has lost its last workload has not gained one.
+				same := was.Workload == e.Workload || e.Workload == "" || old.WorkloadsUnknown || succeeds(e, was, now)
 				// Each check names pools in its own sense.
 				return same && was.Severity.AtLeast(e.Severity) && was.Pods >= e.Pods && (old.Check != f.Check || !s.reachesFurther(f.Place, e, was))
 			})

@@ -207,6 +207,10 @@ func TestCheckAgainstABase(t *testing.T) {
 		{"with what the change adds to it", func(s *shop) {
 			s.pg.Volumes[0].PV.Spec.PersistentVolumeReclaimPolicy = corev1.PersistentVolumeReclaimRetain
 		}, list(space("")), list(deployment("web", "data-pg-0", on("n2"))), nil},
+		{"the last workload of a claim that is wrong already", func(s *shop) {
+			s.PendingClaim("shop", "files", "gone", "10Gi")
+			s.Deployment("shop", "web", "files")
+		}, list(web), nil, nil},
 		{"a StatefulSet goes", nil, list(pg), nil, nil},
 		{"with its claims", func(s *shop) {
 			s.set().PersistentVolumeClaimRetentionPolicy = &appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{WhenDeleted: "Delete"}
