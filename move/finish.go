@@ -147,7 +147,10 @@ func (v *volume) stayBlockers() (blockers moveplan.Blockers) {
 	switch disk := v.m.disk(ref); {
 	case disk == nil || disk.Status != "READY":
 		blockers.Addf("Disk %s is not ready.", ref.Name)
-	case v.m.forward && len(disk.Users) == 0 && v.m.needs(v.Claim) || v.untried():
+	case !v.m.needs(v.Claim) && v.untried():
+		blockers.Addf("The new disk of claim %s is not in use yet. Run a pod with it and check the data, or add --unused to delete the old one "+
+			"all the same, or --leave %s/%[1]s to keep it.", v.Claim, v.m.namespace)
+	case v.m.forward && len(disk.Users) == 0 && v.m.needs(v.Claim):
 		blockers.Addf("The new disk of claim %s is not in use yet. Run a pod with it and check the data, or add --leave %s/%[1]s to keep its disks.",
 			v.Claim, v.m.namespace)
 	}

@@ -11,7 +11,7 @@ import (
 type Autoscale struct {
 	Kind, Name string
 	Min, Max   int32
-	// Wakes is set for KEDA. A HorizontalPodAutoscaler leaves a workload without replicas alone.
+	// Wakes is set when it also acts on a workload without replicas, which a HorizontalPodAutoscaler does not.
 	Wakes bool
 }
 
@@ -36,10 +36,12 @@ func (o *overlay) autoscale(part *Edit) {
 	}
 	object := live.(runtime.Object).DeepCopyObject().(kinds.Object)
 	*replicasIn(object) = &bounded
-	if today := replicasIn(o.find(part.Ref)); today != nil && ptr.Deref(*today, 1) == bounded {
-		o.set(part.Ref, object) // It only keeps what is, so it is the cause of nothing.
-	} else {
-		o.put(part, part.Ref, object, true)
+	// One that only keeps today's count is the cause of nothing.
+	if today := replicasIn(o.find(part.Ref)); today == nil || ptr.Deref(*today, 1) != bounded {
+		touch := o.touched[part.Ref]
+		touch.autoscaler, touch.changed = part, true
+		o.touched[part.Ref] = touch
 	}
+	o.set(part.Ref, object)
 	o.scale(part, live, object)
 }

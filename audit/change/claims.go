@@ -93,7 +93,7 @@ func (o *overlay) bindTemplates(set *appsv1.StatefulSet, classes []*storagev1.St
 				break
 			}
 			free = o.bind(claim, found, free)
-			o.touched[ref] = touch{part: o.touched[refOf(statefulSetKind, set)].part, changed: true, isNew: true}
+			o.touched[ref] = touch{part: o.touched[refOf(statefulSetKind, set)].cause(), changed: true, isNew: true}
 		}
 	}
 	return free
@@ -152,7 +152,7 @@ func (o *overlay) noteMissingClaims(w *workload.Workload) {
 		case gone && o.find(claim) != nil:
 			o.unknown(why.part, ref.String()+" mounts claim "+claim.Name+", which the change deletes", "Keep the claim, or remove the workload with it.")
 		case o.touched[ref].isNew || o.woken.Has(use{claim, storage.Describe(w).String()}):
-			o.unknown(o.touched[ref].part, "it mounts claim "+claim.Namespace+"/"+claim.Name+", which is neither in the cluster nor in the change",
+			o.unknown(o.touched[ref].cause(), "it mounts claim "+claim.Namespace+"/"+claim.Name+", which is neither in the cluster nor in the change",
 				"Add the claim's manifest, or give the namespace with --namespace.")
 		}
 	}

@@ -85,6 +85,9 @@ func liveVolumes(volumes []result.Volume) map[Ref][]string {
 
 // fixes returns what would make the change pass.
 func (c cause) fixes(f *result.Finding) []result.Fix {
+	if _, autoscales := c.Action.(Autoscale); autoscales && f.Check == "volume-contended" {
+		return []result.Fix{advice("Let the autoscaler at " + c.Where() + " keep one replica, or give each replica a claim of its own")}
+	}
 	// Pinning a workload that was at risk already would not.
 	fixes := without(f.Fixes, func(fix result.Fix) bool {
 		return fix.Workload != "" && f.Spread != nil && !slices.ContainsFunc(f.Spread, func(e result.Exposed) bool { return e.Workload == fix.Workload })

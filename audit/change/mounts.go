@@ -1,6 +1,8 @@
 package change
 
 import (
+	"cmp"
+	"path"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,33 +12,56 @@ import (
 
 // Mounts says what a declared pod does with its volumes. Live objects are cut down, and do not show that.
 type Mounts struct {
-	// paths gives, by a volume's name, where containers have it.
-	paths map[string][]string
-	// scratch names the emptyDir volumes.
-	scratch []string
+	mounts []mount
+	// blank gives the kind of each volume that holds none of a claim's data, by its name.
+	blank map[string]string
 }
 
-// MountsOf takes a spec that is not cut down yet.
+type mount struct{ container, path, volume string }
+
+// MountsOf takes a spec that is not cut down yet. Init containers do not count: one that only sets a disk's owner may well keep its mount.
 func MountsOf(spec *corev1.PodSpec) Mounts {
-	m := Mounts{paths: map[string][]string{}}
-	for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
-		for _, mount := range container.VolumeMounts {
-			m.paths[mount.Name] = append(m.paths[mount.Name], mount.MountPath)
+	m := Mounts{blank: map[string]string{}}
+	for _, container := range spec.Containers {
+		for _, each := range container.VolumeMounts {
+			m.mounts = append(m.mounts, mount{container.Name, path.Clean(each.MountPath), each.Name})
 		}
 		for _, device := range container.VolumeDevices {
-			m.paths[device.Name] = append(m.paths[device.Name], device.DevicePath)
+			m.mounts = append(m.mounts, mount{container.Name, path.Clean(device.DevicePath), device.Name})
 		}
 	}
 	for _, volume := range spec.Volumes {
-		// The API server makes an emptyDir of a volume without a source.
-		if volume.EmptyDir != nil || volume.VolumeSource == (corev1.VolumeSource{}) {
-			m.scratch = append(m.scratch, volume.Name)
+		switch {
+		case volume.EmptyDir != nil, volume.VolumeSource == corev1.VolumeSource{}: // The API server makes an emptyDir of the latter.
+			m.blank[volume.Name] = "an emptyDir"
+		case volume.HostPath != nil:
+			m.blank[volume.Name] = "a hostPath"
+		case volume.Ephemeral != nil:
+			m.blank[volume.Name] = "an ephemeral volume"
 		}
 	}
 	return m
 }
 
-// noteUnmounted notes the claims whose place an emptyDir takes, or that stay in the pod while no container has them any more.
+func (m Mounts) of(volumes []string) []mount {
+	return without(m.mounts, func(each mount) bool { return !slices.Contains(volumes, each.volume) })
+}
+
+// blankFor returns the kind of blank volume that a container now has in place of a mount, or "". Kept holds the claim's mounts that are left.
+func (m Mounts) blankFor(old mount, kept []mount) string {
+	if slices.ContainsFunc(kept, func(each mount) bool { return each.container == old.container }) {
+		return ""
+	}
+	for _, now := range m.mounts {
+		// Where no container keeps the claim, the one that had it may have a new name.
+		if now.path == old.path && (now.container == old.container || len(kept) == 0) && m.blank[now.volume] != "" {
+			return m.blank[now.volume]
+		}
+	}
+	return ""
+}
+
+// noteUnmounted notes the claims whose place a blank volume takes, or that stay in the pod while no container has them any more.
 // To take a volume out with its mounts is to be done with it.
 func (o *overlay) noteUnmounted(w, next *workload.Workload) {
 	ref := refOf(w.Kind, w.Meta)
@@ -47,28 +72,23 @@ func (o *overlay) noteUnmounted(w, next *workload.Workload) {
 	put, _ := part.Action.(Put)
 	had, has := volumesByClaim(w), volumesByClaim(next)
 	for _, claim := range allClaims(w) {
-		was := put.MountsBefore.pathsOf(had[claim])
-		replaced := slices.ContainsFunc(put.Mounts.scratch, func(volume string) bool {
-			return len(has[claim]) == 0 && slices.Contains(had[claim], volume) ||
-				slices.ContainsFunc(put.Mounts.paths[volume], func(path string) bool { return slices.Contains(was, path) })
-		})
+		was, kept, blank := put.MountsBefore.of(had[claim]), put.Mounts.of(has[claim]), ""
+		for _, old := range was {
+			blank = cmp.Or(blank, put.Mounts.blankFor(old, kept))
+		}
+		for _, volume := range had[claim] {
+			if len(has[claim]) == 0 {
+				blank = cmp.Or(blank, put.Mounts.blank[volume]) // Its name tells even without a base.
+			}
+		}
 		switch {
-		case !o.atStake(claim) || len(put.Mounts.pathsOf(has[claim])) > 0:
-		case replaced:
-			o.abandon(claim, removal{part, "gives " + ref.String() + " an emptyDir in its place"},
-				"Keep the claim mounted. If its data is no longer needed, suppress this finding.")
-		case len(was) > 0 && len(has[claim]) > 0:
-			o.abandon(claim, removal{part, "leaves no container of " + ref.String() + " that mounts it"},
-				"Keep its volumeMounts entry. If its data is no longer needed, take the volume out too.")
+		case !o.atStake(claim):
+		case blank != "":
+			o.abandon(claim, removal{part, "gives " + ref.String() + " " + blank + " in its place"}, "Keep the claim mounted.")
+		case len(was) > 0 && len(kept) == 0 && len(has[claim]) > 0:
+			o.abandon(claim, removal{part, "leaves no container of " + ref.String() + " that mounts it"}, "Keep its volumeMounts entry.")
 		}
 	}
-}
-
-func (m Mounts) pathsOf(volumes []string) (paths []string) {
-	for _, volume := range volumes {
-		paths = append(paths, m.paths[volume]...)
-	}
-	return paths
 }
 
 // volumesByClaim gives the names under which the workload's pods have each claim.

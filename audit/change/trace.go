@@ -42,8 +42,12 @@ type use struct {
 	workload string
 }
 
+func (t touch) cause() *Edit { return cmp.Or(t.autoscaler, t.part) }
+
 type touch struct {
-	part           *Edit
+	part *Edit
+	// autoscaler is set when that decides a workload's new count of replicas. Part may then be nil.
+	autoscaler     *Edit
 	changed, isNew bool
 	// lost is set on a volume that is destroyed or abandoned.
 	lost bool
@@ -124,7 +128,7 @@ func (t *Trace) cause(subject Ref, workload string, pools []string, others []res
 	for _, ref := range slices.Concat(near, t.needs[subject], t.needs[user]) {
 		touch := t.touched[ref]
 		if touch.changed {
-			if c.Edit = touch.part; ref.Kind == PoolKind {
+			if c.Edit = touch.cause(); ref.Kind == PoolKind {
 				c.pool, c.newPool = ref.Name, touch.isNew
 			}
 			return c

@@ -146,7 +146,7 @@ func (o *overlay) noteAbandoned(w *workload.Workload, successors []*workload.Wor
 			o.abandon(claim, why, "Keep the claim, or remove the workload with it.")
 		case !has.Has(claim) && onEmpty != nil:
 			next := refOf(onEmpty.Kind, onEmpty.Meta)
-			o.abandon(claim, removal{o.touched[next].part, "starts " + next.String() + " on an empty disk in its place"},
+			o.abandon(claim, removal{o.touched[next].cause(), "starts " + next.String() + " on an empty disk in its place"},
 				"Keep the names of the workload and its claims, or make the new claim a clone of this one. "+
 					"If the two have nothing to do with each other, add one and remove the other in separate changes.")
 		}

@@ -21,6 +21,7 @@ func (w *walker) yaml(input io.Reader) (int, error) {
 	if err != nil || len(text) > maxYAMLFile {
 		return 0, cmp.Or(err, errYAMLFile)
 	}
+	text = bytes.ReplaceAll(text, []byte("\n\uFEFF"), []byte("\n")) // Files that were joined keep their byte order marks.
 	// The parser holds a whole document as a tree, so its size is bounded beforehand.
 	values := max(bytes.Count(text, []byte("\n")), bytes.Count(text, []byte("\r")))
 	for _, mark := range []string{",", "[", "{", "- ", "? "} {

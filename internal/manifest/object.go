@@ -159,7 +159,7 @@ func (r *reader) act(d *Declaration, h *header, text []byte) error {
 	case group == connectorCompute && (h.Kind == "ComputeDisk" || h.Kind == "ComputeRegionDisk"):
 		d.removal = h.marks().unlessAbandoned(change.Unknown{Reason: "it is deleted, and Config Connector's disks are not read", Remedy: abandonIt})
 	case group == "autoscaling" && h.Kind == "HorizontalPodAutoscaler", group == "keda.sh" && h.Kind == "ScaledObject":
-		return readAutoscaler(part, text)
+		return readAutoscaler(part, h.marks(), text)
 	case h.Kind == "CustomResourceDefinition":
 		d.removal = definitionRemoval(h)
 	case d.readRelease(h):

@@ -42,6 +42,10 @@ func autoscaler(kind, name string, least, most int) string {
 		fmt.Sprintf("spec: {scaleTargetRef: {kind: %s, name: %s}, minReplicas: %d, maxReplicas: %d}", kind, name, least, most))
 }
 
+func scaledObject(bounds string) string {
+	return object("keda.sh/v1alpha1", "ScaledObject", "web", "spec: {scaleTargetRef: {name: web}, "+bounds+"}")
+}
+
 func exposed(severity, claim, rest string) string {
 	return severity + " disk-pool-incompatible PersistentVolumeClaim " + claim + " new #1 endangers shop/" + claim + rest
 }
@@ -82,8 +86,11 @@ func TestAnOldFindingHidesNoNewOne(t *testing.T) {
 		{"whatever the workload says", shared(1), list(autoscaler("Deployment", "web", 2, 5), scaled(web, 1)), list(contended)},
 		{"it has added it already", shared(2), list(autoscaler("Deployment", "web", 2, 5), web), nil},
 		{"it leaves alone what has no replica", shared(0), list(autoscaler("Deployment", "web", 2, 5)), nil},
-		{"KEDA does not", shared(0), list(object("keda.sh/v1alpha1", "ScaledObject", "web", "spec: {scaleTargetRef: {name: web}, minReplicaCount: 2}")),
-			list(contended)},
+		{"KEDA does not", shared(0), list(scaledObject("minReplicaCount: 2")), list(contended)},
+		{"unless it is paused", shared(0), list(annotated(scaledObject("minReplicaCount: 2"), `autoscaling.keda.sh/paused-replicas: "0"`)), nil},
+		{"or may idle", shared(0), list(scaledObject("minReplicaCount: 2, idleReplicaCount: 0")), nil},
+		{"it is paused at two", shared(1), list(annotated(scaledObject(""), `autoscaling.keda.sh/paused-replicas: "2"`)), list(contended)},
+		{"it scales a namesake of another API", shared(1), list(autoscaler("Deployment, apiVersion: example.com/v1", "web", 2, 5)), nil},
 		{"a backup of a claim that a new replica makes", func(s *shop) { s.Pool("more", "n2-standard-8", 2) },
 			list(scaled(statefulSet("pg", "pd-ssd", on("n2")), 2), object("batch/v1", "CronJob", "backup", "spec: {jobTemplate: {spec: {template: {spec: "+
 				"{containers: [{name: app}], volumes: [{name: data, persistentVolumeClaim: {claimName: data-pg-1}}], "+on("n2")+"}}}}}")),
@@ -184,6 +191,7 @@ func TestCheckAgainstABase(t *testing.T) {
 	space := func(labels string) string { return object("v1", "Namespace", "shop, labels: {"+labels+"}", "") }
 	synced := func(options string) string { return annotated(files, "argocd.argoproj.io/sync-options: '"+options+"'") }
 	sized := func(size string) string { return strings.Replace(files, "200Gi", size, 1) }
+	withInit := statefulSet("pg", "pd-ssd", on("n2")+", initContainers: [{name: chown, volumeMounts: [{name: data, mountPath: /data}]}]")
 	withVolume := func(volume string) string {
 		return strings.Replace(web, "{name: data, persistentVolumeClaim: {claimName: files}}", volume, 1)
 	}
@@ -222,6 +230,11 @@ func TestCheckAgainstABase(t *testing.T) {
 			s.Volume("shop", "data-pg-1", "pd-ssd")
 		}, nil, list(autoscaler("StatefulSet", "pg", 1, 1)), list(destroyed("data-pg-1", "head"))},
 		{"a mount goes", nil, list(mounting(pg, "data")), list(pg), abandoned("data-pg-0", "head")},
+		{"while an init container keeps its own", nil, list(mounting(withInit, "data")), list(withInit), abandoned("data-pg-0", "head")},
+		{"a hostPath takes its path", nil, list(mounting(pg, "data")),
+			list(strings.Replace(mounting(statefulSet("pg", "pd-ssd", on("n2")+", volumes: [{name: tmp, hostPath: {path: /tmp}}]"), "tmp"), "/data}", "/data/}", 1)),
+			abandoned("data-pg-0", "head")},
+		{"behind a byte order mark", withFiles, list(files, web), list(web, "\uFEFF"+files), nil},
 		{"it comes", nil, list(pg), list(mounting(pg, "data")), nil},
 		{"it goes with its volume", withFiles, list(mounting(web, "data")), list(withVolume("")), nil},
 		{"the volume is renamed", withFiles, list(mounting(web, "data")),
