@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/fleetaudit/fleetaudit/audit/internal/checks"
 	"github.com/fleetaudit/fleetaudit/audit/internal/judge"
@@ -89,10 +90,15 @@ func (r *Records) conclude(c *conclusion) *Outcome {
 
 func (c *conclusion) concludeCluster(cluster *record.Cluster, project *record.Project) {
 	place := cluster.Place()
-	judged := judgeCluster(c.judge, cluster)
 	c.cover(place, cluster.Own)
 	audited := c.noteCluster(cluster, project)
-	drafts, unknowns := cluster.Drafts, cluster.Unknowns
+	// The lists take about as long as the checks, and touch other parts of the result.
+	var listing sync.WaitGroup
+	var listCrash string
+	if !c.unlisted {
+		listing.Go(func() { listCrash = guarded(func() { c.list(judgeCluster(c.judge, cluster), project) }) })
+	}
+	judged, drafts, unknowns := judgeCluster(c.judge.Twin(), cluster), cluster.Drafts, cluster.Unknowns
 	for _, check := range c.checks {
 		if check.Project != nil {
 			continue
@@ -114,6 +120,7 @@ func (c *conclusion) concludeCluster(cluster *record.Cluster, project *record.Pr
 		}
 		audited.ran[check.ID] = c.coverCheck(place, check, cmp.Or(check.Outdated(cluster.Reads), needs(missing)), crash)
 	}
+	listing.Wait()
 	audited.hasUnknowns = c.coverUnknowns(place, unknowns, drafts)
 	crash := guarded(func() {
 		earlier := len(c.Result.Findings)
@@ -129,14 +136,11 @@ func (c *conclusion) concludeCluster(cluster *record.Cluster, project *record.Pr
 			f.ClusterLabels, f.NamespaceLabels = cluster.Labels, cluster.NamespaceLabels[f.Namespace]
 			c.keep(f, project)
 		}
-		if !c.unlisted {
-			c.list(judged, project)
-		}
-		if c.each != nil {
+		if c.each != nil && listCrash == "" {
 			c.each(judged.Cluster, c.Result.Findings[earlier:])
 		}
 	})
-	if crash != "" {
+	if crash = cmp.Or(listCrash, crash); crash != "" {
 		clear(audited.ran)
 		c.Result.Coverage = append(c.Result.Coverage, crashed(place, "audit", crash))
 	}

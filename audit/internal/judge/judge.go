@@ -46,6 +46,17 @@ type Judge struct {
 	// lookups keeps the table's answers, since a fleet asks about few pairs very often.
 	lookups  map[pair]table.Verdict
 	refusals map[projectDisk]Refusal
+	twin     *Judge
+}
+
+// Twin returns a judge that gives the same answers, for one more goroutine.
+func (j *Judge) Twin() *Judge {
+	if j.twin == nil {
+		twin := *j
+		twin.lookups, twin.refusals = map[pair]table.Verdict{}, map[projectDisk]Refusal{}
+		j.twin = &twin
+	}
+	return j.twin
 }
 
 // New learns from the records, which must be sorted so that the result does not depend on the order of reading.

@@ -27,9 +27,9 @@ type Size struct {
 
 // name returns the type in lower case, with the series that a bare custom type implies.
 func (m Machine) name() string {
-	name := strings.ToLower(strings.TrimSpace(m.Type))
-	if first, _, _ := strings.Cut(name, "-"); first == "custom" {
-		return "n1-" + name
+	name, series := strings.ToLower(strings.TrimSpace(m.Type)), m.Series()
+	if !strings.HasPrefix(name, series) {
+		return series + "-" + name
 	}
 	return name
 }
@@ -38,7 +38,10 @@ func (m Machine) parts() []string { return strings.Split(m.name(), "-") }
 
 // Series returns the machine's series in lower case.
 func (m Machine) Series() string {
-	series, _, _ := strings.Cut(m.name(), "-")
+	series, _, _ := strings.Cut(strings.TrimSpace(m.Type), "-")
+	if series = strings.ToLower(series); series == "custom" {
+		return "n1"
+	}
 	return series
 }
 
