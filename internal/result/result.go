@@ -119,7 +119,7 @@ const (
 	Skipped CoverageStatus = "skipped"
 )
 
-// CheckPrefix, with its id, is the source of a check that did not run.
+// CheckPrefix and its id make the source of a check that did not run.
 const CheckPrefix = "check/"
 
 // Coverage is the outcome of one read, or a check that did not run.
