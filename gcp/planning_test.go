@@ -103,6 +103,24 @@ func TestNoFaultOfAnOptionalReadFailsARun(t *testing.T) {
 	}
 }
 
+func TestAnOptionalReadThatHangsLeavesTimeForTheSecondRead(t *testing.T) {
+	s, _ := plannedShop(t)
+	s.Project.RemoveDisk(s.pg.Volumes[0].Disk)
+	s.google.SetFaults(func(r double.Request) double.Fault {
+		if r.Source == inventory.Peaks {
+			return double.NeverAnswers
+		}
+		return double.None
+	})
+	options := forAPlan
+	options.ClusterTimeout = 3 * time.Second
+	read := s.read(t, options)
+	readAgain := s.count(func(r double.Request) bool { return strings.HasSuffix(r.Path, "/disks/"+s.pg.Volumes[0].Disk.Name) })
+	if len(read.failures()) > 0 || readAgain != 1 {
+		t.Errorf("failures %q, after %d second reads", read.failures(), readAgain)
+	}
+}
+
 func TestPeaksThatCameInPartAreNoMeasure(t *testing.T) {
 	s, disk := plannedShop(t)
 	s.google.SetFailingZones("us-central1-b")
