@@ -37,7 +37,7 @@ func (a *app) addCheck() {
 		func(ctx context.Context, cfg *config.Config, env job.Env) error {
 			change.Files = append(change.Files, check.Flags().Args()...)
 			if os.Getenv("GOGC") == "" {
-				debug.SetGCPercent(60) // It holds each cluster twice, and often runs in a small container.
+				debug.SetGCPercent(50) // It holds each cluster twice, and often runs in a small container.
 			}
 			return job.Check(ctx, cfg, env, change)
 		})
