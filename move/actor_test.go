@@ -161,7 +161,7 @@ func (a *actor) wantOwnChanges() {
 
 var (
 	restoreAdvice = regexp.MustCompile(`--restore ([^. ]+)`)
-	leaveAdvice   = regexp.MustCompile(`add --leave ([^. ]+) to keep`)
+	leaveAdvice   = regexp.MustCompile(`--leave ([^. ]+) to keep`)
 	noWayBack     = regexp.MustCompile(`has no old disk to go back to|no longer belongs to|or run move|If finish has begun`)
 	stopAdvice    = regexp.MustCompile(`is deleting claim ([^.]+)`)
 )
