@@ -190,7 +190,9 @@ func (a *actor) leadOn(verb move.Verb) move.Verb {
 		if strings.Contains(said, "Print it again") || strings.Contains(said, "Print the runbook again") {
 			a.print()
 		}
-		if noWayBack.MatchString(said) {
+		if options.Verb == move.Move && strings.Contains(said, "no longer belongs to") {
+			options.Verb = move.Rollback
+		} else if noWayBack.MatchString(said) {
 			options.Verb = move.Move
 		}
 	}
@@ -200,7 +202,11 @@ func (a *actor) leadOn(verb move.Verb) move.Verb {
 
 func TestSomeoneElseMayActBetweenAnyTwoActions(t *testing.T) {
 	names := slices.Sorted(maps.Keys(shapes))
+	chosen := []uint64{631, 958, 1235, 1426} // Rare stories: a scaled-away pod still runs, a volume is taken, a scale-up mid-switch.
 	for seed := range uint64(cmp.Or(*seeds, 60)) {
+		chosen = pin.AppendNew(chosen, seed)
+	}
+	for _, seed := range chosen {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			inWorld(t, func(w *world) {

@@ -40,6 +40,7 @@ func (w *workload) steer(switched *replica) *Step {
 			anyHigh = true
 		}
 	}
+	anyLow = anyLow && !w.countsAsRolledOut()
 	strategy := w.partitioned(partition)
 	// No partition fits a replica that is down and moves before its turn. Until it has its pod, any missing pod gets the template.
 	if r := switched; r != nil && w.m.forward && r.wanted && r.index < partition && (r.pod == nil || r.outdated) {
@@ -58,6 +59,16 @@ func (w *workload) steer(switched *replica) *Step {
 			override(set, strategy)
 		})
 	}, w.awaitObserved)
+}
+
+// countsAsRolledOut reports whether the controller would drop the low revision at once, because
+// it also counts the pods that were scaled away and still run.
+func (w *workload) countsAsRolledOut() bool {
+	up := filter(w.replicas(), func(r *replica) bool { return ready(r.pod) })
+	updated := filter(w.replicas(), func(r *replica) bool {
+		return r.pod != nil && !leaving(r.pod) && w.madeWith(revisionOf(r.pod), w.newPin())
+	})
+	return min(len(up), len(updated)) >= w.ownReplicas()
 }
 
 // remake makes the StatefulSet again if its claim templates are wrong, or with low the revision below its partition.

@@ -113,7 +113,7 @@ func (w *workload) nextReplica() *replica {
 	down := filter(left, (*replica).down)
 	if turn := w.m.record.Turn; turn != nil {
 		r := cmp.Or(filter(w.replicas(), func(r *replica) bool { return r.name == turn.Pod })...)
-		if r == nil || len(down) == 0 || r.down() || !r.left() {
+		if len(down) == 0 || r != nil && (r.down() || !r.left()) {
 			return r
 		}
 	}
@@ -206,8 +206,9 @@ func (w *workload) bringBack(r *replica) *Step {
 
 // blockPod takes the replica's name. While a claim does not exist the StatefulSet may create it. That binds to the
 // reserved volume, unless the scheduler is quicker and has an empty disk made for the pod.
+// One that was scaled away is blocked too, since someone may scale up meanwhile.
 func (w *workload) blockPod(r *replica) *Step {
-	if !r.wanted || r.placeholder != nil {
+	if r.placeholder != nil {
 		return nil
 	} else if r.pod != nil {
 		return w.m.remove(r.pod)
