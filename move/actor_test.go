@@ -72,6 +72,15 @@ func (a *actor) revert() {
 	})
 }
 
+// sync also puts back what the move overrides for a while, as a tool that syncs from Git does.
+func (a *actor) sync() {
+	a.revert()
+	a.scale(a.replicas)
+	if set := a.set(); set != nil {
+		edit(a.world, sets, set, func(set *appsv1.StatefulSet) { set.Spec.UpdateStrategy = a.strategy })
+	}
+}
+
 func (a *actor) resize(name string) {
 	claim, pv := a.claim(name), a.volumeOf(name)
 	if pv == nil || a.deleted[name] || claim.DeletionTimestamp != nil || claim.Status.Phase != corev1.ClaimBound {
@@ -120,9 +129,9 @@ func (a *actor) take(name string) {
 
 func (a *actor) act() {
 	names := slices.Sorted(maps.Keys(a.written))
-	claim, what := names[a.random.IntN(len(names))], a.random.IntN(7)
+	claim, what := names[a.random.IntN(len(names))], a.random.IntN(8)
 	a.disturbed = true
-	fmt.Fprintln(a.said, "--- someone else:", []string{"scale", "deploy", "revert", "resize", "delete pod of", "delete claim", "bind"}[what], claim)
+	fmt.Fprintln(a.said, "--- someone else:", []string{"scale", "deploy", "revert", "sync", "resize", "delete pod of", "delete claim", "bind"}[what], claim)
 	[]func(){
 		func() {
 			// A scale-down would delete its claims, and a Deployment's pods would share one.
@@ -132,7 +141,7 @@ func (a *actor) act() {
 				a.scale(1 + a.random.Int32N(3))
 			}
 		},
-		a.deploy, a.revert, func() { a.resize(claim) }, func() { a.deletePodsWith(claim) }, func() { a.deleteClaim(claim) }, func() { a.take(claim) },
+		a.deploy, a.revert, a.sync, func() { a.resize(claim) }, func() { a.deletePodsWith(claim) }, func() { a.deleteClaim(claim) }, func() { a.take(claim) },
 	}[what]()
 }
 
@@ -201,17 +210,15 @@ func (a *actor) leadOn(verb move.Verb) move.Verb {
 }
 
 func TestSomeoneElseMayActBetweenAnyTwoActions(t *testing.T) {
+	shapes := maps.Clone(shapes)
+	shapes["three replicas"], shapes["parallel"], shapes["one pinned replica"] = statefulSet("app", 3), statefulSet("app", 3, parallel), statefulSet("app", 1)
 	names := slices.Sorted(maps.Keys(shapes))
-	chosen := []uint64{631, 958, 1235, 1426} // Rare stories: a scaled-away pod still runs, a volume is taken, a scale-up mid-switch.
-	for seed := range uint64(cmp.Or(*seeds, 60)) {
-		chosen = pin.AppendNew(chosen, seed)
-	}
-	for _, seed := range chosen {
+	for seed := range uint64(cmp.Or(*seeds, 70)) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			inWorld(t, func(w *world) {
 				a := newActor(w)
-				w.random = rand.New(rand.NewPCG(seed, 1))
+				w.random, w.since137 = rand.New(rand.NewPCG(seed, 1)), seed%2 == 1
 				verbs := []move.Verb{move.Move, move.Move, move.Rollback, move.Finish}
 				w.around = func(action move.Action, take func() error) error {
 					// Nothing can stop a volume from being made for a disk in the instant before it is deleted.

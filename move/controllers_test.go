@@ -105,7 +105,7 @@ func (w *world) runSets() {
 		status := appsv1.StatefulSetStatus{ObservedGeneration: set.Generation, UpdateRevision: w.revisionFor(set)}
 		status.CurrentRevision = cmp.Or(set.Status.CurrentRevision, status.UpdateRevision)
 		for _, pod := range w.podsOf(set.Name) {
-			if isReady(pod) {
+			if status.Replicas++; pod.Status.Phase == corev1.PodRunning {
 				status.ReadyReplicas++
 			}
 			if pod.DeletionTimestamp == nil && pod.Labels[appsv1.StatefulSetRevisionLabel] == status.UpdateRevision {
@@ -113,8 +113,8 @@ func (w *world) runSets() {
 			}
 		}
 		w.runSet(set, status)
-		if status.AvailableReplicas = status.ReadyReplicas; set.Spec.UpdateStrategy.Type != appsv1.OnDeleteStatefulSetStrategyType &&
-			min(status.ReadyReplicas, status.UpdatedReplicas) >= *set.Spec.Replicas {
+		if status.AvailableReplicas = status.ReadyReplicas; (w.since137 || set.Spec.UpdateStrategy.Type != appsv1.OnDeleteStatefulSetStrategyType) &&
+			status.Replicas == *set.Spec.Replicas && min(status.ReadyReplicas, status.UpdatedReplicas) == status.Replicas {
 			status.CurrentRevision = status.UpdateRevision
 		}
 		if !reflect.DeepEqual(status, set.Status) {
@@ -123,50 +123,59 @@ func (w *world) runSets() {
 	}
 }
 
-// runSet takes one step, in the order of a StatefulSet's default policy.
+// runSet is one sync. Under the default policy that ends at the first pod that is not as it should be.
 func (w *world) runSet(set *appsv1.StatefulSet, status appsv1.StatefulSetStatus) {
-	replicas := int(*set.Spec.Replicas)
+	replicas, ordered := int(*set.Spec.Replicas), set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
 	partition := int(ptr.Deref(cmp.Or(set.Spec.UpdateStrategy.RollingUpdate, &appsv1.RollingUpdateStatefulSetStrategy{}).Partition, 0))
 	podAt := func(i int) *corev1.Pod { return one[*corev1.Pod](w, pods, w.namespace, fmt.Sprint(set.Name, "-", i)) }
 	for i := range replicas {
-		if isReady(podAt(i)) {
-			continue
-		}
 		revision := status.UpdateRevision
 		if i < partition {
 			revision = status.CurrentRevision
 		}
-		pod := &corev1.Pod{ObjectMeta: w.meta(fmt.Sprint(set.Name, "-", i)), Spec: *w.template(revision).Spec.DeepCopy()}
-		pod.Labels = map[string]string{appsv1.StatefulSetRevisionLabel: revision, "app": set.Name}
-		for _, template := range set.Spec.VolumeClaimTemplates {
-			name := template.Name + "-" + pod.Name
-			if claim := one[*corev1.PersistentVolumeClaim](w, claims, w.namespace, name); claim == nil {
-				w.add(claims, &corev1.PersistentVolumeClaim{ObjectMeta: w.meta(name), Spec: *template.Spec.DeepCopy()})
-			} else if claim.DeletionTimestamp != nil {
-				return
-			}
-			pod.Spec.Volumes = append(pod.Spec.Volumes, mount(name))
+		if !isReady(podAt(i)) && (!w.createReplica(set, i, revision) || ordered) {
+			return
 		}
-		if podAt(i) == nil {
-			w.admit(pod)
-		}
-		return
 	}
-	for i := replicas + 3; i >= replicas; i-- {
+	for i := replicas + 4; i >= replicas; i-- {
 		if pod := podAt(i); pod != nil && len(pod.Spec.SchedulingGates) == 0 {
 			w.delete(pods, pod)
 			if policy := set.Spec.PersistentVolumeClaimRetentionPolicy; policy != nil && policy.WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType {
 				w.harm("the claims of %s go with it", pod.Name)
 			}
-			return
+			if ordered {
+				return
+			}
 		}
 	}
 	for i := replicas - 1; i >= partition && set.Spec.UpdateStrategy.Type != appsv1.OnDeleteStatefulSetStrategyType; i-- {
 		if podAt(i).Labels[appsv1.StatefulSetRevisionLabel] != status.UpdateRevision {
 			w.delete(pods, podAt(i))
+		}
+		if !isReady(podAt(i)) {
 			return
 		}
 	}
+}
+
+// createReplica creates whichever of its claims and its pod are missing, and reports whether it then has them.
+func (w *world) createReplica(set *appsv1.StatefulSet, ordinal int, revision string) bool {
+	pod := &corev1.Pod{ObjectMeta: w.meta(fmt.Sprint(set.Name, "-", ordinal)), Spec: *w.template(revision).Spec.DeepCopy()}
+	pod.Labels = map[string]string{appsv1.StatefulSetRevisionLabel: revision, "app": set.Name}
+	held := false
+	for _, template := range set.Spec.VolumeClaimTemplates {
+		name := template.Name + "-" + pod.Name
+		if w.claim(name) == nil {
+			w.add(claims, &corev1.PersistentVolumeClaim{ObjectMeta: w.meta(name), Spec: *template.Spec.DeepCopy()})
+		}
+		held = held || w.claim(name).DeletionTimestamp != nil
+		pod.Spec.Volumes = append(pod.Spec.Volumes, mount(name))
+	}
+	existing := one[*corev1.Pod](w, pods, w.namespace, pod.Name)
+	if existing == nil && !held {
+		w.admit(pod)
+	}
+	return !held && (existing == nil || len(existing.Spec.SchedulingGates) == 0)
 }
 
 // admit is the guard, where there is one.
@@ -360,7 +369,8 @@ func (w *world) attach() {
 			users[a.Name] = []string{"instances/" + a.Spec.NodeName}
 		}
 	}
-	for name, disk := range w.disks {
+	for _, name := range slices.Sorted(maps.Keys(w.disks)) {
+		disk := w.disks[name]
 		if had, has := len(disk.api.Users) > 0, len(users[name]) > 0; had != has {
 			if disk.api.Users = users[name]; has {
 				disk.api.LastAttachTimestamp = w.stamp()

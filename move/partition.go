@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/fleetaudit/fleetaudit/internal/pin"
@@ -33,17 +34,18 @@ func (w *workload) steer(switched *replica) *Step {
 	partition, anyLow, anyHigh := 0, false, w.m.forward
 	for _, r := range w.replicas() {
 		if w.low(r, switched) {
-			partition = max(partition, r.index+1)
-			// While all pods are ready with the template's revision, the controller would drop the low one at once.
-			anyLow = anyLow || r.wanted && (!ready(r.pod) || !w.madeWith(revisionOf(r.pod), w.newPin()))
+			partition, anyLow = max(partition, r.index+1), anyLow || r.wanted
 		} else if r.wanted {
 			anyHigh = true
 		}
 	}
-	anyLow = anyLow && !w.countsAsRolledOut()
-	strategy := w.partitioned(partition)
-	// No partition fits a replica that is down and moves before its turn. Until it has its pod, any missing pod gets the template.
-	if r := switched; r != nil && w.m.forward && r.wanted && r.index < partition && (r.pod == nil || r.outdated) {
+	template, strategy := w.newPin(), w.partitioned(partition)
+	switch r := switched; {
+	case !anyHigh || anyLow && w.countsAsRolledOut():
+		// Nothing needs the new pin, or the controller would drop the low revision for it. The pods that have it keep it.
+		template, strategy = w.lowPin(), w.partitioned(max(partition, w.ownReplicas()))
+	case r != nil && w.m.forward && r.wanted && r.index < partition && (r.pod == nil || r.outdated):
+		// No partition fits a replica that is down and moves before its turn. Until it has its pod, any missing pod gets the template.
 		strategy = appsv1.StatefulSetUpdateStrategy{Type: appsv1.OnDeleteStatefulSetStrategyType}
 	}
 	return first(w.noteSettings, func() *Step {
@@ -53,22 +55,18 @@ func (w *workload) steer(switched *replica) *Step {
 		return w.remake(anyLow)
 	}, func() *Step {
 		return patch(w.set, func(set *appsv1.StatefulSet) {
-			if anyHigh {
-				w.setPin(set, w.newPin())
-			}
+			w.setPin(set, template)
 			override(set, strategy)
 		})
 	}, w.awaitObserved)
 }
 
-// countsAsRolledOut reports whether the controller would drop the low revision at once, because
-// it also counts the pods that were scaled away and still run.
+// countsAsRolledOut reports whether it has as many pods as replicas, all ready with the new pin.
+// The controller counts a pod that was scaled away and still runs in place of one that is missing.
 func (w *workload) countsAsRolledOut() bool {
-	up := filter(w.replicas(), func(r *replica) bool { return ready(r.pod) })
-	updated := filter(w.replicas(), func(r *replica) bool {
-		return r.pod != nil && !leaving(r.pod) && w.madeWith(revisionOf(r.pod), w.newPin())
-	})
-	return min(len(up), len(updated)) >= w.ownReplicas()
+	pods := filter(w.pods(), func(pod *corev1.Pod) bool { return !leaving(pod) })
+	return len(pods) == w.ownReplicas() &&
+		!slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return !ready(pod) || !w.madeWith(revisionOf(pod), w.newPin()) })
 }
 
 // remake makes the StatefulSet again if its claim templates are wrong, or with low the revision below its partition.

@@ -78,7 +78,7 @@ func (w *workload) jobs() []*batchv1.Job {
 }
 
 func (w *workload) pods() []*corev1.Pod {
-	return filter(w.m.pods(), func(pod *corev1.Pod) bool { return !ended(pod) && w.owns(pod) })
+	return filter(w.m.pods(), func(pod *corev1.Pod) bool { return !ended(pod) && w.owns(pod) && !w.m.isPlaceholder(pod) })
 }
 
 func (m *move) ownerOf(pod *corev1.Pod) *workload {

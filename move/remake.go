@@ -2,6 +2,7 @@ package move
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"slices"
 
@@ -55,13 +56,11 @@ func (m *move) goOnRemaking() *Step {
 		m.record.Remake = nil
 		return m.save()
 	}
-	successor := m.successorOf(old)
-	switch {
-	case successor == nil && holds(old):
-		return letGo(old)
-	case successor == nil:
+	switch pv, isVolume := old.(*corev1.PersistentVolume); {
+	case isVolume && !leaving(pv) && !slices.ContainsFunc(m.volumes, func(v *volume) bool { return v.reserved() == pv }):
+		// A claim has taken it in the meantime, and would keep it from going.
 		m.record.Remake = nil
-		return m.save()
+		return cmp.Or(letGo(old), m.save())
 	case !holds(old):
 		return addFinalizer(old)
 	case !leaving(old):
@@ -70,7 +69,8 @@ func (m *move) goOnRemaking() *Step {
 		return act(remove)
 	case len(old.GetFinalizers()) > 1:
 		return wait("the old %s to lose its finalizers %v", key, filter(old.GetFinalizers(), func(name string) bool { return name != mark }))
-	case !bytes.Equal(successor, r.Successor):
+	}
+	if successor := m.successorOf(old); !bytes.Equal(successor, r.Successor) {
 		r.Successor = successor
 		return m.save()
 	}
@@ -78,7 +78,6 @@ func (m *move) goOnRemaking() *Step {
 }
 
 // successorOf returns the object to create in place of one, with all the fields that this program does not know.
-// It is nil for a volume that someone else has taken in the meantime.
 func (m *move) successorOf(old Object) []byte {
 	var changes []byte
 	for _, w := range m.workloads {
@@ -86,12 +85,9 @@ func (m *move) successorOf(old Object) []byte {
 			changes = difference(set, w.successor)
 		}
 	}
-	if pv, ok := old.(*corev1.PersistentVolume); ok {
-		i := slices.IndexFunc(m.volumes, func(v *volume) bool { return v.PV == pv.Name && v.ours(pv) })
-		if i < 0 && !leaving(pv) {
-			return nil
-		} else if i >= 0 {
-			changes = difference(pv, m.volumes[i].keepToOldNodes)
+	for _, v := range m.volumes {
+		if pv, ok := old.(*corev1.PersistentVolume); ok && v.PV == pv.Name && v.ours(pv) {
+			changes = difference(pv, v.keepToOldNodes)
 		}
 	}
 	key := keyOf(old)

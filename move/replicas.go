@@ -8,7 +8,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // replica is an ordinal of a StatefulSet that moves one at a time.
@@ -57,11 +56,11 @@ func (w *workload) replicas() []*replica {
 			}
 		}
 		for _, pod := range w.pods() {
-			if r := at(pod.Name); pod.Annotations[mark] == w.m.plan.Subject {
-				r.placeholder = pod
-			} else {
-				r.pod, r.outdated = pod, r.wanted && w.outdated(pod)
-			}
+			r := at(pod.Name)
+			r.pod, r.outdated = pod, r.wanted && w.outdated(pod)
+		}
+		for _, pod := range w.m.placeholders() {
+			at(pod.Name).placeholder = pod
 		}
 		return slices.SortedFunc(maps.Values(all), func(a, b *replica) int { return cmp.Compare(a.index, b.index) }), nil
 	})
@@ -150,7 +149,7 @@ func (w *workload) switchReplica(r *replica) *Step {
 		}
 		return before
 	}
-	return first(steerAfter, func() *Step { return w.blockPod(r) }, each(volumes, (*volume).release))
+	return first(steerAfter, each(volumes, (*volume).blockPod), each(volumes, (*volume).release))
 }
 
 // awaitOthers keeps a ready replica up until all the others are.
@@ -180,9 +179,9 @@ func (w *workload) tryEviction(r *replica) *Step {
 // bringBack lets the StatefulSet create a replica whose claims have arrived, and ends its turn.
 func (w *workload) bringBack(r *replica) *Step {
 	switch {
-	case r.placeholder != nil && !leaving(r.placeholder):
-		return act(against(Delete, r.placeholder))
-	case r.wanted && r.pod == nil && r.placeholder == nil:
+	case r.placeholder != nil:
+		return unblockPod(r.placeholder)
+	case r.wanted && r.pod == nil:
 		// The controller has backed off while it could not create the pod. Any change wakes it.
 		moment := fmt.Sprint(r.name, " ", w.m.record.Turn.Since.UnixNano())
 		if step := patch(w.set, func(set *appsv1.StatefulSet) { annotate(set, mark, moment) }); step != nil {
@@ -191,7 +190,7 @@ func (w *workload) bringBack(r *replica) *Step {
 	}
 	// Replicas that are down together may need each other to get ready.
 	alone := w.m.AfterReplica != "" || !slices.ContainsFunc(w.replicas(), func(other *replica) bool { return other.left() && other.down() })
-	if r.placeholder != nil || r.down() && (alone || r.pod == nil) {
+	if r.down() && (alone || r.pod == nil) {
 		// The controller creates no pod above one that is down.
 		if lower := cmp.Or(filter(w.replicas(), (*replica).down)...); lower != nil && lower != r && lower.left() {
 			w.m.record.Turn = nil
@@ -202,39 +201,4 @@ func (w *workload) bringBack(r *replica) *Step {
 		return cmp.Or(stop(w.m.claimBlockers(nil)), w.awaitPod("replica "+r.name, r.pod))
 	}
 	return w.m.awaitReturn(r.name)
-}
-
-// blockPod takes the replica's name. While a claim does not exist the StatefulSet may create it. That binds to the
-// reserved volume, unless the scheduler is quicker and has an empty disk made for the pod.
-// One that was scaled away is blocked too, since someone may scale up meanwhile.
-func (w *workload) blockPod(r *replica) *Step {
-	if r.placeholder != nil {
-		return nil
-	} else if r.pod != nil {
-		return w.m.remove(r.pod)
-	}
-	return act(create(w.placeholder(r.name)))
-}
-
-// placeholder is a pod that is never scheduled. It is like the real one, so that policies let it in, but no selector finds it.
-func (w *workload) placeholder(name string) *corev1.Pod {
-	template := w.set.Spec.Template.DeepCopy()
-	selector := cmp.Or(w.set.Spec.Selector, &metav1.LabelSelector{})
-	if keys := slices.Sorted(maps.Keys(selector.MatchLabels)); len(keys) > 0 {
-		delete(template.Labels, keys[0])
-	}
-	for _, expression := range selector.MatchExpressions {
-		delete(template.Labels, expression.Key)
-	}
-	spec := template.Spec
-	spec.Volumes, spec.SchedulingGates = nil, []corev1.PodSchedulingGate{{Name: mark}}
-	for _, containers := range [][]corev1.Container{spec.Containers, spec.InitContainers} {
-		for i := range containers {
-			containers[i].VolumeMounts, containers[i].VolumeDevices = nil, nil
-		}
-	}
-	return &corev1.Pod{
-		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, Spec: spec,
-		ObjectMeta: metav1.ObjectMeta{Namespace: w.m.namespace, Name: name, Labels: template.Labels, Annotations: map[string]string{mark: w.m.plan.Subject}},
-	}
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"maps"
 	"net/http"
 	"path"
@@ -167,12 +168,20 @@ func (c client) List(_ context.Context, kind move.Kind, namespace string) ([]mov
 func (client) Watch(context.Context, string) <-chan struct{} { return nil }
 
 func (c client) Write(_ context.Context, write move.Write) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	if write.Kind.Resource == "leases" {
+		c.mu.Lock()
+		defer c.mu.Unlock()
 		return c.write(write)
 	}
-	return c.action(write, func() error { return c.write(write) })
+	return c.arrive(write, func() error { return c.write(write) })
+}
+
+// arrive gives each action its own delay, so that those sent together come in an order that a seed repeats.
+func (c client) arrive(action move.Action, take func() error) error {
+	time.Sleep(time.Duration(crc32.ChecksumIEEE([]byte(action.String())) % 1e6))
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.action(action, take)
 }
 
 func (w *world) write(write move.Write) error {
@@ -269,9 +278,7 @@ func (c client) Snapshots(_ context.Context, _, label, value string) ([]*compute
 }
 
 func (c client) Do(_ context.Context, o move.Operation) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.action(o, func() error { return c.operate(o) })
+	return c.arrive(o, func() error { return c.operate(o) })
 }
 
 // operate leaves what it makes not ready until the next tick, as a caller that lost the reply would find it.

@@ -2,6 +2,7 @@ package move
 
 import (
 	"cmp"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -31,6 +32,9 @@ func (m *move) try(key string, volumes []*volume) func() *Step {
 			if pv == nil || v.note.Last == nil {
 				continue
 			}
+			if pod := v.placeholder(); pod != nil && !slices.ContainsFunc(writes, func(write Write) bool { return write.Key == keyOf(pod) }) {
+				writes = append(writes, create(pod))
+			}
 			claims = append(claims, v.newClaim(pv))
 			if writes = append(writes, create(v.newClaim(pv))); v.claim != nil && !leaving(v.claim) {
 				writes = append(writes, against(Delete, v.claim))
@@ -42,7 +46,7 @@ func (m *move) try(key string, volumes []*volume) func() *Step {
 			}
 		}
 		for _, w := range m.workloads {
-			writes = append(writes, w.trials(len(claims) > 0)...)
+			writes = append(writes, w.trials()...)
 		}
 		step := &Step{Once: key}
 		for _, write := range writes {
@@ -52,7 +56,7 @@ func (m *move) try(key string, volumes []*volume) func() *Step {
 	}
 }
 
-func (w *workload) trials(switches bool) (writes []Write) {
+func (w *workload) trials() (writes []Write) {
 	if w.object.GetUID() == "" || leaving(w.object) {
 		return nil // It is being made again.
 	}
@@ -63,9 +67,6 @@ func (w *workload) trials(switches bool) (writes []Write) {
 		remove := against(Delete, w.set)
 		remove.Orphan = true
 		writes = append(writes, Write{Method: Create, Key: keyOf(w.set), Body: w.m.successorOf(w.set)}, remove)
-	}
-	if w.m.record.InTurn && switches {
-		writes = append(writes, create(w.placeholder(w.replicas()[0].name)))
 	}
 	return writes
 }

@@ -34,6 +34,7 @@ func (m *move) allAtOnce() *Step {
 		together(volumes, (*volume).copyDisk),
 		m.hold(volumes),
 		each(volumes, (*volume).reserve),
+		each(volumes, (*volume).blockPod),
 		each(volumes, (*volume).release),
 		each(m.workloads, (*workload).repin),
 	)

@@ -54,6 +54,8 @@ type world struct {
 	lucky, disturbed bool
 	// missed, if set, has the binder miss each new claim until it changes, or until its resync. It holds the versions that were missed.
 	missed map[types.UID]string
+	// since137 has the controller end a rollout under OnDelete too, as from Kubernetes 1.37.
+	since137 bool
 	// fewest is the fewest pods that were ready at any action.
 	fewest int
 
@@ -155,6 +157,8 @@ func unpinned(set *appsv1.StatefulSet) {
 func onDelete(set *appsv1.StatefulSet) {
 	set.Spec.UpdateStrategy = appsv1.StatefulSetUpdateStrategy{Type: appsv1.OnDeleteStatefulSetStrategyType}
 }
+
+func parallel(set *appsv1.StatefulSet) { set.Spec.PodManagementPolicy = appsv1.ParallelPodManagement }
 
 func withLog(set *appsv1.StatefulSet) {
 	set.Spec.VolumeClaimTemplates = append(set.Spec.VolumeClaimTemplates, corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: "log"}, Spec: claimSpec()})

@@ -1,0 +1,73 @@
+package move
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// While a claim does not exist, its StatefulSet may create it. That binds to the reserved volume, unless the scheduler is quicker
+// and has an empty disk made for the pod. So a placeholder takes the pod's name, also at zero replicas: someone may scale up.
+
+func (m *move) isPlaceholder(pod *corev1.Pod) bool { return pod.Annotations[mark] == m.plan.Subject }
+
+func (m *move) placeholders() []*corev1.Pod { return filter(m.pods(), m.isPlaceholder) }
+
+// placeholder is nil for a claim that no StatefulSet would create.
+func (v *volume) placeholder() *corev1.Pod {
+	for _, w := range v.m.workloads {
+		if _, ordinal := splitOrdinal(v.Claim); w.templateOf(v.Claim) != nil {
+			return w.placeholder(fmt.Sprint(w.Name, "-", ordinal))
+		}
+	}
+	return nil
+}
+
+// blockPod gives nil once no pod can be created for the claim.
+func (v *volume) blockPod() *Step {
+	placeholder := v.placeholder()
+	if placeholder == nil {
+		return nil
+	}
+	switch pod := cmp.Or(filter(v.m.pods(), func(pod *corev1.Pod) bool { return pod.Name == placeholder.Name })...); {
+	case pod == nil:
+		return act(create(placeholder))
+	case leaving(pod) || !v.m.isPlaceholder(pod):
+		return v.m.remove(pod)
+	}
+	return nil
+}
+
+func unblockPod(placeholder *corev1.Pod) *Step {
+	if leaving(placeholder) {
+		return wait("the placeholder for pod %s to go", placeholder.Name)
+	}
+	return act(against(Delete, placeholder))
+}
+
+// placeholder is a pod that is never scheduled. It is like the real one, so that policies let it in, but no selector finds it.
+func (w *workload) placeholder(name string) *corev1.Pod {
+	template := w.set.Spec.Template.DeepCopy()
+	selector := cmp.Or(w.set.Spec.Selector, &metav1.LabelSelector{})
+	if keys := slices.Sorted(maps.Keys(selector.MatchLabels)); len(keys) > 0 {
+		delete(template.Labels, keys[0])
+	}
+	for _, expression := range selector.MatchExpressions {
+		delete(template.Labels, expression.Key)
+	}
+	spec := template.Spec
+	spec.Volumes, spec.SchedulingGates = nil, []corev1.PodSchedulingGate{{Name: mark}}
+	for _, containers := range [][]corev1.Container{spec.Containers, spec.InitContainers} {
+		for i := range containers {
+			containers[i].VolumeMounts, containers[i].VolumeDevices = nil, nil
+		}
+	}
+	return &corev1.Pod{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, Spec: spec,
+		ObjectMeta: metav1.ObjectMeta{Namespace: w.m.namespace, Name: name, Labels: template.Labels, Annotations: map[string]string{mark: w.m.plan.Subject}},
+	}
+}
