@@ -170,8 +170,10 @@ func (a *actor) wantOwnChanges() {
 
 var (
 	restoreAdvice = regexp.MustCompile(`--restore ([^. ]+)`)
-	leaveAdvice   = regexp.MustCompile(`--leave ([^. ]+) to keep`)
-	noWayBack     = regexp.MustCompile(`has no old disk to go back to|no longer belongs to|or run move|If finish has begun`)
+	leaveAdvice   = regexp.MustCompile(`or add --leave ([^. ]+)`)
+	leftAlone     = regexp.MustCompile(`Leaving claim ([^ ]+)`)
+	noLeaveAdvice = regexp.MustCompile(`without --leave ([^. ]+)`)
+	noWayBack     = regexp.MustCompile(`has no old disk to go back to|or run move`)
 	stopAdvice    = regexp.MustCompile(`is deleting claim ([^.]+)`)
 )
 
@@ -183,11 +185,23 @@ func (a *actor) leadOn(verb move.Verb) move.Verb {
 		a.settle()
 		a.wantLatestNamed()
 		said, err := a.run(options)
+		for _, match := range leftAlone.FindAllStringSubmatch(said, -1) {
+			if disk := a.disks[a.diskOf(match[1])]; a.deleted[match[1]] {
+				a.written[match[1]] = disk.write // Its owner has chosen the disk that it has now.
+			}
+		}
 		if err == nil {
 			return options.Verb
 		}
 		for _, match := range restoreAdvice.FindAllStringSubmatch(said, -1) {
-			options.Restore = append(options.Restore, match[1])
+			if a.random.IntN(3) > 0 {
+				options.Restore = append(options.Restore, match[1])
+			} else {
+				options.Leave = append(options.Leave, match[1])
+			}
+		}
+		for _, match := range noLeaveAdvice.FindAllStringSubmatch(said, -1) {
+			options.Leave = slices.DeleteFunc(options.Leave, func(claim string) bool { return claim == match[1] })
 		}
 		for _, match := range leaveAdvice.FindAllStringSubmatch(said, -1) {
 			options.Leave = append(options.Leave, match[1])
@@ -199,7 +213,7 @@ func (a *actor) leadOn(verb move.Verb) move.Verb {
 		if strings.Contains(said, "Print it again") || strings.Contains(said, "Print the runbook again") {
 			a.print()
 		}
-		if options.Verb == move.Move && strings.Contains(said, "no longer belongs to") {
+		if strings.Contains(said, "or run rollback") {
 			options.Verb = move.Rollback
 		} else if noWayBack.MatchString(said) {
 			options.Verb = move.Move

@@ -38,8 +38,8 @@ func (m *move) blockers() moveplan.Blockers {
 		}
 	}
 	for _, v := range m.volumes {
-		if m.stored == nil && m.named(m.Leave, v.Claim) {
-			blockers.Addf("Claim %s cannot be left out of a move that has not begun: its pod would have nowhere to run.", v.Claim)
+		if v.askedToLeave() {
+			blockers.Addf("Claim %s cannot be left out: %s. Run this without --leave %s.", v.Claim, v.mustStay(), v.qualifiedName())
 		}
 	}
 	blockers.Add(m.downtimeBlockers(m.toSwitch())...)
@@ -97,7 +97,6 @@ func (m *move) claimBlockers(volumes []*volume) (blockers moveplan.Blockers) {
 }
 
 func (v *volume) claimBlockers() (blockers moveplan.Blockers) {
-	m, name := v.m, v.m.namespace+"/"+v.Claim
 	switch {
 	case v.claim == nil || v.held():
 	case leaving(v.claim):
@@ -105,9 +104,9 @@ func (v *volume) claimBlockers() (blockers moveplan.Blockers) {
 			v.Claim, v.diskOf(v.latest()).Name)
 	case v.note.Last == nil && v.boundTo() != v.PV:
 		blockers.Addf("Claim %s is on volume %s, and the runbook was printed for %s. Print it again.", v.Claim, cmp.Or(v.boundTo(), "none"), v.PV)
-	case v.replaced() && m.forward && !m.named(m.Restore, v.Claim):
+	case v.replaced() && v.m.forward && !slices.Contains(v.m.Restore, v.qualifiedName()):
 		blockers.Addf("Claim %s was made again, on volume %s. Its earlier data is on disk %s. To give it that back, run move --restore %s. "+
-			"To keep it as it is, add --leave %[4]s.", v.Claim, v.boundTo(), v.diskOf(v.latest()).Name, name)
+			"To keep it as it is, add --leave %[4]s.", v.Claim, v.boundTo(), v.diskOf(v.latest()).Name, v.qualifiedName())
 	}
 	if v.claim != nil && !v.arrived() {
 		for _, finalizer := range v.claim.Finalizers {
@@ -126,11 +125,11 @@ func (v *volume) volumeBlockers(name string) (blockers moveplan.Blockers) {
 	case remake != nil && remake.Name == name:
 	case pv == nil || leaving(pv):
 		blockers.Addf("Volume %s of claim %s does not exist, or is being deleted. Its disk is %s. If finish has begun, run that again. "+
-			"Otherwise create the volume again, or add --leave %s/%[2]s.", name, v.Claim, ref.Name, v.m.namespace)
+			"Otherwise create the volume again, or %s.", name, v.Claim, ref.Name, v.otherWay())
 	case !names(pv, ref):
 		blockers.Addf("Volume %s is no longer disk %s. Print the runbook again.", name, ref.Name)
 	case !v.ours(pv):
-		blockers.Addf("Volume %s no longer belongs to claim %s. Set its claimRef back, or add --leave %s/%[2]s.", name, v.Claim, v.m.namespace)
+		blockers.Addf("Volume %s no longer belongs to claim %s. Set its claimRef back, or %s.", name, v.Claim, v.otherWay())
 	case pv.Annotations[mark] != "" && pv.Annotations[mark] != v.m.plan.Subject:
 		blockers.Addf("Volume %s is in the move of %s.", name, pv.Annotations[mark])
 	}

@@ -72,7 +72,7 @@ func (m *move) consequences() (all []Consequence) {
 		case len(volumes) == 0 && !w.pinChanges():
 		case w.cronJob != nil:
 			all = append(all, Consequence{effect: suspends, name: c.name})
-		case m.record.InTurn:
+		case m.record.InTurn && c.count > 1:
 			all = append(all, c)
 		default:
 			c.effect = stopsAll

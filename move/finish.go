@@ -144,15 +144,12 @@ func (v *volume) stayBlockers() (blockers moveplan.Blockers) {
 		return blockers
 	}
 	ref := v.diskOf(v.boundTo())
-	switch disk := v.m.disk(ref); {
+	switch disk, idle := v.m.disk(ref), !v.m.needs(v.Claim); {
 	case disk == nil || disk.Status != "READY":
 		blockers.Addf("Disk %s is not ready.", ref.Name)
-	case !v.m.needs(v.Claim) && v.untried():
-		blockers.Addf("The new disk of claim %s is not in use yet. Run a pod with it and check the data, or add --unused to delete the old one "+
-			"all the same, or --leave %s/%[1]s to keep it.", v.Claim, v.m.namespace)
-	case v.m.forward && len(disk.Users) == 0 && v.m.needs(v.Claim):
-		blockers.Addf("The new disk of claim %s is not in use yet. Run a pod with it and check the data, or add --leave %s/%[1]s to keep its disks.",
-			v.Claim, v.m.namespace)
+	case idle && v.untried() || !idle && v.m.forward && len(disk.Users) == 0:
+		blockers.Addf("The new disk of claim %s is not in use yet. Run a pod with it and check the data, or add --leave %s to keep its disks. "+
+			"For an idle claim, --unused deletes the old one all the same.", v.Claim, v.qualifiedName())
 	}
 	return blockers
 }
@@ -170,7 +167,7 @@ func (v *volume) untried() bool {
 func (m *move) referenceBlockers() (blockers moveplan.Blockers) {
 	for _, v := range filter(m.volumes, (*volume).arrived) {
 		add := func(kind string, object Object, what string) {
-			blockers.Addf("%s %s still uses %s. End that, or add --leave %s/%s to keep the claim's disks.", kind, nameOf(object), what, m.namespace, v.Claim)
+			blockers.Addf("%s %s still uses %s. End that, or add --leave %s to keep the claim's disks.", kind, nameOf(object), what, v.qualifiedName())
 		}
 		disks, spare := v.spareDisks(), map[string]bool{}
 		for _, pv := range v.spareVolumes() {

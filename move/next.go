@@ -20,7 +20,6 @@ import (
 
 	"github.com/fleetaudit/fleetaudit/internal/inventory"
 	"github.com/fleetaudit/fleetaudit/internal/moveplan"
-	"github.com/fleetaudit/fleetaudit/internal/pin"
 )
 
 // mark is the annotation on a move's volumes, the finalizer on what it makes again, and the placeholder's scheduling gate.
@@ -253,26 +252,4 @@ func (m *move) conclude() *Step {
 		r.Claims[name] = &claimRecord{Copies: claim.Copies}
 	}
 	return m.save()
-}
-
-// leave takes claims out of the move. Their volumes stay retained, and their disks are the user's to delete.
-func (m *move) leave() *Step {
-	for i, planned := range m.plan.Volumes {
-		if v := m.volumeOf(&m.plan.Volumes[i]); m.named(m.Leave, planned.Claim) && m.stored != nil && !v.note.Switching {
-			for _, pv := range v.knownVolumes() {
-				if step := patch(pv, func(pv *corev1.PersistentVolume) { annotate(pv, mark, "") }); step != nil {
-					return step
-				}
-			}
-			m.record.Left, m.record.Others = pin.AppendNew(m.record.Left, planned.PV), pin.AppendNew(m.record.Others, planned.Claim)
-			m.plan.Volumes = slices.Delete(m.plan.Volumes, i, i+1)
-			delete(m.record.Claims, planned.Claim)
-			return m.save().saying("Leaving claim %s as it is. Its volumes stay retained, and their disks are yours to delete.", planned.Claim)
-		}
-	}
-	return nil
-}
-
-func (m *move) named(claims []string, claim string) bool {
-	return slices.Contains(claims, m.namespace+"/"+claim)
 }

@@ -51,7 +51,7 @@ func (o *output) reviews(plan *moveplan.Plan, verb Verb, tasks []*task) {
 		switch {
 		case r.Pointless != "":
 			text += r.Pointless + "\n"
-		case verb == Finish:
+		case verb == Finish && len(r.Blockers) == 0:
 			text += "The move's snapshots are deleted.\n"
 		case verb == Status:
 			if r.Phase == Moved {

@@ -56,7 +56,7 @@ func (m *move) openVolumes() {
 			}
 		}
 		switch {
-		case m.stored != nil && m.named(m.Leave, v.Claim) && !v.note.Switching:
+		case v.toLeave():
 		case v.claim == nil && !v.note.Switching && (!m.needs(v.Claim) || v.note.Last == nil):
 			m.gone = append(m.gone, v)
 		default:

@@ -177,6 +177,8 @@ func TestTheRunbookInRarerStates(t *testing.T) {
 		{name: "two-people", build: database(1, pinned), pods: 1, play: twoPeople},
 		{name: "held-back", build: database(2, pinned, onDelete), pods: 2, play: heldUpdate},
 		{name: "reverted", build: database(3, pinned), pods: 3, play: revertedByGit},
+		{name: "scaled-in-gap", build: database(1, unpinned), pods: 1, play: scaledInTheGap},
+		{name: "scaled-away", build: database(3, pinned), pods: 3, play: scaledAwayAndRunning},
 	}))
 }
 
@@ -375,6 +377,24 @@ func scaledDown(m *mover) {
 	m.kubectl("scale statefulset app --replicas=3")
 	m.pods = 3
 	m.wantMoved()
+	m.rollBack()
+}
+
+// scaledInTheGap has someone start a stopped StatefulSet while its claim does not exist.
+func scaledInTheGap(m *mover) {
+	m.breakOff("move", failAfter, "PATCH", "/persistentvolumeclaims/", `"finalizers":null`)
+	m.kubectl("scale statefulset app --replicas=1")
+	m.kubectl("wait pvc/data-app-0 --for=create")
+	m.do("move")
+	m.wantMoved()
+	m.finish()
+}
+
+// scaledAwayAndRunning has the moved pod that should go stand in for the lowest, which is down.
+func scaledAwayAndRunning(m *mover) {
+	m.breakOff("move", failBefore, "POST", "sourceSnapshot", m.old["data-app-0"].Name)
+	m.kubectl("scale statefulset app --replicas=2")
+	m.pods, m.spec.Replicas = 2, new(int32(2))
 	m.rollBack()
 }
 
