@@ -25,6 +25,7 @@ type actor struct {
 	*world
 	first       pin.Pin
 	strategy    appsv1.StatefulSetUpdateStrategy
+	templates   []corev1.PersistentVolumeClaim
 	replicas    int32
 	image       string
 	tolerations []corev1.Toleration
@@ -39,7 +40,7 @@ func newActor(w *world) *actor {
 		a.first, a.replicas, a.image = pin.Of(spec), *replicas, spec.Containers[0].Image
 	})
 	if set := w.set(); set != nil {
-		a.strategy = set.Spec.UpdateStrategy
+		a.strategy, a.templates = set.Spec.UpdateStrategy, set.Spec.VolumeClaimTemplates
 	}
 	return a
 }
@@ -79,6 +80,21 @@ func (a *actor) sync() {
 	if set := a.set(); set != nil {
 		edit(a.world, sets, set, func(set *appsv1.StatefulSet) { set.Spec.UpdateStrategy = a.strategy })
 	}
+}
+
+// reinstall deletes a StatefulSet with its pods, and creates it as Git has it.
+func (a *actor) reinstall() {
+	if set := a.set(); set == nil || set.DeletionTimestamp != nil || len(set.Finalizers) > 0 {
+		return
+	}
+	a.sync()
+	set := &appsv1.StatefulSet{ObjectMeta: a.meta("app"), Spec: *a.set().Spec.DeepCopy()}
+	set.Spec.VolumeClaimTemplates = a.templates
+	a.delete(sets, a.set())
+	for _, pod := range a.podsOf("app") {
+		a.delete(pods, pod)
+	}
+	a.add(sets, set)
 }
 
 func (a *actor) resize(name string) {
@@ -129,9 +145,9 @@ func (a *actor) take(name string) {
 
 func (a *actor) act() {
 	names := slices.Sorted(maps.Keys(a.written))
-	claim, what := names[a.random.IntN(len(names))], a.random.IntN(8)
+	claim, what := names[a.random.IntN(len(names))], a.random.IntN(9)
 	a.disturbed = true
-	fmt.Fprintln(a.said, "--- someone else:", []string{"scale", "deploy", "revert", "sync", "resize", "delete pod of", "delete claim", "bind"}[what], claim)
+	fmt.Fprintln(a.said, "--- someone else:", []string{"scale", "deploy", "revert", "sync", "reinstall", "resize", "delete pod of", "delete claim", "bind"}[what], claim)
 	[]func(){
 		func() {
 			// A scale-down would delete its claims, and a Deployment's pods would share one.
@@ -141,7 +157,7 @@ func (a *actor) act() {
 				a.scale(1 + a.random.Int32N(3))
 			}
 		},
-		a.deploy, a.revert, a.sync, func() { a.resize(claim) }, func() { a.deletePodsWith(claim) }, func() { a.deleteClaim(claim) }, func() { a.take(claim) },
+		a.deploy, a.revert, a.sync, a.reinstall, func() { a.resize(claim) }, func() { a.deletePodsWith(claim) }, func() { a.deleteClaim(claim) }, func() { a.take(claim) },
 	}[what]()
 }
 
@@ -186,8 +202,9 @@ func (a *actor) leadOn(verb move.Verb) move.Verb {
 		a.wantLatestNamed()
 		said, err := a.run(options)
 		for _, match := range leftAlone.FindAllStringSubmatch(said, -1) {
-			if disk := a.disks[a.diskOf(match[1])]; a.deleted[match[1]] {
-				a.written[match[1]] = disk.write // Its owner has chosen the disk that it has now.
+			delete(a.written, match[1]) // Its owner has chosen the disk that it has now.
+			if disk, ok := a.disks[a.diskOf(match[1])]; ok {
+				a.written[match[1]] = disk.write
 			}
 		}
 		if err == nil {

@@ -119,6 +119,8 @@ func (v *volume) String() string {
 	switch {
 	case v.m.stored == nil && v.cleanedUp():
 		state = "is moved and finished, on disk " + v.boundTo()
+	case slices.Contains(v.m.record.Left, v.PV) && v.boundTo() != v.PV:
+		state = "was left out of the last move, and is on volume " + cmp.Or(v.boundTo(), "(none)")
 	case v.claim == nil && slices.Contains(v.m.gone, v):
 		state = "is gone, and its disks are left for you to delete. Its latest data is on " + disk
 	case v.claim == nil:
