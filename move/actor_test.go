@@ -151,10 +151,15 @@ func (a *actor) act() {
 	[]func(){
 		func() {
 			// A scale-down would delete its claims, and a Deployment's pods would share one.
-			if set := a.set(); set == nil {
-				a.scale(1)
-			} else if set.Spec.PersistentVolumeClaimRetentionPolicy == nil {
-				a.scale(1 + a.random.Int32N(3))
+			most, now := int32(1), a.wantedPods("app")
+			if set := a.set(); set != nil && set.Spec.PersistentVolumeClaimRetentionPolicy != nil {
+				return
+			} else if set != nil {
+				most = 3
+			}
+			// No mover could see a scale from zero to zero.
+			if n := a.random.Int32N(most + 1); n > 0 || now > 0 {
+				a.scale(n)
 			}
 		},
 		a.deploy, a.revert, a.sync, a.reinstall, func() { a.resize(claim) }, func() { a.deletePodsWith(claim) }, func() { a.deleteClaim(claim) }, func() { a.take(claim) },
@@ -225,6 +230,15 @@ func (a *actor) leadOn(verb move.Verb) move.Verb {
 		}
 		for _, match := range stopAdvice.FindAllStringSubmatch(said, -1) {
 			a.deletePodsWith(match[1])
+		}
+		if strings.Contains(said, "is scaled to zero") {
+			a.scale(1)
+		}
+		if strings.Contains(said, "Create it again") {
+			a.add(claims, &corev1.PersistentVolumeClaim{ObjectMeta: a.meta("data"), Spec: claimSpec()})
+		}
+		if verb == move.Finish && strings.Contains(said, "Run status for the ways on") {
+			a.leadOn(move.Move)
 		}
 		options.RollOut = options.RollOut || strings.Contains(said, "--roll-out")
 		if strings.Contains(said, "Print it again") || strings.Contains(said, "Print the runbook again") {

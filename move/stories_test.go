@@ -106,6 +106,21 @@ func TestIdleClaimsDoNotHoldUpFinish(t *testing.T) {
 	}, statefulSet("app", 1), statefulSet("kv", 1))
 }
 
+func TestAWorkloadAtZeroIsFinishedOnlyIfItsNextPodCanRun(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.do(move.Move)
+		newActor(w).scale(0)
+		w.settle()
+		w.refuses(move.Finish, "scaled to zero", "--unused")
+		without := w.copy()
+		without.delete("nodes", one[*corev1.Node](w, "nodes", "", "n4"))
+		said, _ := without.run(move.Options{Verb: move.Finish, Unused: true})
+		w.says(said, "No ready node")
+		w.doWith(move.Options{Verb: move.Finish, Unused: true})
+		w.wantClean()
+	}, deployment)
+}
+
 func TestWhatWouldBeRefusedIsFoundBeforeAnyDowntime(t *testing.T) {
 	inWorld(t, func(w *world) {
 		for _, refused := range []move.Object{typeOf[claims], typeOf[volumes], typeOf[sets], typeOf[pods], typeOf[classes]} {
@@ -319,6 +334,21 @@ func TestAWaitSaysWhatForAndEndsWhenThatCannotCome(t *testing.T) {
 		w.do(move.Rollback)
 		w.wantUp(false)
 	}, statefulSet("app", 2))
+}
+
+func TestNoRunWaitsForAPodWhoseClaimIsGone(t *testing.T) {
+	inWorld(t, func(w *world) {
+		a := newActor(w)
+		w.do(move.Move)
+		a.scale(0)
+		a.deleteClaim("data")
+		w.settle()
+		w.do(move.Rollback)
+		a.scale(1)
+		said, _ := w.run(move.Options{Verb: move.Rollback})
+		w.says(said, "waits for claim data, which does not exist")
+		w.wantLatestNamed()
+	}, deployment)
 }
 
 func TestAClaimThatTheBinderMissesDoesNotWaitForItsResync(t *testing.T) {
