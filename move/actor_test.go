@@ -58,6 +58,12 @@ func (a *actor) scale(n int32) {
 	a.change(func(replicas *int32, _ *corev1.PodSpec) { *replicas, a.replicas = n, n })
 }
 
+func (w *world) stopped() bool {
+	return slices.ContainsFunc(slices.Concat(all[move.Object](w, sets), all[move.Object](w, deployments)), func(workload move.Object) bool {
+		return workload.GetAnnotations()["fleetaudit.dev/overridden"] == "stopped"
+	})
+}
+
 func (a *actor) deploy() {
 	a.change(func(_ *int32, spec *corev1.PodSpec) {
 		a.image, a.tolerations = fmt.Sprint(a.next()), append(a.tolerations, corev1.Toleration{Key: fmt.Sprint("own", a.next())})
@@ -132,15 +138,19 @@ func (a *actor) take(name string) {
 	for _, pv := range all[*corev1.PersistentVolume](a.world, volumes) {
 		if pv.Status.Phase == corev1.VolumeReleased && pv.Spec.ClaimRef.Name == name && pv.Spec.ClaimRef.UID != "" && pv.DeletionTimestamp == nil &&
 			pv.Annotations["fleetaudit.dev/kept-since"] != "" && a.claim(name) != nil && a.claim(name).DeletionTimestamp == nil && !a.deleted[name] {
-			claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: "rescue", Name: "of-" + pv.Name}, Spec: claimSpec()}
-			claim.Spec.VolumeName, a.taken = pv.Name, append(a.taken, pv.Name)
-			a.add(claims, claim)
-			edit(a.world, volumes, pv, func(pv *corev1.PersistentVolume) {
-				pv.Spec.ClaimRef = &corev1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name}
-			})
+			a.rescue(pv)
 			return
 		}
 	}
+}
+
+func (a *actor) rescue(pv *corev1.PersistentVolume) {
+	claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: "rescue", Name: "of-" + pv.Name}, Spec: claimSpec()}
+	claim.Spec.VolumeName, a.taken = pv.Name, append(a.taken, pv.Name)
+	a.add(claims, claim)
+	edit(a.world, volumes, pv, func(pv *corev1.PersistentVolume) {
+		pv.Spec.ClaimRef = &corev1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name}
+	})
 }
 
 func (a *actor) act() {
@@ -151,14 +161,14 @@ func (a *actor) act() {
 	[]func(){
 		func() {
 			// A scale-down would delete its claims, and a Deployment's pods would share one.
-			most, now := int32(1), a.wantedPods("app")
+			most := int32(1)
 			if set := a.set(); set != nil && set.Spec.PersistentVolumeClaimRetentionPolicy != nil {
 				return
 			} else if set != nil {
 				most = 3
 			}
-			// No mover could see a scale from zero to zero.
-			if n := a.random.Int32N(most + 1); n > 0 || now > 0 {
+			// No mover could tell someone else's zero from its own.
+			if n := a.random.Int32N(most + 1); n > 0 || !a.stopped() {
 				a.scale(n)
 			}
 		},
@@ -236,6 +246,7 @@ func (a *actor) leadOn(verb move.Verb) move.Verb {
 		}
 		if strings.Contains(said, "Create it again") {
 			a.add(claims, &corev1.PersistentVolumeClaim{ObjectMeta: a.meta("data"), Spec: claimSpec()})
+			delete(a.written, "data")
 		}
 		if verb == move.Finish && strings.Contains(said, "Run status for the ways on") {
 			a.leadOn(move.Move)

@@ -46,7 +46,7 @@ func (v *volume) made(name string) bool {
 	return name != v.stem() && copySuffix.ReplaceAllString(name, "") == v.stem()
 }
 
-// copyName changes whenever the old disk is attached, or its claim grows.
+// copyName changes whenever the old disk is attached, its claim grows, or a rollback sets the copy aside for anyone to take.
 func (v *volume) copyName() string {
 	var times [2]*string
 	for i, time := range []string{v.oldDisk().LastAttachTimestamp, v.oldDisk().LastDetachTimestamp} {
@@ -58,7 +58,11 @@ func (v *volume) copyName() string {
 	if gib := v.newGiB(); gib != v.To.GiB {
 		moment += fmt.Sprint(" ", gib)
 	}
-	return v.nameAt(moment)
+	name := v.nameAt(moment)
+	for v.knows(name) && v.pv(name) != nil && v.pv(name).Annotations[inventory.KeptSinceAnnotation] != "" {
+		name = v.nameAt(name)
+	}
+	return name
 }
 
 // newGiB allows for a resize since the runbook was printed, also one that has not reached the disk yet.

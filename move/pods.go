@@ -177,7 +177,7 @@ func (w *workload) awaitPod(what string, pod *corev1.Pod) *Step {
 	claims := claimsOf(&pod.Spec)
 	for _, claim := range claims {
 		if w.m.claims()[claim] == nil && w.templateOf(claim) == nil {
-			return stopf("Pod %s waits for claim %s, which does not exist. Create it again: status names the disk that has its data.", pod.Name, claim)
+			return stopf("Pod %s waits for claim %s, which does not exist. Create it again, on the disk that has its data.", pod.Name, claim)
 		}
 	}
 	for _, v := range w.m.volumes {

@@ -76,6 +76,23 @@ func TestAVolumeThatAClaimTakesIsNotDeleted(t *testing.T) {
 	}, statefulSet("app", 1, unpinned))
 }
 
+func TestACopyThatWasSetAsideIsNotUsedAgain(t *testing.T) {
+	inWorld(t, func(w *world) {
+		a := newActor(w)
+		w.breakOff(move.Move, "create pods/app-1")
+		w.breakOff(move.Rollback, "create pods/app-1")
+		w.settle()
+		for _, pv := range all[*corev1.PersistentVolume](w, volumes) {
+			if w.isHyperdisk(pv.Name) {
+				a.rescue(pv)
+			}
+		}
+		w.do(move.Move)
+		w.wantUp(true)
+		a.wantOwnChanges()
+	}, statefulSet("app", 2))
+}
+
 func TestAClaimIsLeftOutOnlyIfItsPodCanRun(t *testing.T) {
 	inWorld(t, func(w *world) {
 		a, leave := newActor(w), []string{"shop/data-app-0"}
