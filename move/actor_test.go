@@ -200,7 +200,7 @@ func (a *actor) wantOwnChanges() {
 }
 
 var (
-	restoreAdvice = regexp.MustCompile(`--restore ([^. ]+)`)
+	restoreAdvice = regexp.MustCompile(`move --restore ([^. ]+)`)
 	leaveAdvice   = regexp.MustCompile(`or add --leave ([^. ]+)`)
 	leftAlone     = regexp.MustCompile(`Leaving claim ([^ ]+)`)
 	noLeaveAdvice = regexp.MustCompile(`without --leave ([^. ]+)`)
@@ -239,7 +239,11 @@ func (a *actor) leadOn(verb move.Verb) move.Verb {
 			options.Leave = append(options.Leave, match[1])
 		}
 		for _, match := range stopAdvice.FindAllStringSubmatch(said, -1) {
-			a.deletePodsWith(match[1])
+			if a.random.IntN(2) == 0 {
+				a.deletePodsWith(match[1])
+			} else {
+				options.Restore = append(options.Restore, a.namespace+"/"+match[1])
+			}
 		}
 		if strings.Contains(said, "is scaled to zero") {
 			a.scale(1)

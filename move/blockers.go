@@ -81,11 +81,7 @@ func (m *move) claimBlockers(volumes []*volume) (blockers moveplan.Blockers) {
 	for _, v := range m.volumes {
 		blockers.Add(v.claimBlockers()...)
 	}
-	for _, v := range volumes {
-		if !v.replaced() || m.stored != nil {
-			blockers.Add(v.volumeBlockers(toward(m, v.latest(), v.PV))...)
-		}
-	}
+	blockers.Add(m.switchBlockers(volumes)...)
 	for _, claim := range m.unplannedClaims() {
 		if m.forward {
 			blockers.Addf("Claim %s has changed since the runbook was printed. Print it again.", claim.Name)
@@ -96,15 +92,25 @@ func (m *move) claimBlockers(volumes []*volume) (blockers moveplan.Blockers) {
 	return blockers
 }
 
+// switchBlockers returns what is in the way of these volumes themselves.
+func (m *move) switchBlockers(volumes []*volume) (blockers moveplan.Blockers) {
+	for _, v := range volumes {
+		if blockers.Add(v.claimBlockers()...); !v.replaced() || m.stored != nil {
+			blockers.Add(v.volumeBlockers(toward(m, v.latest(), v.PV))...)
+		}
+	}
+	return blockers
+}
+
 func (v *volume) claimBlockers() (blockers moveplan.Blockers) {
-	switch {
+	switch restore := slices.Contains(v.m.Restore, v.qualifiedName()); {
 	case v.claim == nil || v.held():
-	case leaving(v.claim):
-		blockers.Addf("Something else is deleting claim %s. Its data is on disk %s. Stop its pod, so that it goes, and run this again.",
-			v.Claim, v.diskOf(v.latest()).Name)
+	case leaving(v.claim) && !restore:
+		blockers.Addf("Something else is deleting claim %s. Its data is on disk %s. To have it made again with that, add --restore %s. "+
+			"To let it go, stop its pod, and run this again.", v.Claim, v.diskOf(v.latest()).Name, v.qualifiedName())
 	case v.note.Last == nil && v.boundTo() != v.PV:
 		blockers.Addf("Claim %s is on volume %s, and the runbook was printed for %s. Print it again.", v.Claim, cmp.Or(v.boundTo(), "none"), v.PV)
-	case v.replaced() && v.m.forward && !slices.Contains(v.m.Restore, v.qualifiedName()):
+	case v.replaced() && v.m.forward && !restore:
 		blockers.Addf("Claim %s was made again, on volume %s. Its earlier data is on disk %s. To give it that back, run move --restore %s. "+
 			"To keep it as it is, add --leave %[4]s.", v.Claim, v.boundTo(), v.diskOf(v.latest()).Name, v.qualifiedName())
 	}
@@ -213,12 +219,16 @@ func (m *move) classBlockers() (blockers moveplan.Blockers) {
 	return blockers
 }
 
-func (w *workload) rolloutBlockers() (blockers moveplan.Blockers) {
+func (w *workload) pauseBlockers() (blockers moveplan.Blockers) {
 	if deployment, ok := w.object.(*appsv1.Deployment); ok && deployment.Spec.Paused {
-		blockers.Addf("The rollout of %s is paused, so it would start with its old pin. Resume it.", w)
+		blockers.Addf("The rollout of %s is paused, so its pods get the pin of before. Resume it.", w)
 	}
+	return blockers
+}
+
+func (w *workload) rolloutBlockers() (blockers moveplan.Blockers) {
 	if w.set == nil {
-		return blockers
+		return w.pauseBlockers()
 	}
 	for _, finalizer := range w.set.Finalizers {
 		if finalizer != mark && finalizer != metav1.FinalizerOrphanDependents && w.offGoal() {

@@ -148,7 +148,7 @@ func (v *volume) release() *Step {
 	switch reserved := v.reserved(); {
 	case v.claim == nil || reserved == nil:
 		v.m.changedWhileRead()
-	case len(v.claim.Finalizers) > 1:
+	case len(v.claim.Finalizers) > 1 || !holds(v.claim):
 		return wait("claim %s to be free", v.Claim)
 	case reserved.Status.Phase != corev1.VolumeAvailable:
 		// A claim that comes before the binder has seen its volume waits for the next resync.
@@ -157,13 +157,15 @@ func (v *volume) release() *Step {
 	return letGo(v.claim)
 }
 
-// closeGap ends the moment in which a claim does not exist, whichever way the run goes. A StatefulSet may be quicker, and its claim does as well.
+// closeGap ends the time in which a claim does not exist, once the goal's volume is reserved. A StatefulSet may be quicker, and its claim does as well.
 func (v *volume) closeGap() *Step {
 	claim := v.claim
 	switch {
 	case claim == nil:
-		if pv := v.reserved(); pv != nil && v.note.Switching && (pv.Name != v.PV || v.m.forward || !v.lacksAffinity()) {
+		if pv := v.reserved(); pv != nil && v.note.Switching && (pv.Name != v.PV) == v.m.forward && (v.m.forward || !v.lacksAffinity()) {
 			return act(create(v.newClaim(pv)))
+		} else if v.m.record.underWay() {
+			return v.blockPod() // Someone else may have deleted the claim, long before its turn.
 		}
 		return nil
 	case leaving(claim) || v.replaced():

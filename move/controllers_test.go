@@ -178,8 +178,11 @@ func (w *world) createReplica(set *appsv1.StatefulSet, ordinal int, revision str
 	return !held && (existing == nil || len(existing.Spec.SchedulingGates) == 0)
 }
 
-// admit is the guard, where there is one.
+// admit is the guard and a webhook, where there is one.
 func (w *world) admit(pod *corev1.Pod) {
+	if w.mutate != nil {
+		w.mutate(pod)
+	}
 	if len(all[move.Object](w, "mutatingadmissionpolicies")) > 0 && !slices.Contains(w.exempt(), claimsOf(pod)[0]) {
 		pin.Of(&pod.Spec).KeepOff([]string{"n4"}).Set(&pod.Spec)
 	}

@@ -112,11 +112,13 @@ func (m *move) finishBlockers() (blockers moveplan.Blockers) {
 	for _, w := range m.workloads {
 		if m.forward && w.cronJob == nil && len(filter(w.currentPods(), ready)) < w.ownReplicas() {
 			blockers.Addf("Not all pods of %s are ready.", w)
+			blockers.Add(w.pauseBlockers()...)
 		} else if m.forward && w.cronJob == nil && w.ownReplicas() == 0 && w.note.HadPods && !m.Unused {
 			blockers.Addf("%s is scaled to zero, so its new disks are not in use. Scale it up and check the data, or add --unused.", w)
 		}
 		if m.forward && w.offGoal() {
 			blockers.Addf("%s has its pin or claim templates of before the move again. Make the change in Git, and run move.", w)
+			continue
 		}
 		for _, v := range m.volumes {
 			if w.mounts(v.Claim) && (w.ownReplicas() == 0 || w.needs(v.Claim)) && !w.canRun(pin.Of(w.spec), v.goalZones(), true) {

@@ -106,9 +106,10 @@ func (r *run) take(ctx context.Context, step *Step) error {
 		r.downtimes = append(r.downtimes, *step.Back)
 	}
 	for _, action := range step.Actions {
-		key := step.Replica + fingerprint(action)
+		key := step.Replica + cmp.Or(step.Repeats, fingerprint(action))
 		if r.repeats[key]++; r.repeats[key] > mostRepeats && key != step.Replica {
-			return fmt.Errorf("something keeps undoing the work: the mover had to %s %d times. Pause it, and run this again", action, r.repeats[key])
+			return fmt.Errorf("something keeps undoing the work: the mover had to %s %d times. Pause it, and run this again",
+				cmp.Or(step.Repeats, action.String()), r.repeats[key])
 		}
 	}
 	return nil
@@ -170,7 +171,11 @@ func (e *actionError) Unwrap() error { return e.err }
 func (r *run) act(ctx context.Context, action Action) error {
 	switch a := action.(type) {
 	case Write:
-		if err := r.Cluster.Write(ctx, a); !a.passed(err) {
+		err := r.Cluster.Write(ctx, a)
+		if a.passed(err) {
+			return nil
+		}
+		if a.Body = a.Control; a.Control == nil || classify(err) != lasting || a.passed(r.Cluster.Write(ctx, a)) {
 			return err
 		}
 	case Operation:
@@ -178,7 +183,9 @@ func (r *run) act(ctx context.Context, action Action) error {
 	case Hook:
 		ctx, cancel := context.WithTimeout(ctx, r.Timeout)
 		defer cancel()
-		if err := r.Shell(ctx, a); err != nil {
+		if err := r.Shell(ctx, a); err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			return fmt.Errorf("it did not end within the timeout of %s", r.Timeout)
+		} else if err != nil {
 			return errors.New(err.Error()) // Whatever it was, a hook is not tried again unasked.
 		}
 	}

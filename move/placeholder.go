@@ -8,6 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fleetaudit/fleetaudit/internal/pin"
 )
 
 // While a claim does not exist, its StatefulSet may create it. That binds to the reserved volume, unless the scheduler is quicker
@@ -49,25 +51,33 @@ func unblockPod(placeholder *corev1.Pod) *Step {
 	return act(against(Delete, placeholder))
 }
 
-// placeholder is a pod that is never scheduled. It is like the real one, so that policies let it in, but no selector finds it.
+// placeholder is a pod that is never scheduled, and that no selector finds.
 func (w *workload) placeholder(name string) *corev1.Pod {
-	template := w.set.Spec.Template.DeepCopy()
-	selector := cmp.Or(w.set.Spec.Selector, &metav1.LabelSelector{})
+	pod, selector := w.podLike(name, pin.Of(w.spec)), cmp.Or(w.set.Spec.Selector, &metav1.LabelSelector{})
 	if keys := slices.Sorted(maps.Keys(selector.MatchLabels)); len(keys) > 0 {
-		delete(template.Labels, keys[0])
+		delete(pod.Labels, keys[0])
 	}
 	for _, expression := range selector.MatchExpressions {
-		delete(template.Labels, expression.Key)
+		delete(pod.Labels, expression.Key)
 	}
-	spec := template.Spec
-	spec.Volumes, spec.SchedulingGates = nil, []corev1.PodSchedulingGate{{Name: mark}}
-	for _, containers := range [][]corev1.Container{spec.Containers, spec.InitContainers} {
+	annotate(pod, mark, w.m.plan.Subject)
+	pod.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: mark}}
+	return pod
+}
+
+// podLike returns a pod without volumes that is otherwise like the workload's own, so that policies treat it alike.
+func (w *workload) podLike(name string, p pin.Pin) *corev1.Pod {
+	template := w.template.DeepCopy()
+	pod := &corev1.Pod{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, Spec: template.Spec,
+		ObjectMeta: metav1.ObjectMeta{Namespace: w.m.namespace, Name: name, Labels: template.Labels, Annotations: template.Annotations},
+	}
+	p.Set(&pod.Spec)
+	pod.Spec.Volumes = nil
+	for _, containers := range [][]corev1.Container{pod.Spec.Containers, pod.Spec.InitContainers} {
 		for i := range containers {
 			containers[i].VolumeMounts, containers[i].VolumeDevices = nil, nil
 		}
 	}
-	return &corev1.Pod{
-		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, Spec: spec,
-		ObjectMeta: metav1.ObjectMeta{Namespace: w.m.namespace, Name: name, Labels: template.Labels, Annotations: map[string]string{mark: w.m.plan.Subject}},
-	}
+	return pod
 }

@@ -3,7 +3,6 @@ package move
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -11,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/fleetaudit/fleetaudit/internal/moveplan"
 	"github.com/fleetaudit/fleetaudit/internal/pin"
 )
 
@@ -149,67 +147,10 @@ func (m *move) remove(pod *corev1.Pod) *Step {
 	return wait("pod %s to stop", pod.Name)
 }
 
-// awaitPod waits for a pod to be ready, unless it never can be. The pod may be nil.
-func (w *workload) awaitPod(what string, pod *corev1.Pod) *Step {
-	step := wait("%s to be ready", what)
-	if pod == nil || leaving(pod) {
-		return step
-	}
-	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		if waiting := status.State.Waiting; waiting != nil {
-			step.Why = fmt.Sprintf("container %s of %s: %s", status.Name, pod.Name, waiting.Reason)
-		}
-	}
-	hasOldDisk := slices.ContainsFunc(claimsOf(&pod.Spec), func(name string) bool {
-		_, stays := w.m.plan.Staying[name]
-		claim, note := w.m.claims()[name], cmp.Or(w.m.record.Claims[name], &claimRecord{})
-		return claim != nil && !stays && !slices.Contains(note.Copies, claim.Spec.VolumeName)
-	})
-	if node := get[*corev1.Node](w.m.State, nodes, "", pod.Spec.NodeName); node != nil && !w.m.forward && hasOldDisk &&
-		slices.Contains(w.m.plan.Avoid.Old, node.Labels[pin.FamilyLabel]) {
-		return stopf("Pod %s is on node %s, which cannot attach its old disks, and nothing keeps it off there. Pin it, or run move.", pod.Name, node.Name)
-	}
-	scheduled := condition(pod, corev1.PodScheduled)
-	if scheduled.Reason != corev1.PodReasonUnschedulable {
-		return step
-	}
-	step.Why = scheduled.Message
-	claims := claimsOf(&pod.Spec)
-	for _, claim := range claims {
-		if w.m.claims()[claim] == nil && w.templateOf(claim) == nil {
-			return stopf("Pod %s waits for claim %s, which does not exist. Create it again, on the disk that has its data.", pod.Name, claim)
-		}
-	}
-	for _, v := range w.m.volumes {
-		if !slices.Contains(claims, v.Claim) || !v.arrived() || w.canRun(pin.Of(&pod.Spec), v.goalZones(), false) {
-			continue
-		}
-		if !w.canRun(w.goalPin(), v.goalZones(), false) {
-			return stop(moveplan.Blockers{w.noNode(v.goalZones())})
-		}
-		// It was made from an older template, or admitted while the guard still listed its claim.
-		return act(against(Delete, pod)).saying("Deleting pod %s, which no node can take as it is.", pod.Name)
-	}
-	return step
-}
-
 // currentPods leaves out a StatefulSet's replicas that are only waiting to be scaled away.
 func (w *workload) currentPods() []*corev1.Pod {
 	return filter(w.pods(), func(pod *corev1.Pod) bool {
 		_, ordinal := splitOrdinal(pod.Name)
 		return w.set == nil || ordinal >= w.firstOrdinal() && ordinal < w.firstOrdinal()+w.ownReplicas()
 	})
-}
-
-// awaitAll waits until it has all its pods.
-func (w *workload) awaitAll() *Step {
-	if w.cronJob != nil {
-		return nil
-	}
-	pods := w.currentPods()
-	if !w.observed || len(filter(pods, ready)) >= w.ownReplicas() {
-		return w.awaitObserved()
-	}
-	down := filter(pods, func(pod *corev1.Pod) bool { return !ready(pod) && !leaving(pod) })
-	return w.awaitPod("the pods of "+w.String(), cmp.Or(down...))
 }

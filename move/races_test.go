@@ -93,6 +93,90 @@ func TestACopyThatWasSetAsideIsNotUsedAgain(t *testing.T) {
 	}, statefulSet("app", 2))
 }
 
+// at has someone else act once, just after the first action that begins so.
+func (w *world) at(action string, do func()) {
+	w.around = func(next move.Action, take func() error) error {
+		if write, _ := next.(move.Write); !write.DryRun && strings.HasPrefix(next.String(), action) {
+			w.around = nil
+			defer do()
+		}
+		return take()
+	}
+}
+
+func TestAnotherReplicasClaimNeitherStrandsThisOneNorComesBackEmpty(t *testing.T) {
+	inWorld(t, func(w *world) {
+		deleteClaim := func() { w.delete(claims, w.claim("data-app-1")) }
+		stopped := w.copy()
+		w.at("evict pods/app-0", deleteClaim)
+		said, _ := w.run(move.Options{Verb: move.Move})
+		w.says(said, "Something else is deleting claim data-app-1", "--restore shop/data-app-1")
+		if w.settle(); w.readyPods("app") != 2 {
+			t.Fatalf("the replica under way is not back:\n%s", said)
+		}
+
+		// The StatefulSet would make the claim again as soon as the lower replica is ready.
+		w = stopped
+		w.breakOff(move.Move, "create disk "+w.diskOf("data-app-0"))
+		deleteClaim()
+		w.deletePodsWith("data-app-1")
+		w.settle()
+		w.do(move.Move)
+		w.wantUp(true)
+	}, statefulSet("app", 2))
+}
+
+func TestRestoreSavesAClaimThatIsBeingDeleted(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.do(move.Move)
+		disk := w.diskOf("data")
+		w.delete(claims, w.claim("data"))
+		w.doWith(move.Options{Verb: move.Move, Restore: []string{"shop/data"}})
+		if w.wantUp(true); w.diskOf("data") != disk {
+			t.Errorf("the claim is on disk %s", w.diskOf("data"))
+		}
+	}, deployment)
+}
+
+func TestAPolicyThatComesAfterTheDryRunLeavesTheWayBack(t *testing.T) {
+	for _, shape := range shapes {
+		inWorld(t, func(w *world) {
+			w.at("create disk", func() {
+				w.policy = func(object move.Object) bool {
+					claim, isClaim := object.(*corev1.PersistentVolumeClaim)
+					return !isClaim || *claim.Spec.StorageClassName != newClass
+				}
+			})
+			_, _ = w.run(move.Options{Verb: move.Move}) // It gets through where the StatefulSet makes the claim.
+			w.do(move.Rollback)
+			w.wantUp(false)
+		}, shape)
+	}
+}
+
+func TestAPodThatAFailedDeployLeftIsReplaced(t *testing.T) {
+	inWorld(t, func(w *world) {
+		selector := func(value string) {
+			w.change(func(_ *int32, spec *corev1.PodSpec) { spec.NodeSelector = map[string]string{"team": value} })
+		}
+		edit(w, "nodes", one[*corev1.Node](w, "nodes", "", "n4"), func(node *corev1.Node) { node.Labels["team"] = "red" })
+		w.do(move.Move)
+		selector("blue")
+		w.settle()
+		selector("red")
+		w.says(w.do(move.Move), "Deleting pod app-1")
+		w.wantUp(true)
+	}, statefulSet("app", 2))
+}
+
+func TestPodsAreNotReplacedForEver(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.mutate = func(pod *corev1.Pod) { pod.Spec.NodeSelector = map[string]string{poolLabel: "n2"} }
+		said, _ := w.run(move.Options{Verb: move.Move})
+		w.says(said, "had to replace a pod of Deployment/app 7 times")
+	}, deployment)
+}
+
 func TestAClaimIsLeftOutOnlyIfItsPodCanRun(t *testing.T) {
 	inWorld(t, func(w *world) {
 		a, leave := newActor(w), []string{"shop/data-app-0"}

@@ -137,7 +137,10 @@ func (w *workload) switchReplica(r *replica) *Step {
 		}
 		return first(func() *Step { return m.gate(r.name, nil, nil) }, steerAfter, func() *Step { return w.bringBack(r) })
 	}
-	if step := stop(m.claimBlockers(volumes)); step != nil {
+	// The gate looks at the other replicas' claims. Past it, they must not keep this one down.
+	if r.unplanned && r.wanted {
+		return stop(m.claimBlockers(volumes))
+	} else if step := stop(m.switchBlockers(volumes)); step != nil {
 		return step
 	}
 	before := first(gate, m.hold(volumes), others, each(m.podsWith(volumes), m.remove), m.exempt(volumes),

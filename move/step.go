@@ -24,6 +24,8 @@ type Step struct {
 	Blockers  moveplan.Blockers
 	// Once is added to the request's Done when the step has succeeded.
 	Once string
+	// Repeats names work that is the same each time, though its object has another name.
+	Repeats string
 	// Safe is set when the run may end before the step, since nothing is down or half done.
 	Safe bool
 	// Replica is the pod whose turn it is, if any.
@@ -46,6 +48,8 @@ type Write struct {
 	Version string
 	// Orphan leaves the object's dependents as they are.
 	Orphan, DryRun bool
+	// Control is what a dry run's object is today. A refusal counts only if the server takes that.
+	Control []byte
 }
 
 // Method is what a Write or an Operation does.

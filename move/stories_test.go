@@ -134,6 +134,41 @@ func TestWhatWouldBeRefusedIsFoundBeforeAnyDowntime(t *testing.T) {
 	}, statefulSet("app", 2))
 }
 
+func TestAPolicyAgainstTheNewPinIsFoundBeforeAnyDowntime(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.policy = func(object move.Object) bool {
+			pod, isPod := object.(*corev1.Pod)
+			return !isPod || pod.Spec.NodeSelector[poolLabel] == "n2"
+		}
+		w.refuses(move.Move, "create pods/app-trial, in a dry run")
+		// One that lets only controllers create pods is in nobody's way.
+		w.policy = func(object move.Object) bool { _, isPod := object.(*corev1.Pod); return !isPod }
+		w.do(move.Move)
+		w.wantUp(true)
+	}, deployment)
+}
+
+func TestARollbackNamesAClaimThatCannotGoBack(t *testing.T) {
+	inWorld(t, func(w *world) {
+		a := newActor(w)
+		w.do(move.Move)
+		for _, replicas := range []int32{3, 2} {
+			a.scale(replicas)
+			w.settle()
+		}
+		w.says(w.do(move.Rollback), "data-app-2 has no old disk")
+		w.says(w.do(move.Finish), "data-app-2 has no old disk")
+	}, statefulSet("app", 2))
+}
+
+func TestAHookThatHangsIsToldAsSuch(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.mover.Shell = func(ctx context.Context, _ move.Hook) error { <-ctx.Done(); return errors.New("signal: killed") }
+		said, _ := w.run(move.Options{Verb: move.Move, BeforeReplica: "hang"})
+		w.says(said, "did not end within the timeout of 1m0s")
+	}, deployment)
+}
+
 func TestAnUpdateThatIsHeldBackStaysSo(t *testing.T) {
 	for _, replicas := range []int32{1, 2} {
 		inWorld(t, func(w *world) {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/fleetaudit/fleetaudit/internal/moveplan"
+	"github.com/fleetaudit/fleetaudit/internal/pin"
 )
 
 // try is a rule that has the server try, once, all that switching some volumes will create and change.
@@ -61,7 +62,10 @@ func (w *workload) trials() (writes []Write) {
 		return nil // It is being made again.
 	}
 	if step := w.repin(); step != nil {
-		writes = append(writes, step.Actions[0].(Write))
+		// Its controller creates the pods, and a policy may let that do what it refuses to a person.
+		pod := create(w.podLike(w.Name+"-trial", w.goalPin()))
+		pod.Control = encode(w.podLike(pod.Name, pin.Of(w.spec)))
+		writes = append(writes, step.Actions[0].(Write), pod)
 	}
 	if w.templatesChange() || w.m.record.InTurn {
 		remove := against(Delete, w.set)

@@ -23,26 +23,28 @@ type workload struct {
 
 // parts points into an object of any of the workload kinds. What the kind lacks is nil.
 type parts struct {
-	spec    *corev1.PodSpec
-	scale   **int32
-	set     *appsv1.StatefulSet
-	cronJob *batchv1.CronJob
+	template *corev1.PodTemplateSpec
+	spec     *corev1.PodSpec
+	scale    **int32
+	set      *appsv1.StatefulSet
+	cronJob  *batchv1.CronJob
 	// observed is set when its controller has seen its spec.
 	observed bool
 }
 
-func partsOf(object Object) parts {
+func partsOf(object Object) (p parts) {
 	switch o := object.(type) {
 	case *appsv1.StatefulSet:
-		return parts{spec: &o.Spec.Template.Spec, scale: &o.Spec.Replicas, set: o, observed: o.Status.ObservedGeneration >= o.Generation}
+		p = parts{template: &o.Spec.Template, scale: &o.Spec.Replicas, set: o, observed: o.Status.ObservedGeneration >= o.Generation}
 	case *appsv1.Deployment:
-		return parts{spec: &o.Spec.Template.Spec, scale: &o.Spec.Replicas, observed: o.Status.ObservedGeneration >= o.Generation}
+		p = parts{template: &o.Spec.Template, scale: &o.Spec.Replicas, observed: o.Status.ObservedGeneration >= o.Generation}
 	case *appsv1.ReplicaSet:
-		return parts{spec: &o.Spec.Template.Spec, scale: &o.Spec.Replicas, observed: o.Status.ObservedGeneration >= o.Generation}
+		p = parts{template: &o.Spec.Template, scale: &o.Spec.Replicas, observed: o.Status.ObservedGeneration >= o.Generation}
 	case *batchv1.CronJob:
-		return parts{spec: &o.Spec.JobTemplate.Spec.Template.Spec, cronJob: o, observed: true}
+		p = parts{template: &o.Spec.JobTemplate.Spec.Template, cronJob: o, observed: true}
 	}
-	return parts{}
+	p.spec = &p.template.Spec
+	return p
 }
 
 func (m *move) openWorkloads() {

@@ -64,6 +64,7 @@ type world struct {
 	// around stands between the mover and each of its actions.
 	around    func(action move.Action, take func() error) error
 	policy    func(move.Object) bool
+	mutate    func(*corev1.Pod)
 	forbidden []string
 	// mover is what each run is a copy of, and stopping what ends it early.
 	mover    move.Mover

@@ -179,6 +179,7 @@ func TestTheRunbookInRarerStates(t *testing.T) {
 		{name: "reverted", build: database(3, pinned), pods: 3, play: revertedByGit},
 		{name: "scaled-in-gap", build: database(1, unpinned), pods: 1, play: scaledInTheGap},
 		{name: "scaled-away", build: database(3, pinned), pods: 3, play: scaledAwayAndRunning},
+		{name: "paused", build: pinnedWebApp, pods: 1, play: pausedWhileStopped},
 	}))
 }
 
@@ -396,6 +397,30 @@ func scaledAwayAndRunning(m *mover) {
 	m.kubectl("scale statefulset app --replicas=2")
 	m.pods, m.spec.Replicas = 2, new(int32(2))
 	m.rollBack()
+}
+
+func pinnedWebApp(c *fleet.Cluster, namespace string) {
+	c.Volume(namespace, "data", "pd-balanced")
+	app := c.Deployment(namespace, "app", "data")
+	app.Spec.NodeSelector = map[string]string{familyLabel: "n2"}
+	c.Remove(app.ReplicaSet)
+}
+
+// pausedWhileStopped leaves the Deployment with only the ReplicaSet of the old pin.
+func pausedWhileStopped(m *mover) {
+	var once sync.Once
+	said, _ := m.try(func(c apiCall) fault {
+		if c.has("POST", "sourceSnapshot") {
+			once.Do(func() { m.kubectl("rollout pause deployment/app") })
+		}
+		return noFault
+	}, "move")
+	if !strings.Contains(said, "is paused") {
+		m.t.Fatalf("it did not stop for the pause:\n%s", said)
+	}
+	m.kubectl("rollout resume deployment/app")
+	m.do("move")
+	m.wantMoved()
 }
 
 func sharedWithCronJob(c *fleet.Cluster, namespace string) {
