@@ -233,7 +233,7 @@ func (m *move) prepare() *Step {
 
 // conclude ends a run whose claims have all arrived.
 func (m *move) conclude() *Step {
-	if step := first(together(m.placeholders(), unblockPod), m.exempt(m.volumes), each(m.workloads, (*workload).restore)); step != nil {
+	if step := first(m.exempt(m.volumes), each(m.workloads, (*workload).restore)); step != nil {
 		return step
 	}
 	r := m.record

@@ -19,6 +19,13 @@ func (m *move) isPlaceholder(pod *corev1.Pod) bool { return pod.Annotations[mark
 
 func (m *move) placeholders() []*corev1.Pod { return filter(m.pods(), m.isPlaceholder) }
 
+// sparePlaceholders returns those that none of the volumes needs.
+func (m *move) sparePlaceholders(volumes []*volume) []*corev1.Pod {
+	return filter(m.placeholders(), func(pod *corev1.Pod) bool {
+		return !slices.ContainsFunc(volumes, func(v *volume) bool { return v.placeholder() != nil && v.placeholder().Name == pod.Name })
+	})
+}
+
 // placeholder is nil for a claim that no StatefulSet would create.
 func (v *volume) placeholder() *corev1.Pod {
 	for _, w := range v.m.workloads {

@@ -39,6 +39,21 @@ func TestAScaleUpWhileAClaimIsGoneMakesNoEmptyDisk(t *testing.T) {
 	}
 }
 
+func TestIdleReplicasNeedNoMorePodsThanTheWorkloadHad(t *testing.T) {
+	inWorld(t, func(w *world) {
+		newActor(w).scale(1)
+		w.settle()
+		w.around = func(_ move.Action, take func() error) error {
+			if count := len(all[*corev1.Pod](w, pods)); count > 1 {
+				w.harm("there are %d pods", count)
+			}
+			return take()
+		}
+		w.do(move.Move)
+		w.wantUp(true)
+	}, statefulSet("app", 3))
+}
+
 // The controller cannot scale down while a lower replica is missing, and counts the pod that should go as rolled out.
 func TestAPodThatWasScaledAwayMayStillRun(t *testing.T) {
 	for _, replicas := range []int32{2, 3} {

@@ -10,6 +10,9 @@ import (
 // allAtOnce stops the workloads as a whole, and leaves them stopped with their claims switched and their pins changed.
 func (m *move) allAtOnce() *Step {
 	volumes := m.toSwitch()
+	if step := together(m.sparePlaceholders(volumes), unblockPod)(); step != nil {
+		return step
+	}
 	if len(volumes) == 0 && !slices.ContainsFunc(m.workloads, (*workload).pinChanges) {
 		return first(each(m.workloads, (*workload).remakeTemplates), each(m.workloads, (*workload).awaitObserved))
 	}
@@ -34,8 +37,8 @@ func (m *move) allAtOnce() *Step {
 		together(volumes, (*volume).copyDisk),
 		m.hold(volumes),
 		each(volumes, (*volume).reserve),
-		each(volumes, (*volume).blockPod),
-		each(volumes, (*volume).release),
+		// One placeholder at a time fits any quota that the workload's own pod did.
+		each(volumes, func(v *volume) *Step { return first(v.blockPod, v.release) }),
 		each(m.workloads, (*workload).repin),
 	)
 }
