@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"path"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -197,76 +196,6 @@ func (a *actor) wantOwnChanges() {
 			a.harm("volume %s, or its disk, was taken from its new claim", name)
 		}
 	}
-}
-
-var (
-	restoreAdvice = regexp.MustCompile(`move --restore ([^. ]+)`)
-	leaveAdvice   = regexp.MustCompile(`or add --leave ([^. ]+)`)
-	leftAlone     = regexp.MustCompile(`Leaving claim ([^ ]+)`)
-	noLeaveAdvice = regexp.MustCompile(`without --leave ([^. ]+)`)
-	noWayBack     = regexp.MustCompile(`has no old disk to go back to|or run move`)
-	stopAdvice    = regexp.MustCompile(`is deleting claim ([^.]+)`)
-)
-
-// leadOn runs a verb, and does what the mover advises, until that gets through. It returns the verb that did.
-func (a *actor) leadOn(verb move.Verb) move.Verb {
-	a.t.Helper()
-	options := move.Options{Verb: verb}
-	for range 8 {
-		a.settle()
-		a.wantLatestNamed()
-		said, err := a.run(options)
-		for _, match := range leftAlone.FindAllStringSubmatch(said, -1) {
-			delete(a.written, match[1]) // Its owner has chosen the disk that it has now.
-			if disk, ok := a.disks[a.diskOf(match[1])]; ok {
-				a.written[match[1]] = disk.write
-			}
-		}
-		if err == nil {
-			return options.Verb
-		}
-		for _, match := range restoreAdvice.FindAllStringSubmatch(said, -1) {
-			if a.random.IntN(3) > 0 {
-				options.Restore = append(options.Restore, match[1])
-			} else {
-				options.Leave = append(options.Leave, match[1])
-			}
-		}
-		for _, match := range noLeaveAdvice.FindAllStringSubmatch(said, -1) {
-			options.Leave = slices.DeleteFunc(options.Leave, func(claim string) bool { return claim == match[1] })
-		}
-		for _, match := range leaveAdvice.FindAllStringSubmatch(said, -1) {
-			options.Leave = append(options.Leave, match[1])
-		}
-		for _, match := range stopAdvice.FindAllStringSubmatch(said, -1) {
-			if a.random.IntN(2) == 0 {
-				a.deletePodsWith(match[1])
-			} else {
-				options.Restore = append(options.Restore, a.namespace+"/"+match[1])
-			}
-		}
-		if strings.Contains(said, "is scaled to zero") {
-			a.scale(1)
-		}
-		if strings.Contains(said, "Create it again") {
-			a.add(claims, &corev1.PersistentVolumeClaim{ObjectMeta: a.meta("data"), Spec: claimSpec()})
-			delete(a.written, "data")
-		}
-		if verb == move.Finish && strings.Contains(said, "Run status for the ways on") {
-			a.leadOn(move.Move)
-		}
-		options.RollOut = options.RollOut || strings.Contains(said, "--roll-out")
-		if strings.Contains(said, "Print it again") || strings.Contains(said, "Print the runbook again") {
-			a.print()
-		}
-		if strings.Contains(said, "or run rollback") {
-			options.Verb = move.Rollback
-		} else if noWayBack.MatchString(said) {
-			options.Verb = move.Move
-		}
-	}
-	a.t.Fatalf("no verb leads on:\n%s", a.said)
-	return ""
 }
 
 func TestSomeoneElseMayActBetweenAnyTwoActions(t *testing.T) {
