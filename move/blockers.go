@@ -28,6 +28,9 @@ func (m *move) blockers() moveplan.Blockers {
 		blockers.Addf("Another move of it is under way, to %s. Finish that, or roll it back.", m.goal())
 	}
 	if m.record.Phase == NotBegun || m.record.Phase == RolledBack {
+		if len(m.plan.Workloads)+len(m.plan.Volumes) == 0 {
+			blockers.Addf("This runbook was printed for a move that had begun, and cannot begin another. Print it again.")
+		}
 		for _, planned := range m.plan.Workloads {
 			if !slices.ContainsFunc(m.workloads, func(w *workload) bool { return w.String() == planned.String() }) {
 				blockers.Addf("%s does not exist. Print the runbook again.", planned)

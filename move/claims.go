@@ -63,9 +63,11 @@ func (m *move) hold(volumes []*volume) func() *Step {
 		}
 		changed := false
 		for _, v := range volumes {
-			last := v.note.Last
+			last := v.note.Last.DeepCopy()
 			if v.knows(v.boundTo()) {
 				last = kept(v.claim)
+			} else if last != nil {
+				last.Spec.VolumeName = v.latest()
 			}
 			if !v.note.Switching || !equality.Semantic.DeepEqual(last, v.note.Last) {
 				v.note.Last, v.note.Switching, changed = last, true, true
@@ -103,9 +105,25 @@ func (v *volume) target() string {
 	return v.copyName()
 }
 
+func (v *volume) reserveTarget() *Step {
+	step := v.reserve(v.target())
+	if step == nil && v.target() == v.PV && v.lacksAffinity() {
+		return v.m.beginRemake(v.pv(v.PV))
+	}
+	return step
+}
+
+// secure is for a claim that someone else has deleted, which no finalizer can hold any more.
+// It goes with its pod, and the StatefulSet makes the next at once, so that must find its data waiting.
+func (v *volume) secure() *Step {
+	if v.claim == nil || !leaving(v.claim) || v.held() {
+		return nil
+	}
+	return first(func() *Step { return v.reserve(v.latest()) }, v.awaitReserved)
+}
+
 // reserve makes the target the only volume that the next claim of this name can bind to, whoever creates that claim.
-func (v *volume) reserve() *Step {
-	target := v.target()
+func (v *volume) reserve(target string) *Step {
 	if !v.knows(target) {
 		v.note.Copies = append(v.note.Copies, target)
 		return v.m.save()
@@ -124,17 +142,25 @@ func (v *volume) reserve() *Step {
 		return act(create(v.newVolume(target)))
 	case !v.ours(pv):
 		return stop(v.volumeBlockers(target))
-	case v.claim == nil && pv.Status.Phase == corev1.VolumeBound:
+	case pv.Status.Phase != corev1.VolumeReleased && pv.Spec.ClaimRef.UID != "" && (v.claim == nil || v.claim.UID != pv.Spec.ClaimRef.UID):
+		// It may have been bound to a claim that was made after the claims were read.
 		return wait("volume %s to be released", target)
 	}
-	step := patch(pv, func(pv *corev1.PersistentVolume) {
+	return patch(pv, func(pv *corev1.PersistentVolume) {
 		pv.Spec.PersistentVolumeReclaimPolicy, pv.Spec.ClaimRef.UID, pv.Spec.ClaimRef.ResourceVersion = corev1.PersistentVolumeReclaimRetain, "", ""
 		annotate(pv, inventory.KeptSinceAnnotation, "")
 	})
-	if step == nil && target == v.PV && v.lacksAffinity() {
-		return v.m.beginRemake(pv)
+}
+
+// awaitReserved waits for the binder to see the volume. A claim that came before that would wait for the next resync.
+func (v *volume) awaitReserved() *Step {
+	reserved := v.reserved()
+	if reserved == nil {
+		v.m.changedWhileRead()
+	} else if reserved.Status.Phase != corev1.VolumeAvailable {
+		return wait("volume %s to be available", reserved.Name)
 	}
-	return step
+	return nil
 }
 
 // setAside keeps a volume from binding. One that was only reserved gets a uid that no claim has.
@@ -145,16 +171,12 @@ func (v *volume) setAside(pv *corev1.PersistentVolume) {
 
 // release lets a held claim go.
 func (v *volume) release() *Step {
-	switch reserved := v.reserved(); {
-	case v.claim == nil || reserved == nil:
+	if v.claim == nil {
 		v.m.changedWhileRead()
-	case len(v.claim.Finalizers) > 1 || !holds(v.claim):
+	} else if len(v.claim.Finalizers) > 1 || !holds(v.claim) {
 		return wait("claim %s to be free", v.Claim)
-	case reserved.Status.Phase != corev1.VolumeAvailable:
-		// A claim that comes before the binder has seen its volume waits for the next resync.
-		return wait("volume %s to be available", reserved.Name)
 	}
-	return letGo(v.claim)
+	return cmp.Or(v.awaitReserved(), letGo(v.claim))
 }
 
 // closeGap ends the time in which a claim does not exist, once the goal's volume is reserved. A StatefulSet may be quicker, and its claim does as well.
@@ -171,7 +193,7 @@ func (v *volume) closeGap() *Step {
 	case leaving(claim) || v.replaced():
 		return nil
 	case claim.Status.Phase != corev1.ClaimBound:
-		if !slices.ContainsFunc(v.knownVolumes(), v.willBind) {
+		if claim.Status.Phase == corev1.ClaimLost || !slices.ContainsFunc(v.knownVolumes(), v.willBind) {
 			return nil
 		}
 		// After a conflict the binder leaves a claim for 15 seconds, unless it changes. The finalizer comes off again below.

@@ -93,6 +93,9 @@ func (v *volume) consequences() (all []Consequence) {
 	if v.m.forward && latest == v.PV && !v.m.Done[begun] {
 		all = append(all, Consequence{effect: copies, name: v.Claim, count: uint64(v.newGiB())})
 	}
+	if reserved := v.reserved(); reserved != nil && latest == v.PV {
+		latest = reserved.Name // The StatefulSet's claim may take it at any moment.
+	}
 	if v.m.forward || latest == v.PV {
 		return all
 	}

@@ -190,7 +190,7 @@ func (w *workload) scalers() (all []controller) {
 		pause := m.kubectl(m.namespace, "annotate", "scaledobjects.keda.sh/"+name, "--overwrite", fmt.Sprint(pausedAt, "=", w.wantedPods()))
 		if !m.record.InTurn {
 			pause = m.kubectl(m.namespace, "annotate", "scaledobjects.keda.sh/"+name, "--overwrite", paused+"=true") +
-				" # an older KEDA knows only " + pausedAt
+				" # an older KEDA knows only " + pausedAt + "=0"
 		}
 		keda[name], all = true, append(all, controller{
 			"KEDA's ScaledObject " + name, true, annotations[paused] == "true" || annotations[pausedAt] != "",

@@ -46,7 +46,7 @@ func (v *volume) made(name string) bool {
 	return name != v.stem() && copySuffix.ReplaceAllString(name, "") == v.stem()
 }
 
-// copyName changes whenever the old disk is attached, its claim grows, or a rollback sets the copy aside for anyone to take.
+// copyName changes whenever the old disk is attached, its claim grows, or someone takes a copy that a rollback has set aside.
 func (v *volume) copyName() string {
 	var times [2]*string
 	for i, time := range []string{v.oldDisk().LastAttachTimestamp, v.oldDisk().LastDetachTimestamp} {
@@ -59,7 +59,7 @@ func (v *volume) copyName() string {
 		moment += fmt.Sprint(" ", gib)
 	}
 	name := v.nameAt(moment)
-	for v.knows(name) && v.pv(name) != nil && v.pv(name).Annotations[inventory.KeptSinceAnnotation] != "" {
+	for v.knows(name) && v.pv(name) != nil && !v.ours(v.pv(name)) {
 		name = v.nameAt(name)
 	}
 	return name

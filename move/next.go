@@ -145,7 +145,7 @@ func (m *move) pointless() string {
 func (m *move) phase() Phase {
 	templates := slices.ContainsFunc(m.workloads, func(w *workload) bool { return w.templatesChange() })
 	if m.stored == nil && len(m.gone) == 0 && !slices.ContainsFunc(m.volumes, func(v *volume) bool { return !v.cleanedUp() }) &&
-		(len(m.volumes) > 0 || !templates && len(m.workloads) == len(m.plan.Workloads)) {
+		(len(m.volumes) > 0 || !templates && len(m.workloads) == len(m.plan.Workloads) && len(m.unplannedClaims()) == 0) {
 		return Finished
 	}
 	return m.record.Phase

@@ -12,15 +12,19 @@ import (
 
 // These are the moments that few seeds hit.
 
-// breakOff runs a verb until the first action that begins so, which fails before it takes effect.
-func (w *world) breakOff(verb move.Verb, at string) {
-	w.t.Helper()
+// failAt fails the actions that begin so, before they take effect.
+func (w *world) failAt(at string) {
 	w.around = func(action move.Action, take func() error) error {
 		if write, _ := action.(move.Write); !write.DryRun && strings.HasPrefix(action.String(), at) {
 			return errBroken
 		}
 		return take()
 	}
+}
+
+func (w *world) breakOff(verb move.Verb, at string) {
+	w.t.Helper()
+	w.failAt(at)
 	said, _ := w.run(move.Options{Verb: verb})
 	w.around = nil
 	w.says(said, errBroken.Error())
@@ -151,6 +155,38 @@ func TestRestoreSavesAClaimThatIsBeingDeleted(t *testing.T) {
 			t.Errorf("the claim is on disk %s", w.diskOf("data"))
 		}
 	}, deployment)
+}
+
+func TestAClaimThatHasLostItsVolumeIsMadeAgain(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.do(move.Move)
+		edit(w, volumes, w.volumeOf("data"), func(pv *corev1.PersistentVolume) { pv.Spec.ClaimRef.UID = "" })
+		w.settle()
+		w.do(move.Move)
+		w.wantUp(true)
+	}, deployment)
+}
+
+// Until a pod has run on the old disk, a rollback has lost nothing.
+func TestTurningARollbackRoundKeepsTheNewWrites(t *testing.T) {
+	for _, at := range []string{"create persistentvolumeclaims/data", "patch deployments/app"} {
+		inWorld(t, func(w *world) {
+			w.do(move.Move)
+			w.settle()
+			disk := w.diskOf("data")
+			w.at("delete persistentvolumeclaims/data", func() { w.failAt(at) })
+			_, _ = w.run(move.Options{Verb: move.Rollback})
+			w.around = nil
+			w.said.Reset() // So that no loss is excused.
+			if w.claim("data") == nil {
+				w.wantLatestNamed()
+			}
+			w.do(move.Move)
+			if w.wantUp(true); w.diskOf("data") != disk || len(w.disks) != 2 {
+				t.Errorf("after %s the claim is on %s, one of %d disks", at, w.diskOf("data"), len(w.disks))
+			}
+		}, deployment)
+	}
 }
 
 func TestAPolicyThatComesAfterTheDryRunLeavesTheWayBack(t *testing.T) {

@@ -86,7 +86,8 @@ type claimRecord struct {
 	Request corev1.ResourceList                  `json:"request,omitempty"`
 	// Copies names the new volumes of all tries, the latest last. Each has its disk's name.
 	Copies []string `json:"copies,omitempty"`
-	// Last is what the next claim of this name must keep. Switching is set from before the claim is deleted until that has it.
+	// Last is what the next claim of this name must keep, and names the volume with the latest data.
+	// Switching is set from before the claim is deleted until that has it.
 	Last      *corev1.PersistentVolumeClaim `json:"last,omitempty"`
 	Switching bool                          `json:"switching,omitempty"`
 }

@@ -143,8 +143,8 @@ func (w *workload) switchReplica(r *replica) *Step {
 	} else if step := stop(m.switchBlockers(volumes)); step != nil {
 		return step
 	}
-	before := first(gate, m.hold(volumes), others, each(m.podsWith(volumes), m.remove), m.exempt(volumes),
-		together(volumes, (*volume).copyDisk), each(volumes, (*volume).reserve))
+	before := first(gate, m.hold(volumes), others, each(volumes, (*volume).secure), each(m.podsWith(volumes), m.remove), m.exempt(volumes),
+		together(volumes, (*volume).copyDisk), each(volumes, (*volume).reserveTarget))
 	if before != nil {
 		if step := steerBefore(); step != nil && before.Blockers == nil {
 			step.Safe = before.Safe && step.Wait == ""

@@ -22,6 +22,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
+	"github.com/fleetaudit/fleetaudit/internal/moveplan"
 	"github.com/fleetaudit/fleetaudit/internal/pin"
 	"github.com/fleetaudit/fleetaudit/move"
 )
@@ -159,6 +160,21 @@ func TestARollbackNamesAClaimThatCannotGoBack(t *testing.T) {
 		w.says(w.do(move.Rollback), "data-app-2 has no old disk")
 		w.says(w.do(move.Finish), "data-app-2 has no old disk")
 	}, statefulSet("app", 2))
+}
+
+func TestARunbookPrintedLateCannotBeginAnotherMove(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.do(move.Move)
+		w.print()
+		afterwards, whileGone := w.plan.Moves[0], moveplan.Move{Subject: w.plan.Moves[0].Subject, Series: "n4"}
+		w.do(move.Rollback)
+		for _, late := range []moveplan.Move{whileGone, afterwards} {
+			w.plan.Moves[0] = late
+			w.refuses(move.Move, "Print it again")
+		}
+		w.do(move.Finish)
+		w.says(w.do(move.Status), "Nothing has moved", "Print it again")
+	}, deployment)
 }
 
 func TestAHookThatHangsIsToldAsSuch(t *testing.T) {

@@ -115,7 +115,12 @@ func (v *volume) latest() string {
 	if bound := v.boundTo(); v.knows(bound) {
 		return bound
 	}
-	if reserved := v.reserved(); reserved != nil && !v.held() {
+	last := ptr.Deref(v.note.Last, corev1.PersistentVolumeClaim{}).Spec.VolumeName
+	switching := v.note.Switching && v.knows(last)
+	// No pod has written to a volume that is only reserved.
+	if reserved := v.reserved(); reserved != nil && switching {
+		return last
+	} else if reserved != nil {
 		return reserved.Name
 	}
 	// A volume is marked as kept before any other is reserved.
@@ -124,8 +129,8 @@ func (v *volume) latest() string {
 			return pv.Name
 		}
 	}
-	if last := v.note.Last; last != nil && v.knows(last.Spec.VolumeName) && v.note.Switching || len(v.note.Copies) == 0 {
-		return cmp.Or(ptr.Deref(last, corev1.PersistentVolumeClaim{}).Spec.VolumeName, v.PV)
+	if switching || len(v.note.Copies) == 0 {
+		return cmp.Or(last, v.PV)
 	}
 	return v.note.Copies[len(v.note.Copies)-1]
 }

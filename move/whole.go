@@ -36,7 +36,7 @@ func (m *move) allAtOnce() *Step {
 		// The slow part, and the one that quota can refuse, comes before any claim is touched.
 		together(volumes, (*volume).copyDisk),
 		m.hold(volumes),
-		each(volumes, (*volume).reserve),
+		each(volumes, (*volume).reserveTarget),
 		// One placeholder at a time fits any quota that the workload's own pod did.
 		each(volumes, func(v *volume) *Step { return first(v.blockPod, v.release) }),
 		each(m.workloads, (*workload).repin),

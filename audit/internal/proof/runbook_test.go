@@ -180,6 +180,7 @@ func TestTheRunbookInRarerStates(t *testing.T) {
 		{name: "scaled-in-gap", build: database(1, unpinned), pods: 1, play: scaledInTheGap},
 		{name: "scaled-away", build: database(3, pinned), pods: 3, play: scaledAwayAndRunning},
 		{name: "paused", build: pinnedWebApp, pods: 1, play: pausedWhileStopped},
+		{name: "deleted-claim", build: database(2, pinned), pods: 2, play: restoredWhileDeleted},
 	}))
 }
 
@@ -397,6 +398,17 @@ func scaledAwayAndRunning(m *mover) {
 	m.kubectl("scale statefulset app --replicas=2")
 	m.pods, m.spec.Replicas = 2, new(int32(2))
 	m.rollBack()
+}
+
+// restoredWhileDeleted has a claim that goes as soon as its pod does, and that the StatefulSet makes again.
+func restoredWhileDeleted(m *mover) {
+	m.do("move")
+	m.kubectl("delete pvc data-app-1 --wait=false")
+	m.refuses("--restore "+m.namespace+"/data-app-1", "move")
+	if said, err := m.run(m.t, m.runbook, nil, move.Options{Verb: move.Move, Restore: []string{m.namespace + "/data-app-1"}}, nil); err != nil {
+		m.t.Fatalf("%v\n%s", err, said)
+	}
+	m.wantMoved()
 }
 
 func pinnedWebApp(c *fleet.Cluster, namespace string) {
