@@ -115,6 +115,7 @@ func (v *volume) reserveTarget() *Step {
 
 // secure is for a claim that someone else has deleted, which no finalizer can hold any more.
 // It goes with its pod, and the StatefulSet makes the next at once, so that must find its data waiting.
+// The scheduler may ask for an empty disk in another zone too, but the binder is done long before a disk is.
 func (v *volume) secure() *Step {
 	if v.claim == nil || !leaving(v.claim) || v.held() {
 		return nil

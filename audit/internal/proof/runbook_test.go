@@ -180,7 +180,7 @@ func TestTheRunbookInRarerStates(t *testing.T) {
 		{name: "scaled-in-gap", build: database(1, unpinned), pods: 1, play: scaledInTheGap},
 		{name: "scaled-away", build: database(3, pinned), pods: 3, play: scaledAwayAndRunning},
 		{name: "paused", build: pinnedWebApp, pods: 1, play: pausedWhileStopped},
-		{name: "deleted-claim", build: database(2, pinned), pods: 2, play: restoredWhileDeleted},
+		{name: "deleted-claim", build: database(2, pinned, inFirstZone), pods: 2, play: restoredWhileDeleted},
 	}))
 }
 
@@ -398,6 +398,11 @@ func scaledAwayAndRunning(m *mover) {
 	m.kubectl("scale statefulset app --replicas=2")
 	m.pods, m.spec.Replicas = 2, new(int32(2))
 	m.rollBack()
+}
+
+// inFirstZone leaves the scheduler no other zone to ask for a disk in, which this driver would make as fast as the binder binds.
+func inFirstZone(spec *appsv1.StatefulSetSpec) {
+	spec.Template.Spec.NodeSelector[corev1.LabelTopologyZone] = zones[0]
 }
 
 // restoredWhileDeleted has a claim that goes as soon as its pod does, and that the StatefulSet makes again.
