@@ -22,29 +22,32 @@ func (m *move) placeholders() []*corev1.Pod { return filter(m.pods(), m.isPlaceh
 // sparePlaceholders returns those that none of the volumes needs.
 func (m *move) sparePlaceholders(volumes []*volume) []*corev1.Pod {
 	return filter(m.placeholders(), func(pod *corev1.Pod) bool {
-		return !slices.ContainsFunc(volumes, func(v *volume) bool { return v.placeholder() != nil && v.placeholder().Name == pod.Name })
+		return !slices.ContainsFunc(volumes, func(v *volume) bool {
+			_, name := v.replica()
+			return name == pod.Name
+		})
 	})
 }
 
-// placeholder is nil for a claim that no StatefulSet would create.
-func (v *volume) placeholder() *corev1.Pod {
+// replica returns the StatefulSet that would create the claim, or nil, and the name of the pod that it would do so for.
+func (v *volume) replica() (*workload, string) {
 	for _, w := range v.m.workloads {
 		if _, ordinal := splitOrdinal(v.Claim); w.templateOf(v.Claim) != nil {
-			return w.placeholder(fmt.Sprint(w.Name, "-", ordinal))
+			return w, fmt.Sprint(w.Name, "-", ordinal)
 		}
 	}
-	return nil
+	return nil, ""
 }
 
 // blockPod gives nil once no pod can be created for the claim.
 func (v *volume) blockPod() *Step {
-	placeholder := v.placeholder()
-	if placeholder == nil {
+	w, name := v.replica()
+	if w == nil {
 		return nil
 	}
-	switch pod := cmp.Or(filter(v.m.pods(), func(pod *corev1.Pod) bool { return pod.Name == placeholder.Name })...); {
+	switch pod := cmp.Or(filter(v.m.pods(), func(pod *corev1.Pod) bool { return pod.Name == name })...); {
 	case pod == nil:
-		return act(create(placeholder))
+		return act(create(w.placeholder(name)))
 	case leaving(pod) || !v.m.isPlaceholder(pod):
 		return v.m.remove(pod)
 	}

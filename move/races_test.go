@@ -12,10 +12,16 @@ import (
 
 // These are the moments that few seeds hit.
 
+// begins is false for a dry run.
+func begins(action move.Action, words string) bool {
+	write, _ := action.(move.Write)
+	return !write.DryRun && strings.HasPrefix(action.String(), words)
+}
+
 // failAt fails the actions that begin so, before they take effect.
 func (w *world) failAt(at string) {
 	w.around = func(action move.Action, take func() error) error {
-		if write, _ := action.(move.Write); !write.DryRun && strings.HasPrefix(action.String(), at) {
+		if begins(action, at) {
 			return errBroken
 		}
 		return take()
@@ -95,7 +101,7 @@ func TestAVolumeThatAClaimTakesIsNotDeleted(t *testing.T) {
 	}, statefulSet("app", 1, unpinned))
 }
 
-func TestACopyThatWasSetAsideIsNotUsedAgain(t *testing.T) {
+func TestACopyThatSomeoneHasTakenIsNotUsedAgain(t *testing.T) {
 	inWorld(t, func(w *world) {
 		a := newActor(w)
 		w.breakOff(move.Move, "create pods/app-1")
@@ -115,7 +121,7 @@ func TestACopyThatWasSetAsideIsNotUsedAgain(t *testing.T) {
 // at has someone else act once, just after the first action that begins so.
 func (w *world) at(action string, do func()) {
 	w.around = func(next move.Action, take func() error) error {
-		if write, _ := next.(move.Write); !write.DryRun && strings.HasPrefix(next.String(), action) {
+		if begins(next, action) {
 			w.around = nil
 			defer do()
 		}

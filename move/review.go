@@ -61,9 +61,11 @@ func Look(request Request, state *State) Review {
 	for _, t := range m.plan.Pin.Tolerations {
 		review.Lines = append(review.Lines, fmt.Sprintf("Moved pods tolerate the taint %s=%s:%s of the new pool.", t.Key, t.Value, t.Effect))
 	}
-	for _, claim := range toward(m, nil, m.unplannedClaims()) {
-		review.Lines = append(review.Lines, fmt.Sprintf("%s has no old disk, only volume %s. To run its replica on the old nodes, delete the claim and start it empty.",
-			claim.Name, cmp.Or(claim.Spec.VolumeName, "(none yet)")))
+	if !m.forward {
+		for _, claim := range m.unplannedClaims() {
+			review.Lines = append(review.Lines, fmt.Sprintf("%s has no old disk, only volume %s. To run its replica on the old nodes, delete the claim and start it empty.",
+				claim.Name, cmp.Or(claim.Spec.VolumeName, "(none yet)")))
+		}
 	}
 	review.Changes = m.Verb == Finish || m.hasWork() || len(m.volumes)+len(m.gone) < len(m.plan.Volumes)
 	switch {

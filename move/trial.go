@@ -33,8 +33,8 @@ func (m *move) try(key string, volumes []*volume) func() *Step {
 			if pv == nil || v.note.Last == nil {
 				continue
 			}
-			if pod := v.placeholder(); pod != nil && !slices.ContainsFunc(writes, func(write Write) bool { return write.Key == keyOf(pod) }) {
-				writes = append(writes, create(pod))
+			if w, name := v.replica(); w != nil && !slices.ContainsFunc(writes, func(write Write) bool { return write.Key == Key{Pods, m.namespace, name} }) {
+				writes = append(writes, create(w.placeholder(name)))
 			}
 			claims = append(claims, v.newClaim(pv))
 			if writes = append(writes, create(v.newClaim(pv))); v.claim != nil && !leaving(v.claim) {
